@@ -1,0 +1,104 @@
+"""The frozen values that pass between the loop and its backends."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Literal
+
+from PIL.Image import Image
+
+
+@dataclass(frozen=True, kw_only=True)
+class Usage:
+    """Tokens that models read and wrote. Add two with `+`."""
+
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            input_tokens=self.input_tokens + other.input_tokens,
+            output_tokens=self.output_tokens + other.output_tokens,
+        )
+
+
+@dataclass(frozen=True)
+class Reply:
+    """A model's text. Its `usage` and `warnings` are added to the chain's."""
+
+    text: str
+    _: KW_ONLY
+    usage: Usage = Usage()
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Message:
+    """One turn of a conversation. `content` is text, or text and pictures in reading order."""
+
+    role: Literal["system", "user", "assistant"]
+    content: str | Sequence[str | Image]
+
+    @property
+    def parts(self) -> tuple[str | Image, ...]:
+        """The content as a tuple, whichever way it was given."""
+        return (self.content,) if isinstance(self.content, str) else tuple(self.content)
+
+    @property
+    def text(self) -> str:
+        """The text alone, one part a line."""
+        return "\n".join(part for part in self.parts if isinstance(part, str))
+
+    @property
+    def images(self) -> tuple[Image, ...]:
+        """The pictures alone."""
+        return tuple(part for part in self.parts if not isinstance(part, str))
+
+
+@dataclass(frozen=True)
+class Scene:
+    """A drawer's request that the imaginer paint `prompt`."""
+
+    prompt: str
+
+
+@dataclass(frozen=True)
+class CloseUp:
+    """A region of the latest whole drawing, in fractions of its width and height.
+
+    The origin is the top left corner. Each side must be at least 0.001 long.
+    """
+
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Step:
+    """One picture of a chain."""
+
+    text: str
+    """What the drawer wrote since the previous step, or a scene's prompt."""
+    svg: str | None
+    """The cleaned drawing that was rendered, or `None` for a scene."""
+    image: Image
+    warnings: tuple[str, ...] = ()
+    region: CloseUp | None = None
+    """What a close-up shows, or `None` for a whole picture."""
+    seconds: float = 0.0
+    """The time since the previous step."""
+
+
+@dataclass(frozen=True)
+class Canvas:
+    """A drawer's read-only view of its run."""
+
+    question: str
+    _: KW_ONLY
+    images: tuple[Image, ...] = ()
+    """The pictures that came with the question."""
+    steps: Sequence[Step] = ()
+    """The steps so far. After yielding a marker, a drawer finds its picture at `steps[-1]`."""
+    can_imagine: bool = False
+    """Whether the run has an imaginer, so that the drawer may yield a `Scene`."""

@@ -1,0 +1,6 @@
+"""Drawers that work for any question."""
+
+from chainofimages.drawers._prompted import PromptedDrawer
+from chainofimages.drawers._symllm import SyMLLM
+
+__all__ = ["PromptedDrawer", "SyMLLM"]
