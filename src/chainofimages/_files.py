@@ -69,7 +69,9 @@ def read_text(path: StrPath) -> str:
         return Path(path).read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise ChainOfImagesError(f"{path}, line {line}: not UTF-8. Save the file as UTF-8.") from error
+        raise ChainOfImagesError(
+            f"{path}, line {line}: not UTF-8. Save the file as UTF-8."
+        ) from error
     except OSError as error:
         raise ChainOfImagesError(f"Cannot open {path}: {error.strerror}.") from error
 

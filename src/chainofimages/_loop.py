@@ -20,7 +20,6 @@ from chainofimages.svg.prepare import prepare
 from chainofimages.svg.scan import Picture, Scanner
 
 
-
 @dataclass(frozen=True, kw_only=True)
 class Setup:
     """The backends and limits of a run, with every default decided."""
@@ -90,7 +89,12 @@ class Run:
             self._images = tuple(map(self._admit, self._given))
 
     def _draw(self) -> Iterator[Step]:
-        canvas = Canvas(self._question, images=self._images, steps=_StepsView(self._steps), can_imagine=self._setup.imaginer is not None)
+        canvas = Canvas(
+            self._question,
+            images=self._images,
+            steps=_StepsView(self._steps),
+            can_imagine=self._setup.imaginer is not None,
+        )
         with self._calling("drawer"):
             items = iter(self._setup.drawer.draw(canvas))
         try:
@@ -156,11 +160,18 @@ class Run:
         return self._add(prompt, None, image, warnings, None)
 
     def _add(
-        self, text: str, svg: str | None, image: Image, warnings: tuple[str, ...], region: CloseUp | None
+        self,
+        text: str,
+        svg: str | None,
+        image: Image,
+        warnings: tuple[str, ...],
+        region: CloseUp | None,
     ) -> Step:
         now = time.monotonic()
         seconds, self._last_step = now - self._last_step, now
-        step = Step(text=text, svg=svg, image=image, warnings=warnings, region=region, seconds=seconds)
+        step = Step(
+            text=text, svg=svg, image=image, warnings=warnings, region=region, seconds=seconds
+        )
         self._steps.append(step)
         self._warnings += [f"Step {len(self._steps)}: {warning}" for warning in warnings]
         return step

@@ -67,19 +67,3 @@ def convert(messages: Sequence[Message], format: Format) -> list[dict[str, Any]]
         plain = format != "transformers" and not message.images
         converted.append({"role": message.role, "content": message.text if plain else parts})
     return converted
-
-
-def keep_last_images(messages: Sequence[Message], most: int | None) -> tuple[list[Message], tuple[str, ...]]:
-    """Drop the oldest pictures beyond `most`. Returns the messages, and a warning if any went."""
-    total = sum(len(message.images) for message in messages)
-    surplus = 0 if most is None else total - most
-    if surplus <= 0:
-        return list(messages), ()
-    kept = []
-    for message in messages:
-        parts = list(message.parts)
-        for index, part in enumerate(parts):
-            if surplus and not isinstance(part, str):
-                parts[index], surplus = "(left out)", surplus - 1
-        kept.append(Message(message.role, parts))
-    return kept, (f"The model saw only the last {most} of {total} pictures (max_images).",)

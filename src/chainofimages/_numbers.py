@@ -11,7 +11,9 @@ NUMBER_WORDS = {word: value for value, word in enumerate(_WORDS.split())}
 
 _PLAIN = {code: chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)}  # full-width forms
 _PLAIN |= dict.fromkeys(map(ord, "−–—‐‑‒﹣"), "-") | dict.fromkeys(map(ord, "“”"), '"')
-_PLAIN |= dict.fromkeys(map(ord, "\ufe0e\ufe0f\ufeff\u200b\u200c\u200d\u200e\u200f\u2060\u00ad"), "")
+_PLAIN |= dict.fromkeys(
+    map(ord, "\ufe0e\ufe0f\ufeff\u200b\u200c\u200d\u200e\u200f\u2060\u00ad"), ""
+)
 _PLAIN |= {ord("⁄"): "/", ord("。"): ".", ord("…"): "...", ord("’"): "'", 0xA0: " "}
 
 

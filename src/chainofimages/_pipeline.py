@@ -6,6 +6,7 @@ from collections.abc import AsyncGenerator, Generator, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import aclosing
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from PIL.Image import Image
@@ -111,7 +112,7 @@ class ChainOfImages:
     def run_many(
         self, questions: Iterable[str], *, concurrency: int = 8, progress: bool = False
     ) -> list[Chain | ChainOfImagesError]:
-        """Answer questions on `concurrency` threads. Each gives its chain or its error, in order."""
+        """Answer on `concurrency` threads. Each question gives its chain or error, in order."""
         if isinstance(questions, str):
             raise TypeError("run_many takes several questions; use run for one.")
         if concurrency < 1:
@@ -144,9 +145,10 @@ class ChainOfImages:
         """`stream`, on a thread of its own. Cancelling or closing it closes the drawer."""
         run = Run(self._setup(), question, images)
         events, context = run.events(), contextvars.copy_context()
+        advance = partial(context.run, lambda: next(events, None))
         loop, thread = asyncio.get_running_loop(), ThreadPoolExecutor(1)
         try:
-            while event := await loop.run_in_executor(thread, context.run, next, events, None):
+            while event := await loop.run_in_executor(thread, advance):
                 yield event
         finally:
             run.cancelled.set()

@@ -4,7 +4,7 @@ import inspect
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Protocol, runtime_checkable
+from typing import Protocol, cast, runtime_checkable
 
 from PIL.Image import Image
 
@@ -76,7 +76,7 @@ def as_vlm(vlm: VLMLike) -> VLM:
             raise TypeError("vlm must not be async: arun() calls it on a thread.")
         return _FunctionVLM(vlm)
     require_method(vlm, "vlm", "chat")
-    return vlm
+    return cast(VLM, vlm)
 
 
 def ask(vlm: VLM, messages: Sequence[Message]) -> Reply:
@@ -90,3 +90,11 @@ def ask(vlm: VLM, messages: Sequence[Message]) -> Reply:
 def describe(backend: object) -> str:
     """Name a backend and its settings the same way in every process."""
     return re.sub(r" at 0x[0-9a-fA-F]+", "", repr(backend))
+
+
+def spelled(backend: object, model: object, **settings: object) -> str:
+    """A backend's repr: the call that would make it, less any setting that is not set."""
+    given = "".join(
+        f", {name}={value!r}" for name, value in settings.items() if value not in (None, {})
+    )
+    return f"{type(backend).__name__}({model!r}{given})"

@@ -108,7 +108,9 @@ class PromptedDrawer:
                 faults = [] if last.region else faults
             redraws += bool(faults)
             done = turn == self.max_turns or redraws > self.max_redraws
-            prompt = self.answer_prompt if done else self.redraw_prompt if faults else self.look_prompt
+            prompt = (
+                self.answer_prompt if done else self.redraw_prompt if faults else self.look_prompt
+            )
             messages.append(Message("assistant", reply.text))
             messages.append(Message("user", [*step_parts(canvas.steps, first), *faults, prompt]))
             if done:

@@ -45,7 +45,8 @@ def check_cost(survey: Survey, frame: Box, zoom: float, elements: int) -> None:
         if (marks := survey.marks[span])
     )
     costs["patterns"] = sum(
-        40 * copies * (across * zoom + 1) * (down * zoom + 1) for across, down, copies in survey.tiles
+        40 * copies * (across * zoom + 1) * (down * zoom + 1)
+        for across, down, copies in survey.tiles
     )
     costs["references"] = 1000 * survey.references * elements  # Cairo searches the tree for each
     if not sum(costs.values()) <= MAX_WORK:

@@ -18,7 +18,9 @@ from chainofimages.svg.limits import MAX_STYLE_CHARS, MAX_STYLE_MATCHES
 from chainofimages.svg.values import Warn
 
 # At most three simple parts, which keeps the cost of one match small whatever the tree's shape.
-_PART = r"""(?:[\w*.#-]|\[[\w="' -]++\]|:(?:root|(?:first|last|only)-child|nth-child\([\w+ -]++\)))++"""
+_PART = (
+    r"""(?:[\w*.#-]|\[[\w="' -]++\]|:(?:root|(?:first|last|only)-child|nth-child\([\w+ -]++\)))++"""
+)
 _SELECTOR = re.compile(rf"{_PART}(?:\s*+[>+]\s*+{_PART})?(?:\s*+[>+]?\s*+{_PART})?")
 _VARIABLE = re.compile(r"var\(\s*+(--[\w-]++)\s*+(?:,((?:[^()]|\([^()]*+\))*+))?\)")
 _FONT_SIZE = re.compile(r"(?<![\d.])[\d.]++(?:px|pt|em|rem|%)")
@@ -35,8 +37,10 @@ def inline_styles(root: Element, warn: Warn) -> None:
     try:
         matcher, weight, ignored = _compile(sheet)
         inline = {style: _declarations(style) for style in styles}
-    except RecursionError:
-        raise DrawingError("The nesting of brackets in the drawing's CSS is too deep.") from None
+    except (RecursionError, ValueError):
+        raise DrawingError(
+            "The drawing's CSS has too deep a nesting or too long a number."
+        ) from None
     if weight * len(elements) > MAX_STYLE_MATCHES:
         raise DrawingError("The drawing has too many CSS rules for its number of elements.")
     for rule in ignored:

@@ -157,7 +157,9 @@ class Survey:
 
     def _paint(self, server: Element, box: Box, context: _Context) -> int:
         if server.tag in GRADIENTS:
-            stops = len(server) + (len(self._target(server.attrib["href"])) if server.get("href") else 0)
+            stops = len(server) + (
+                len(self._target(server.attrib["href"])) if server.get("href") else 0
+            )
             self._spend("elements", stops // 4 * context.copies, MAX_ELEMENTS)
             return 4 + stops
         width, height = _number(server, "width"), _number(server, "height")
@@ -185,7 +187,9 @@ class Survey:
         while ancestor is not None:
             style = {k: v for k, v in ancestor.items() if k in _INHERITED} | style
             ancestor = self._parents.get(ancestor)
-        inner = _Context(context.matrix @ matrix, style, context.trail, context.copies * copies, False)
+        inner = _Context(
+            context.matrix @ matrix, style, context.trail, context.copies * copies, False
+        )
         self._visit(element, inner, called=True)
 
 
@@ -228,7 +232,9 @@ def _outline(element: Element) -> list[Point]:
             x, y, width, height = get("x", "y", "width", "height")
             return [(x, y), (x + width, y), (x + width, y + height), (x, y + height), (x, y)]
         case "circle" | "ellipse":
-            x, y, rx, ry = get("cx", "cy", *(("r", "r") if element.tag == "circle" else ("rx", "ry")))
+            x, y, rx, ry = get(
+                "cx", "cy", *(("r", "r") if element.tag == "circle" else ("rx", "ry"))
+            )
             return Matrix(rx or ry, 0, 0, ry or rx, x, y).apply(_CIRCLE)
     flat = [float(value) for value in element.get("points", "").split()]
     points = list(zip(flat[::2], flat[1::2], strict=True))

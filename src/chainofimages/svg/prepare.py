@@ -153,7 +153,9 @@ def _warn_outside(marks: list[Mark], frame: Box, warn: Warn) -> None:
         down = min(box.bottom, frame.bottom) - max(box.top, frame.top)
         if min(across, down) < -pad:
             warn(f"A <{mark.element.tag}> lies {OFF_CANVAS}.")
-        elif across < min(box.width, frame.width) / 2.5 or down < min(box.height, frame.height) / 2.5:
+        elif (
+            across < min(box.width, frame.width) / 2.5 or down < min(box.height, frame.height) / 2.5
+        ):
             warn(f"Most of a <{mark.element.tag}> is cut off by the edge of the canvas.")
 
 

@@ -1,0 +1,7 @@
+"""Imaginers, which paint a described scene."""
+
+from chainofimages.imaginers._cached import CachedImaginer
+from chainofimages.imaginers._openai import OpenAIImages
+from chainofimages.imaginers._sdxl import SDXL
+
+__all__ = ["SDXL", "CachedImaginer", "OpenAIImages"]

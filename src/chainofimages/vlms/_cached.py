@@ -1,0 +1,50 @@
+"""A VLM whose replies are kept on disk."""
+
+import hashlib
+from collections.abc import Sequence
+
+from PIL.Image import Image
+
+from chainofimages._cache import Cache
+from chainofimages._chain import Chain
+from chainofimages._files import StrPath
+from chainofimages._images import on_white
+from chainofimages._protocols import VLMLike, as_vlm, ask
+from chainofimages._types import Message, Reply
+
+
+class CachedVLM:
+    """Asks `vlm` each conversation once, and replays it from `folder` after that.
+
+    Entries are filed under the VLM's repr, which shows its settings, or else under `name`.
+    """
+
+    def __init__(self, vlm: VLMLike, folder: StrPath, *, name: str | None = None) -> None:
+        self._vlm, self._cache = as_vlm(vlm), Cache(vlm, folder, name)
+
+    def chat(self, messages: Sequence[Message], /) -> Reply:
+        """Return the reply, with the usage that it had when it was first made."""
+
+        def make() -> Chain:
+            reply = ask(self._vlm, messages)
+            return Chain(
+                question=self._cache.name,
+                reply=reply.text,
+                usage=reply.usage,
+                warnings=reply.warnings,
+            )
+
+        request = [[message.role, *map(_fingerprint, message.parts)] for message in messages]
+        entry = self._cache.fetch(request, make)
+        return Reply(entry.reply or "", usage=entry.usage, warnings=entry.warnings)
+
+    def __repr__(self) -> str:
+        return f"CachedVLM({self._cache.name})"
+
+
+def _fingerprint(part: str | Image) -> object:
+    return (
+        part
+        if isinstance(part, str)
+        else [part.size, hashlib.sha256(on_white(part).tobytes()).hexdigest()]
+    )

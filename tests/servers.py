@@ -1,0 +1,209 @@
+"""A loopback server that speaks the hosted APIs, and rejects what they are documented to reject."""
+
+import base64
+import io
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import pairwise
+from types import SimpleNamespace
+
+from PIL import Image
+
+KEY = "sk-test-0123456789abcdef"
+DALLE = {
+    "size": {"1024x1024", "1792x1024", "1024x1792"},
+    "quality": {"standard", "hd"},
+    "style": {"vivid", "natural"},
+    "response_format": {"url", "b64_json"},
+}
+GPT_IMAGE = {
+    "size": {"auto", "1024x1024", "1536x1024", "1024x1536"},
+    "quality": {"auto", "low", "medium", "high", "xhigh", "max"},
+    "output_format": {"png", "jpeg", "webp"},
+}
+
+
+class Rejected(Exception):
+    pass
+
+
+def error(status, code, message="No.", param=None, kind="invalid_request_error", headers=None):
+    body = {"error": {"message": message, "type": kind, "param": param, "code": code}}
+    return status, body, headers or {}
+
+
+def require(condition, code, param=None, status=400, message="No."):
+    if not condition:
+        raise Rejected(error(status, code, message, param))
+
+
+def png(colour="green"):
+    buffer = io.BytesIO()
+    Image.new("RGB", (32, 32), colour).save(buffer, "PNG")
+    return buffer.getvalue()
+
+
+class Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def do_GET(self):
+        body = self.rfile.read(int(self.headers.get("content-length", 0)))
+        request = SimpleNamespace(
+            path=self.path, headers=self.headers, body=json.loads(body or "{}")
+        )
+        self.server.requests.append(request)
+        try:
+            reply = self.server.fault(request) or (200, self.server.route(request), {})
+        except Rejected as rejected:
+            reply = rejected.args[0]
+        if reply in ("drop", "stall"):
+            self.server.stopping.wait(5 if reply == "stall" else 0)
+            self.close_connection = True
+            return
+        status, content, headers = reply
+        content = content if isinstance(content, bytes) else json.dumps(content).encode()
+        self.send_response(status)
+        for name, value in {
+            "content-length": len(content),
+            "content-type": "application/json",
+            **headers,
+        }.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(content)
+
+    do_POST = do_GET
+
+    def log_message(self, *_):
+        pass
+
+
+class Server(ThreadingHTTPServer):
+    """`script` holds replies to send first. `answer` gets the text and pictures of a request."""
+
+    request_queue_size = 128
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.requests, self.script, self.stopping = [], [], threading.Event()
+        self.offers_dalle = True
+        self.answer = lambda text, images: f"Answer: {len(images)} pictures"
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.stopping.set()
+        self.shutdown()
+        self.server_close()
+
+    def handle_error(self, request, address):
+        pass  # a client that gave up
+
+    def fault(self, request):
+        return self.script.pop(0) if self.script else None
+
+    def route(self, request):
+        path, _, query = request.path.partition("?")
+        bearer = (request.headers["authorization"] or "").removeprefix("Bearer ")
+        if path == "/files/picture.png":
+            return png()
+        if path.startswith("/openai/deployments/"):
+            require("api-version=" in query, "404", status=404)
+            key = request.headers["api-key"]
+        elif path == "/v1/messages":
+            key = request.headers["x-api-key"] or bearer
+        else:
+            require(path in ("/v1/chat/completions", "/v1/images/generations"), None, status=404)
+            key = bearer
+        require(key == KEY, "invalid_api_key", status=401, message=f"Incorrect API key: {key}")
+        return getattr(self, path.rsplit("/", 1)[1])(request)
+
+    def read(self, messages, roles, picture):
+        texts, images = [], []
+        require(messages[-1]["role"] == "user", "prefill")
+        for message in messages:
+            require(message["role"] in roles and message["content"], "invalid_value")
+            parts = message["content"]
+            parts = [{"type": "text", "text": parts}] if isinstance(parts, str) else parts
+            require(all("text" in (a["type"], b["type"]) for a, b in pairwise(parts)), "adjacent")
+            for part in parts:
+                if part["type"] == "text":
+                    require(part["text"].strip(), "empty_text")
+                    texts.append(part["text"])
+                else:
+                    require(message["role"] == "user", "image_outside_user_turn")
+                    images.append(Image.open(io.BytesIO(base64.b64decode(picture(part)))))
+        return "\n".join(texts), images
+
+    def completions(self, request):
+        body = request.body
+        for name in body.keys() - {"model", "messages", "max_completion_tokens", "seed"}:
+            require(
+                False,
+                "unsupported_value" if name == "temperature" else "unsupported_parameter",
+                name,
+            )
+
+        def picture(part):
+            return part["image_url"]["url"].split("data:image/png;base64,")[1]
+
+        text = self.answer(*self.read(body["messages"], ("system", "user", "assistant"), picture))
+        message = {"role": "assistant", "content": text, "refusal": None}
+        usage = {"prompt_tokens": 11, "completion_tokens": 7, "total_tokens": 18}
+        return {
+            "choices": [{"index": 0, "message": message, "finish_reason": "stop"}],
+            "usage": usage,
+        }
+
+    def messages(self, request):
+        body = request.body
+        require(request.headers["anthropic-version"] and "max_tokens" in body, None)
+        require(
+            body.keys() <= {"model", "messages", "max_tokens", "system", "stop_sequences"}, None
+        )
+
+        def picture(part):
+            require(
+                (part["source"]["type"], part["source"]["media_type"]) == ("base64", "image/png"),
+                None,
+            )
+            return part["source"]["data"]
+
+        text, images = self.read(body["messages"], ("user", "assistant"), picture)
+        most = 8000 if len(images) <= 20 else 2000
+        require(len(images) <= 100 and all(max(image.size) <= most for image in images), None)
+        content = [{"type": "thinking", "thinking": "Hm.", "signature": ""}]
+        content.append({"type": "text", "text": self.answer(text, images)})
+        usage = {"input_tokens": 11, "output_tokens": 7}
+        return {
+            "type": "message",
+            "role": "assistant",
+            "content": content,
+            "stop_reason": "end_turn",
+            "usage": usage,
+        }
+
+    def generations(self, request):
+        body = dict(request.body)
+        dalle, prompt = body.pop("model") == "dall-e-3", body.pop("prompt")
+        require(self.offers_dalle or not dalle, "invalid_value", "model")
+        require(len(prompt) <= (4000 if dalle else 32000), "string_above_max_length", "prompt")
+        allowed = DALLE if dalle else GPT_IMAGE
+        for name, value in body.items():
+            require(name in allowed, "unknown_parameter", name)
+            require(value in allowed[name], "invalid_value", name)
+        refusal = "content_policy_violation" if dalle else "moderation_blocked"
+        require(
+            "forbidden" not in prompt, "contentFilter" if "deployments" in request.path else refusal
+        )
+        item = {"revised_prompt": f"A vivid view. {prompt}"} if dalle else {}
+        if dalle and body.get("response_format", "url") == "url":
+            item["url"] = f"{self.url}/files/picture.png?sig=abc"
+        else:
+            item["b64_json"] = base64.b64encode(png()).decode()
+        return {"created": 0, "data": [item]}
