@@ -1,0 +1,1 @@
+"""What the trained models share: one training loop, fresh examples, and weights on disk."""

@@ -1,0 +1,1 @@
+"""One package a task: its questions, drawer, reader and training data."""

@@ -1,0 +1,53 @@
+"""The exact drawer: replay the moves, draw the board, and hand the picture to the reader."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import chess
+import torch
+from PIL.Image import Image
+
+from chainofimages._files import StrPath
+from chainofimages._types import Canvas, Reply
+from chainofimages.learning.weights import BUNDLED, load_weights
+from chainofimages.svg.scan import MARKER
+from chainofimages.tasks.chess.board import board_svg
+from chainofimages.tasks.chess.network import NO_MATE, PROMOTIONS, MateNet, as_pixels
+from chainofimages.tasks.chess.notation import parse
+
+WEIGHTS = BUNDLED / "chess.safetensors"
+
+
+@dataclass(frozen=True, kw_only=True)
+class MateDrawer:
+    """Draws the position. The reader names one move from the picture, and that choice stands."""
+
+    weights: StrPath = field(default=WEIGHTS, repr=False)
+    _network: MateNet = field(init=False, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "_network", load_weights(MateNet(), self.weights))
+
+    def draw(self, canvas: Canvas, /) -> Iterator[str | Reply]:
+        board = parse(canvas.question)
+        yield board_svg(board) + MARKER
+        move = self._read(canvas.steps[-1].image)
+        if move is None:
+            yield Reply("", warnings=("The reader sees no mate in one.",))
+        elif move not in list(board.legal_moves):
+            yield Reply("", warnings=(f"The reader chose {move.uci()}, which is illegal.",))
+        else:
+            san = board.san(move)
+            warnings = () if san.endswith("#") else (f"The reader chose {san}, which is not mate.",)
+            yield Reply(f"<!--Answer: {san}-->", warnings=warnings)
+
+    @torch.inference_mode()
+    def _read(self, image: Image) -> chess.Move | None:
+        chances, _, black = self._network(as_pixels([image]))
+        if chances[0, NO_MATE] > 0.5:
+            return None
+        choice, flip = int(chances[0, :NO_MATE].argmax()), 56 * bool(black)
+        if choice < PROMOTIONS:
+            return chess.Move(choice // 64 ^ flip, choice % 64 ^ flip)
+        piece = chess.QUEEN if choice < PROMOTIONS + 64 else chess.KNIGHT
+        return chess.Move((48 + choice // 8 % 8) ^ flip, (56 + choice % 8) ^ flip, piece)

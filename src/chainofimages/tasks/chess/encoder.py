@@ -1,0 +1,34 @@
+"""The chess reader as SyMLLM's image encoder."""
+
+import torch
+from PIL.Image import Image
+from torch import Tensor, nn
+
+from chainofimages.learning.weights import load_weights
+from chainofimages.tasks.chess.drawer import WEIGHTS
+from chainofimages.tasks.chess.network import KINDS, PROMOTIONS, MateNet, as_pixels
+
+
+class Encoder(nn.Module):
+    """One continuous vector a picture: where the reader's attention falls, and on what."""
+
+    tokens = 1
+    width = 2 * (16 + KINDS) + 1
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.network = load_weights(MateNet(), WEIGHTS).requires_grad_(False)
+
+    def pixels(self, image: Image) -> Tensor:
+        return as_pixels([image])[0]
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        chances, squares, black = self.network(pixels)
+        moves = chances[:, :PROMOTIONS].unflatten(1, (64, 64)).clone()
+        moves[:, 48:56, 56:] += chances[:, PROMOTIONS:-1].unflatten(1, (2, 8, 8)).sum(1)
+        parts = [black[:, None].float()]
+        for focus in (moves.sum(2), moves.sum(1)):
+            grid = focus.unflatten(1, (8, 8))
+            ranks = torch.where(black[:, None], grid.sum(2).flip(1), grid.sum(2))
+            parts += [grid.sum(1), ranks, (focus[..., None] * squares).sum(1)]
+        return torch.cat(parts, 1)[:, None]

@@ -1,0 +1,177 @@
+"""Positions to train on: varied from real ones, from random play, and staged for rare mates.
+
+The move generator labels them. Nothing that answers a question imports this file.
+"""
+
+import random
+from collections.abc import Iterator
+
+import chess
+
+LEGAL, CHECK, MATE = 1, 2, 3
+_SPARES = [chess.PAWN] * 4 + [chess.KNIGHT, chess.BISHOP, chess.ROOK] * 2 + [chess.QUEEN]
+_FAULTS = chess.STATUS_OPPOSITE_CHECK | chess.STATUS_PAWNS_ON_BACKRANK
+
+
+def outcomes(board: chess.Board) -> dict[chess.Move, int]:
+    """Every legal move, as LEGAL, CHECK or MATE. Only moves that could check are played."""
+    king, occupied = board.king(not board.turn), board.occupied
+    assert king is not None
+    diagonal = chess.BB_DIAG_ATTACKS[king][chess.BB_DIAG_MASKS[king] & occupied]
+    straight = chess.BB_RANK_ATTACKS[king][chess.BB_RANK_MASKS[king] & occupied]
+    straight |= chess.BB_FILE_ATTACKS[king][chess.BB_FILE_MASKS[king] & occupied]
+    lines, found = diagonal | straight, {}
+    pawn = chess.BB_PAWN_ATTACKS[not board.turn][king] | chess.BB_BACKRANKS
+    pawn |= 0 if board.ep_square is None else 1 << board.ep_square
+    castle = chess.BB_C1 | chess.BB_G1 | chess.BB_C8 | chess.BB_G8
+    reach = [0, pawn, chess.BB_KNIGHT_ATTACKS[king], diagonal, straight, lines, castle]
+    for move in board.generate_legal_moves():
+        found[move] = LEGAL
+        targets = reach[board.piece_type_at(move.from_square) or 0]
+        if lines >> move.from_square & 1 or targets >> move.to_square & 1:
+            board.push(move)
+            if board.is_check():
+                found[move] = CHECK if any(board.generate_legal_moves()) else MATE
+            board.pop()
+    return found
+
+
+def mates(board: chess.Board) -> list[chess.Move]:
+    return [move for move, outcome in outcomes(board).items() if outcome == MATE]
+
+
+def discovers(board: chess.Board, move: chess.Move) -> bool:
+    """Whether `move` uncovers a check by another piece."""
+    board.push(move)
+    others = board.checkers_mask() & ~(1 << move.to_square)
+    board.pop()
+    return bool(others)
+
+
+def random_game(rng: random.Random, plies: int = 120) -> Iterator[chess.Board]:
+    """One board, yielded before each move of a game of uniformly random moves."""
+    board = chess.Board()
+    while len(board.move_stack) < plies and (moves := list(board.legal_moves)):
+        yield board
+        board.push(rng.choice(moves))
+
+
+def white_to_move(board: chess.Board) -> chess.Board:
+    """A copy as the mover sees it. What follows takes and gives only such boards."""
+    board = board.copy(stack=False)
+    return board if board.turn else board.mirror()
+
+
+def settled(board: chess.Board) -> chess.Board | None:
+    """The board with the rights that its picture suggests, or `None` if it cannot be played."""
+    board.castling_rights = chess.BB_CORNERS
+    board.castling_rights = board.clean_castling_rights()
+    status = board.status()
+    if status & chess.STATUS_INVALID_EP_SQUARE:
+        board.ep_square = None
+    return None if status & _FAULTS or board.kings.bit_count() != 2 else board
+
+
+def _empty(rng: random.Random, board: chess.Board, near: int | None = None) -> int:
+    while True:
+        square = rng.randrange(64)
+        close = near is None or chess.square_distance(square, near) <= 2 or rng.random() < 0.1
+        if close and not board.occupied >> square & 1:
+            return square
+
+
+def varied(rng: random.Random, board: chess.Board) -> chess.Board | None:
+    """Add, remove or move a few pieces. A mate may survive, move elsewhere, or just fail."""
+    board = board.copy(stack=False)
+    if rng.random() < 0.3:
+        shift = rng.choice([chess.shift_left, chess.shift_right, chess.shift_up, chess.shift_down])
+        board.apply_transform(shift)
+        for square in chess.SquareSet(board.pawns & chess.BB_BACKRANKS):
+            board.remove_piece_at(square)
+    for _ in range(rng.randint(1, 4)):
+        king = board.king(chess.BLACK) if rng.random() < 0.5 else None
+        piece: chess.Piece | None = chess.Piece(rng.choice(_SPARES), rng.random() < 0.4)
+        action = rng.random()
+        if action < 0.65 and board.occupied:
+            piece = board.remove_piece_at(rng.choice(list(chess.SquareSet(board.occupied))))
+        if piece and (action > 0.25 or piece.piece_type == chess.KING):
+            square = _empty(rng, board, king)
+            if piece.piece_type != chess.PAWN or 8 <= square < 56:
+                board.set_piece_at(square, piece)
+    return settled(board)
+
+
+def tightened(rng: random.Random, board: chess.Board, check: chess.Move) -> Iterator[chess.Board]:
+    """Take away the replies to `check` one by one. Yields the last near miss, and the mate."""
+    previous = None
+    for _ in range(7):
+        if not board.is_legal(check):
+            return
+        board.push(check)
+        replies = list(board.generate_legal_moves()) if board.is_check() else None
+        board.pop()
+        if not replies:
+            yield from [previous, board] if previous and replies is not None else [board]
+            return
+        previous, board, reply = board, board.copy(stack=False), rng.choice(replies)
+        if reply.from_square != board.king(chess.BLACK):
+            board.remove_piece_at(reply.from_square)
+        elif (
+            reply.to_square != check.to_square
+            and not board.piece_at(reply.to_square)
+            and rng.random() < 0.35
+        ):
+            kinds = _SPARES if 8 <= reply.to_square < 56 else _SPARES[4:]
+            board.set_piece_at(reply.to_square, chess.Piece(rng.choice(kinds), chess.BLACK))
+        else:
+            _guard(rng, board, reply.to_square)
+        if not settled(board):
+            return
+
+
+def _guard(rng: random.Random, board: chess.Board, square: int) -> None:
+    """Add a white piece that attacks `square` but not the king."""
+    kind, kept = rng.choice(_SPARES), board.piece_at(square)
+    board.set_piece_at(square, chess.Piece(kind, chess.BLACK))
+    posts = board.attacks_mask(square) & ~board.occupied
+    board.set_piece_at(square, kept)
+    choices = list(chess.SquareSet(posts & ~chess.BB_BACKRANKS if kind == chess.PAWN else posts))
+    for post in rng.sample(choices, min(len(choices), 3)):
+        board.set_piece_at(post, chess.Piece(kind, chess.WHITE))
+        if not board.was_into_check():
+            return
+        board.remove_piece_at(post)
+
+
+def staged(rng: random.Random, board: chess.Board) -> tuple[chess.Board, chess.Move] | None:
+    """Rearrange the board so that castling, en passant or a promotion gives check."""
+    board, file, kind = board.copy(stack=False), rng.randrange(8), rng.random()
+    beside = file + rng.choice([step for step in (-1, 1) if 0 <= file + step < 8])
+    board.ep_square = None
+    pieces: dict[int, str | None]
+    if kind < 0.35:
+        rook, between, target = rng.choice([(7, (5, 6), 6), (0, (1, 2, 3), 2)])
+        pieces, move = {4: "K", rook: "R"} | dict.fromkeys(between), chess.Move(4, target)
+        board.remove_piece_at(board.king(chess.WHITE) or 0)
+    elif kind < 0.65:
+        pieces = {32 + file: "P", 32 + beside: "p", 40 + beside: None, 48 + beside: None}
+        move, board.ep_square = chess.Move(32 + file, 40 + beside), 40 + beside
+    else:
+        target, taken = rng.choice([(56 + file, None), (56 + beside, rng.choice("rnbq"))])
+        pieces = {48 + file: "P", target: taken}
+        move = chess.Move(48 + file, target, rng.choice([chess.QUEEN, chess.KNIGHT]))
+    board.remove_piece_at(board.king(chess.BLACK) or 0)
+    for square, symbol in pieces.items():
+        board.set_piece_at(square, chess.Piece.from_symbol(symbol) if symbol else None)
+    board.castling_rights = chess.BB_CORNERS
+    if not board.is_pseudo_legal(move):
+        return None
+    board.push(move)
+    squares = [s for s in chess.SquareSet(~board.occupied & chess.BB_ALL) if s not in pieces]
+    checked = {s for s in squares if board.is_attacked_by(chess.WHITE, s)}
+    board.pop()
+    fresh = [s for s in sorted(checked) if not board.is_attacked_by(chess.WHITE, s)]
+    if not fresh:
+        return None
+    board.set_piece_at(rng.choice(fresh), chess.Piece(chess.KING, chess.BLACK))
+    return (board, move) if settled(board) else None

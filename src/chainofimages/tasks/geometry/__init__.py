@@ -1,0 +1,1 @@
+"""Intersect Geometry: count the points where circles, polygons and segments meet."""

@@ -1,0 +1,1 @@
+"""Geometric Shapes: name the figure that an SVG path draws."""
