@@ -1,0 +1,27 @@
+"""SyMLLM: a language model that writes SVG and looks at its own drawings.
+
+`train` is this package's public name. The drawer is `chainofimages.drawers.SyMLLM`.
+"""
+
+from typing import Any
+
+from chainofimages._extras import needs
+from chainofimages._files import StrPath
+
+__all__ = ["train"]
+
+
+def train(recipe: StrPath, out: StrPath, **overrides: Any) -> None:
+    """Train a checkpoint into the folder `out`, or resume the run that is there.
+
+    Args:
+        recipe: A TOML file, or `"geometry"`, `"chess"`, `"paper-geometry"` or `"paper-chess"`.
+        overrides: Replace the recipe's keys. `images=False` trains the paper's text baseline.
+    """
+    from chainofimages.symllm._recipe import load_recipe
+
+    settings = load_recipe(recipe, overrides)
+    with needs("train"):
+        from chainofimages.symllm._training import run
+
+        run(settings, out)

@@ -1,0 +1,96 @@
+"""A checkpoint: a folder of JSON and safetensors. Nothing in one is ever executed or unpickled."""
+
+import json
+import re
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import torch
+from huggingface_hub import snapshot_download
+from peft import get_peft_model_state_dict, set_peft_model_state_dict
+from safetensors import SafetensorError
+from safetensors.torch import load_file
+
+from chainofimages._errors import ChainOfImagesError
+from chainofimages._files import StrPath, atomic_write, check_stamp, read_text, stamp
+from chainofimages.learning.weights import BUNDLED, load_weights, save_tensors, save_weights
+from chainofimages.symllm._model import Config, Model
+from chainofimages.symllm._recipe import typed
+from chainofimages.symllm._tasks import PACKAGES
+
+VERSION = 1
+CONFIG = "symllm.json"
+_ADAPTER = "adapter_model.safetensors"
+
+
+def _parts(model: Model) -> tuple[dict[str, Any], dict[str, torch.nn.Module]]:
+    """The PEFT adapters by folder, and the other networks by file."""
+    adapters, networks = {"adapter": model.lm}, {}
+    if model.encoder:
+        networks["projector.safetensors"] = model.projector
+        if model.frozen:  # kept whole, so that retraining a bundled reader breaks no checkpoint
+            networks["encoder.safetensors"] = model.encoder
+        else:
+            adapters["encoder"] = model.encoder.model
+    return adapters, dict(networks)
+
+
+def save(model: Model, folder: Path) -> None:
+    adapters, networks = _parts(model)
+    for name, tuned in adapters.items():
+        save_tensors(
+            get_peft_model_state_dict(tuned, save_embedding_layers=False), folder / name / _ADAPTER
+        )
+        tuned.peft_config["default"].save_pretrained(folder / name)
+    for name, network in networks.items():
+        save_weights(network, folder / name)
+    with atomic_write(folder / CONFIG) as file:  # last, so that a folder that has it is complete
+        file.write(
+            json.dumps(stamp("symllm", VERSION) | asdict(model.config), indent=2).encode() + b"\n"
+        )
+
+
+def load(name: StrPath, device: torch.device, dtype: torch.dtype) -> Model:
+    try:
+        folder = _locate(name)
+        data = json.loads(read_text(folder / CONFIG))
+        check_stamp(data, "symllm", VERSION, folder / CONFIG)
+        del data["format"], data["version"]
+        config = Config(**typed(Config, data, folder / CONFIG))
+        if config.task and config.task not in PACKAGES:
+            raise ValueError(f"it is for an unknown task, {config.task!r}")
+        model = Model(config, device, dtype)
+        adapters, networks = _parts(model)
+        for part, tuned in adapters.items():
+            tensors = load_file(folder / part / _ADAPTER)
+            if (
+                tensors.keys()
+                != get_peft_model_state_dict(tuned, save_embedding_layers=False).keys()
+            ):
+                raise ValueError(f"{part}/{_ADAPTER} does not fit its base model")
+            set_peft_model_state_dict(tuned, tensors)
+        for part, network in networks.items():
+            load_weights(network, folder / part)
+    except (OSError, ValueError, TypeError, RuntimeError, SafetensorError) as error:
+        raise ChainOfImagesError(f"Cannot load the checkpoint {name}: {error}") from error
+    return model.eval()
+
+
+def _locate(name: StrPath) -> Path:
+    if name == "symllm-geometry":
+        return BUNDLED / "symllm-geometry"
+    if Path(name).is_dir():
+        return Path(name)
+    if isinstance(name, str) and re.fullmatch(r"\w[\w.-]*/[\w.-]+", name):
+        wanted = [CONFIG, "*projector.safetensors", "*encoder.safetensors", f"*/{_ADAPTER}"]
+        try:
+            return Path(snapshot_download(name, allow_patterns=wanted))
+        except Exception as error:  # The hub's errors have no common root.
+            raise ChainOfImagesError(
+                f"{name} is not a folder, and the hub says: {error}"
+            ) from error
+    raise ChainOfImagesError(
+        f"{str(name)!r} is not a checkpoint's folder or hub id. The bundled models are "
+        '"geometry", "chess" and "symllm-geometry".'
+    )

@@ -1,0 +1,124 @@
+"""Real models: a tiny SDXL pipeline, and SmolVLM both in this process and behind a server."""
+
+import socket
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import httpx
+import pytest
+import tiny
+from helpers import CROSSING, SMOLVLM, SVG
+from transformers import AutoModelForImageTextToText, AutoProcessor
+
+from chainofimages import ChainOfImages, ChainOfImagesError, Message
+from chainofimages.drawers import SyMLLM
+from chainofimages.imaginers import SDXL
+from chainofimages.rasterizers import CairoSVG
+from chainofimages.testing import ScriptedDrawer, check_imaginer, check_vlm
+from chainofimages.vlms import OpenAIChat, TransformersChat
+
+WHOLE = {"do_image_splitting": False}
+
+
+@pytest.fixture(scope="module")
+def smolvlm():
+    return TransformersChat(SMOLVLM, processor_options=WHOLE, max_new_tokens=40, max_images=1)
+
+
+def colour_seen(vlm, colour):
+    system = ChainOfImages(drawer=ScriptedDrawer(SVG.replace("red", colour)), vlm=vlm)
+    return system.run("What colour is the circle? Answer in one word.")
+
+
+def test_smolvlm_names_a_colour_that_only_the_picture_shows(smolvlm):
+    for colour in ("green", "blue"):
+        chain = colour_seen(smolvlm, colour)
+        assert colour in chain.answer.lower() and chain.usage.input_tokens > 64
+    processor = AutoProcessor.from_pretrained(SMOLVLM, **WHOLE)
+    inputs = processor.apply_chat_template(
+        chain.to_messages(format="transformers"), tokenize=True, return_dict=True
+    )
+    assert len(inputs["pixel_values"][0]) == 1
+
+
+def test_smolvlm_conforms(smolvlm):
+    check_vlm(smolvlm)
+
+
+def test_a_cut_off_reply_is_an_error_and_special_tokens_stay_text():
+    with pytest.raises(ChainOfImagesError, match="cut off"):
+        TransformersChat(SMOLVLM, max_new_tokens=1).chat(
+            [Message("user", "Tell a story about <image>.")]
+        )
+
+
+def test_the_tuned_drawer_goes_ahead_of_a_real_vlm(smolvlm):
+    seen = []
+
+    def vlm(messages):
+        seen.extend(messages)
+        return smolvlm.chat([Message("user", [*messages[0].parts, "Answer with one number."])])
+
+    drawer = SyMLLM.from_pretrained("symllm-geometry")
+    chain = ChainOfImages(drawer=drawer, rasterizer=CairoSVG(), size=448, vlm=vlm).run(CROSSING)
+    assert seen[0].images == tuple(step.image for step in chain.steps) and len(chain.steps) == 2
+    assert CROSSING in seen[0].text and "Answer:" not in seen[0].text and "<!--" not in seen[0].text
+    assert chain.answer and chain.usage.output_tokens > 40
+
+
+def test_smolvlm_behind_transformers_serve(tmp_path):
+    AutoProcessor.from_pretrained(SMOLVLM, **WHOLE).save_pretrained(tmp_path)
+    AutoModelForImageTextToText.from_pretrained(SMOLVLM).save_pretrained(tmp_path)
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    command = [
+        Path(sys.executable).with_name("transformers"),
+        "serve",
+        tmp_path,
+        "--dtype",
+        "float32",
+    ]
+    process = subprocess.Popen([*command, "--host", "127.0.0.1", "--port", str(port)])
+    try:
+        for _ in range(600):
+            assert process.poll() is None
+            try:
+                httpx.get(f"http://127.0.0.1:{port}/health")
+                break
+            except httpx.TransportError:
+                time.sleep(0.5)
+        chain = colour_seen(
+            OpenAIChat(str(tmp_path), base_url=f"http://127.0.0.1:{port}/v1"), "green"
+        )
+        assert "green" in chain.answer.lower() and chain.usage.input_tokens > 64
+    finally:
+        process.kill()
+        process.wait()
+
+
+def test_sdxl_reproduces_seeds_under_threads(sdxl):
+    imaginer = SDXL(sdxl, steps=2)
+    check_imaginer(imaginer)
+    with ThreadPoolExecutor(3) as pool:
+        pictures = {image.tobytes() for image in pool.map(imaginer.imagine, ["a cat"] * 3)}
+    assert len(pictures) == 1
+    assert SDXL(sdxl, steps=2, seed=1).imagine("a cat").tobytes() not in pictures
+
+
+def test_sdxl_warns_of_a_cut_prompt(sdxl):
+    system = ChainOfImages(imaginer=SDXL(sdxl, steps=1))
+    assert system.run("a " * 75).warnings == ()
+    assert "cut at 77 tokens, before 'z'" in system.run("a " * 75 + "z").warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"), [("my/sdxl", (50, 5.0)), ("my/sdxl-turbo", (4, 0.0))]
+)
+def test_sdxl_defaults_follow_the_callers_pipeline(name, expected):
+    pipeline = tiny.sdxl()
+    pipeline.register_to_config(_name_or_path=name)
+    assert SDXL(pipeline, size=16).imagine("a cat").size == (16, 16)
+    assert (pipeline.num_timesteps, pipeline.guidance_scale) == expected

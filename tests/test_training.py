@@ -1,0 +1,186 @@
+import json
+import os
+import subprocess
+import sys
+import time
+
+import pytest
+import torch
+from helpers import MARK, OPEN
+from safetensors.torch import load_file
+
+from chainofimages import ChainOfImages, ChainOfImagesError
+from chainofimages.drawers import SyMLLM
+from chainofimages.symllm import train
+from chainofimages.testing import BlankRasterizer
+
+COMMAND = ["-m", "chainofimages", "train"]
+ONE_THREAD = os.environ | {"OMP_NUM_THREADS": "1"}
+
+
+def row(colour):
+    square = f'<rect width="99" height="99" fill="{colour}"/>'
+    return json.dumps(
+        {"question": f"Draw {colour}.", "transcript": f"{OPEN}{square}{MARK}</svg>Answer: {colour}"}
+    )
+
+
+@pytest.fixture
+def recipe(models, tmp_path):
+    (tmp_path / "rows.jsonl").write_text("\n".join(map(row, ["red", "blue", "tan"] * 3)))
+    keys = {
+        "base_model": str(models / "llama"),
+        "encoder": str(models / "clip"),
+        "data": "rows.jsonl",
+    }
+    keys |= {"prefix": OPEN, "size": 28, "validation": 1, "quantize": False, "accumulation": 1}
+    keys |= {"epochs": 2, "learning_rate": 0.01, "checkpoint_every": 2}
+    (tmp_path / "recipe.toml").write_text(
+        "".join(f"{k} = {json.dumps(v)}\n" for k, v in keys.items())
+    )
+    return tmp_path / "recipe.toml"
+
+
+def state(folder):
+    return load_file(folder / "training" / "state.safetensors")
+
+
+def test_a_model_learns_the_users_own_transcripts(recipe, tmp_path, capsys):
+    train(recipe, tmp_path / "out", epochs=60, checkpoint_every=999)
+    assert "transcripts right 1" in capsys.readouterr().out
+    system = ChainOfImages.from_pretrained(tmp_path / "out")
+    chains = system.run_many(["Draw red.", "Draw blue."])
+    assert [(c.answer, c.steps[0].image.getpixel((5, 5))) for c in chains] == [
+        ("red", (255, 0, 0)),
+        ("blue", (0, 0, 255)),
+    ]
+
+
+def test_the_text_baseline_never_looks(recipe, tmp_path):
+    train(recipe, tmp_path / "out", images=False, epochs=60, checkpoint_every=999)
+    assert not any("projector" in name or "encoder" in name for name in state(tmp_path / "out"))
+    assert (
+        ChainOfImages.from_pretrained(tmp_path / "out", rasterizer=BlankRasterizer())
+        .run("Draw tan.")
+        .answer
+        == "tan"
+    )
+
+
+@pytest.mark.parametrize(("name", "base"), [("paper-geometry", "llama"), ("paper-chess", "neox")])
+@pytest.mark.parametrize("images", [True, False])
+def test_the_papers_recipes_run_end_to_end(models, tmp_path, name, base, images):
+    small = {
+        "base_model": models / base,
+        "encoder": models / "clip",
+        "examples": 4,
+        "validation": 1,
+    }
+    if name == "paper-chess":
+        small["data"] = tmp_path / "games.pgn"
+        small["data"].write_text('[Event "?"]\n\n1. f3 e5 2. g4 Qh4# 0-1\n\n1. e4 e5 *\n\n' * 5)
+    train(
+        name, tmp_path / "out", images=images, epochs=1, accumulation=2, checkpoint_every=1, **small
+    )
+    moved = {
+        key.split(".")[0]
+        for key, value in state(tmp_path / "out").items()
+        if key.endswith("exp_avg") and value.any()
+    }
+    assert moved == ({"lm", "encoder", "projector"} if images else {"lm"})
+    drawer = SyMLLM.from_pretrained(tmp_path / "out", max_new_tokens=5)
+    assert "Linear4bit" in str(drawer._decoder.model.lm)
+    with pytest.raises(ChainOfImagesError, match="max_new_tokens=5"):
+        ChainOfImages(drawer=drawer).run("1. f3 e5 2. g4")
+
+
+def test_a_frozen_readers_features_are_cached(models, tmp_path):
+    small = {
+        "base_model": models / "llama",
+        "examples": 2,
+        "validation": 1,
+        "batch_size": 2,
+        "size": 64,
+    }
+    train("geometry", tmp_path, **small)
+    (cache,) = (tmp_path / "training").glob("features-*")
+    features = load_file(cache)["features"]
+    assert features.shape[1] == 1 and (features != features.round()).any()
+    assert (tmp_path / "encoder.safetensors").exists()
+
+
+def test_a_killed_run_resumes_exactly(recipe, tmp_path):
+    def start(out):
+        return subprocess.Popen(
+            [sys.executable, *COMMAND, recipe, "--out", out, "--set", "epochs=10"], env=ONE_THREAD
+        )
+
+    whole, killed = start(tmp_path / "whole"), start(tmp_path / "killed")
+    while not (tmp_path / "killed" / "training" / "state.safetensors").exists():
+        assert killed.poll() is None
+        time.sleep(0.005)
+    killed.kill()
+    killed.wait()
+    assert not (tmp_path / "killed" / "symllm.json").exists()
+    assert start(tmp_path / "killed").wait() == whole.wait() == 0
+    torch.testing.assert_close(
+        state(tmp_path / "killed"), state(tmp_path / "whole"), atol=0, rtol=0
+    )
+    with pytest.raises(ChainOfImagesError, match="epochs was 10 and is now 2"):
+        train(recipe, tmp_path / "killed")
+
+
+def test_two_processes_equal_one_that_accumulates(recipe, tmp_path):
+    launch = [
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        "--nproc-per-node=2",
+        "--rdzv-backend=c10d",
+    ]
+    launch += ["--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+    environment = ONE_THREAD | {"ACCELERATE_USE_CPU": "true"}
+    subprocess.run(
+        [*launch, *COMMAND, recipe, "--out", tmp_path / "two"], env=environment, check=True
+    )
+    subprocess.run(
+        [sys.executable, *COMMAND, recipe, "--out", tmp_path / "one", "--set", "accumulation=2"],
+        env=environment,
+        check=True,
+    )
+    torch.testing.assert_close(
+        state(tmp_path / "two"), state(tmp_path / "one"), atol=1e-3, rtol=1e-3
+    )
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("lora_rnk = 4", "'lora_rnk'. Did you mean 'lora_rank'"),
+        ('seed = "1"', "seed must be int"),
+        ("batch_size = 0", "batch_size"),
+        ("=", "TOML"),
+    ],
+)
+def test_a_bad_recipe_is_named(recipe, tmp_path, line, message):
+    recipe.write_text(recipe.read_text() + line)
+    with pytest.raises(ChainOfImagesError, match=message):
+        train(recipe, tmp_path / "out")
+
+
+@pytest.mark.parametrize(
+    ("bad", "message"),
+    [
+        ("{", "JSON"),
+        ('{"question": "q"}', "transcript"),
+        ('{"question": "q", "transcript": "<svg>"}', "prefix"),
+        (row("red").replace("<rect", "<g>" * 99 + "<rect"), "nesting"),
+        (row("red").replace("Draw", "z" * 3000), "context"),
+    ],
+    ids=lambda value: value[:12],
+)
+def test_a_bad_row_is_reported_by_line_before_training(recipe, tmp_path, bad, message):
+    (tmp_path / "rows.jsonl").write_text(f"{row('red')}\n\n{bad}\n{row('tan')}")
+    with pytest.raises(ChainOfImagesError, match=f"line 3: .*{message}"):
+        train(recipe, tmp_path / "out")
+    assert not (tmp_path / "out").exists()
