@@ -1,0 +1,85 @@
+"""Options and fixtures of the benchmarks. docs/results.md says what each run gives."""
+
+import math
+import re
+from pathlib import Path
+
+import pytest
+
+from chainofimages.evaluation import evaluate
+
+RESULTS = Path(__file__).parent.parent / "docs" / "results.md"
+
+
+def pytest_addoption(parser):
+    add = parser.getgroup("chainofimages").addoption
+    add("--data", type=Path, help="a folder of public sets, laid out as in docs/evaluation.md")
+    add("--sample", type=int, help="questions a level from the public sets (default: all)")
+    add("--out", type=Path, help="keep results here, so that a run can resume")
+    add("--baseline", help="a geometry checkpoint trained with --no-images")
+    add("--chess-checkpoint", help="a SyMLLM checkpoint for chess")
+    add("--vlm", help="a model, as for `chainofimages ask`")
+    add("--base-url", help="the server of --vlm")
+    add("--imaginer", help="an imaginer, as for `chainofimages ask`")
+    add("--judge", help="the model that judges the task Unusual (default: --vlm)")
+
+
+def pytest_collection_modifyitems(config, items):
+    """A test marked `needs("--x")` runs only with --x. With --data, only such tests run."""
+
+    def wanted(item):
+        options = [option for mark in item.iter_markers("needs") for option in mark.args]
+        return all(map(config.getoption, options)) if options else not config.getoption("--data")
+
+    config.hook.pytest_deselected(items=[item for item in items if not wanted(item)])
+    items[:] = filter(wanted, items)
+
+
+def pytest_terminal_summary(terminalreporter):
+    reports = [r for kind in ("passed", "failed") for r in terminalreporter.getreports(kind)]
+    for report in sorted(reports, key=lambda report: report.nodeid):
+        terminalreporter.section(report.nodeid)
+        for _, text in report.user_properties:
+            terminalreporter.write_line(text)
+
+
+@pytest.fixture
+def show(record_property):
+    """Print text in the closing summary."""
+    return lambda text: record_property("figure", str(text))
+
+
+@pytest.fixture
+def option(request):
+    return request.config.getoption
+
+
+@pytest.fixture
+def run(request, tmp_path, show):
+    """`evaluate`, into a folder of this test's, with the report shown."""
+
+    def run(system, task, name="", **options):
+        folder = (request.config.getoption("--out") or tmp_path) / (request.node.name + name)
+        report = evaluate(system, task, folder, **{"concurrency": 2} | options)
+        show(report)
+        return report
+
+    return run
+
+
+@pytest.fixture
+def as_documented():
+    """Fail if an accuracy is three standard errors below the results page's for that set."""
+    section = RESULTS.read_text(encoding="utf-8").split("## Generated questions")[1]
+
+    def check(report, model):
+        row = re.search(rf"^\| `{model}` \|[^|]*\|(.*)\|$", section, re.MULTILINE)[1]
+        figures = [float(cell) / 100 for cell in row.split("|") if cell.strip()]
+        for group, documented in zip(report.groups, figures, strict=True):
+            measured = report.accuracy(group=group)
+            # One right and one wrong answer are added, or a documented 100% would have no error.
+            share = (documented * measured.n + 1) / (measured.n + 2)
+            error = math.sqrt(share * (1 - share) / measured.n)
+            assert measured.value > documented - 3 * error, f"{model}, {group}: {measured}"
+
+    return check

@@ -1,0 +1,84 @@
+"""The seeded question sets, and measures of a drawing. Training uses none of these seeds."""
+
+import random
+from dataclasses import replace
+from itertools import count, islice
+
+from chainofimages.evaluation import Question, Task, load_task, similarity
+from chainofimages.evaluation._coieval import NO_MATE, score_mate
+from chainofimages.rasterizers import Resvg
+from chainofimages.tasks.chess import artwork, board, lichess, notation, positions, transcripts
+from chainofimages.tasks.geometry import parse, questions
+from chainofimages.tasks.geometry.transcripts import terse
+
+LEVELS = [2, 3, 4, 5, 6]
+
+
+def geometry(per_level, levels=LEVELS):
+    found = []
+    for level in levels:
+        for number in range(per_level):
+            shapes, counts = questions.labelled(random.Random(f"benchmark {level} {number}"), level)
+            answer = (str(sum(counts)),)
+            found.append(Question(questions.wording(shapes), answer, group=f"{level} shapes"))
+    return Task("generated geometry", found)
+
+
+def public_geometry(data, level):
+    return load_task("intersect_geometry", data / "intersect_geometry" / f"shapes_{level}")
+
+
+def _chess(name, boards, total):
+    found = []
+    for position in islice(boards, total):
+        mates = tuple(map(position.san, positions.mates(position)))
+        text = transcripts.wording(position)
+        found.append(Question(text, mates or (NO_MATE,)))
+    return Task(name, found, scorer=score_mate)
+
+
+def random_mates(total):
+    """The first mating chance of each game of random moves that has one."""
+    games = (positions.random_game(random.Random(f"benchmark {seed}")) for seed in count())
+    firsts = (next(filter(positions.mates, game), None) for game in games)
+    return _chess("first mates in random games", filter(None, firsts), total)
+
+
+def no_mates(folder, total):
+    rng, games = random.Random("benchmark"), lichess.games(folder, "test")
+
+    def boards():
+        for number in count():
+            position = notation.parse(games[number % len(games)])
+            for _ in range(rng.randrange(1, len(position.move_stack))):
+                position.pop()
+            if not positions.mates(position):
+                yield position
+
+    return _chess("held-out positions with no mate", boards(), total)
+
+
+def puzzles(folder, total):
+    held = lichess.puzzles(folder, "test")[:total]
+    found = [Question(f"{fen} {move}", ("any mate",)) for fen, move in held]
+    return Task("held-out puzzles", found, scorer=score_mate)
+
+
+def with_similarity(task):
+    """Compare the last picture with the exact drawing. It is exactly right if every pixel is."""
+
+    def measure(question, chain):
+        if not chain.steps:
+            return {"similarity": 0, "exact": 0}
+        drawn, paper = chain.steps[-1].image, None
+        size = max(drawn.size)
+        if "geometry" in task.name:
+            shapes = parse.parse(question.text)
+            svg = terse(shapes, [0] * len(shapes))
+        else:
+            svg = board.board_svg(notation.parse(question.text))
+            paper = Resvg().rasterize(artwork.PREFIX + "</svg>", size=size)
+        score = similarity(drawn, Resvg().rasterize(svg, size=size), background=paper)
+        return {"similarity": score, "exact": float(score == 1)}
+
+    return replace(task, measure=measure)

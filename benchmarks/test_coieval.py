@@ -1,0 +1,53 @@
+"""The CoIEval tasks through a general VLM."""
+
+import argparse
+
+import pytest
+from helpers import SMOLVLM
+
+from chainofimages import ChainOfImages
+from chainofimages.cli import system as flags
+from chainofimages.evaluation import TASKS, Task, load_task
+from chainofimages.evaluation._task import sampled
+from chainofimages.vlms import TransformersChat
+
+FILES = {
+    name: f"agieval/{name.replace('_', '-')}.jsonl" for name in ("aqua_rat", "logiqa_en", "lsat_ar")
+}
+FILES |= {"high_school_mathematics": "mmlu", "location": "nycc", "unusual": "nycc"}
+
+
+def load(name, data, judge):
+    return load_task(name, data / FILES.get(name, name), judge=judge if name == "unusual" else None)
+
+
+@pytest.fixture(scope="module")
+def smolvlm():
+    return TransformersChat(
+        SMOLVLM, processor_options={"do_image_splitting": False}, max_new_tokens=64
+    )
+
+
+@pytest.mark.needs("--data")
+@pytest.mark.parametrize("name", TASKS)
+def test_the_path_works_with_smolvlm(run, option, smolvlm, name):
+    """Three questions show that a task runs. They can show no gain."""
+    task = load(name, option("--data"), smolvlm)
+    few = Task(name, sampled(task, 3, 0)[:3], scorer=task.scorer)
+    report = run(
+        ChainOfImages(drawer=task.drawer, vlm=smolvlm), few, arms=["text", "images"], concurrency=1
+    )
+    assert [report.accuracy(arm).n for arm in report.arms] == [3, 3]
+    assert max(report.mean("tokens", arm) for arm in report.arms) > 0 or "cut off" in str(report)
+
+
+@pytest.mark.needs("--data", "--vlm", "--imaginer")
+@pytest.mark.parametrize("name", ["location", "unusual"])
+def test_table_3(run, option, name):
+    flags.configure(parser := argparse.ArgumentParser())
+    given = [
+        f"{flag}={option(flag)}" for flag in ("--vlm", "--imaginer", "--base-url") if option(flag)
+    ]
+    options = parser.parse_args(given)
+    task = load(name, option("--data"), flags.make_vlm(options, option("--judge") or options.vlm))
+    assert run(flags.build(options), task, sample=option("--sample")).mean("errors") < 0.5

@@ -1,0 +1,117 @@
+"""The four arms, and the work of running one small group of questions through them."""
+
+import itertools
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from PIL import Image
+
+from chainofimages._chain import Chain
+from chainofimages._errors import ChainOfImagesError
+from chainofimages._pipeline import ChainOfImages
+from chainofimages._types import Canvas
+from chainofimages.drawers import PromptedDrawer
+from chainofimages.evaluation._task import Question
+
+ARMS = {
+    "text": "Text only",
+    "images": "Chain of images",
+    "blank": "Blank pictures",
+    "swapped": "Another question's pictures",
+}
+
+
+class Item(NamedTuple):
+    number: int
+    question: Question
+    arms: tuple[str, ...]  # those still to run
+
+
+class Outcome(NamedTuple):
+    row: dict[str, Any]
+    chain: Chain | None  # kept for a wrong answer only
+
+
+@dataclass(frozen=True)
+class _NoDrawer:
+    def draw(self, canvas: Canvas, /) -> Iterator[str]:
+        return iter(())
+
+
+class _Substitute:
+    """Stands in for the rasterizer and the imaginer: hands out given pictures, or blank ones."""
+
+    def __init__(self, pictures: Sequence[Image.Image], size: int) -> None:
+        self._pictures = itertools.cycle(pictures or [Image.new("RGB", (size, size), "white")])
+
+    def rasterize(self, svg: str, /, *, size: int) -> Image.Image:
+        return next(self._pictures)
+
+    def imagine(self, prompt: str, /) -> Image.Image:
+        return next(self._pictures)
+
+
+def text_only(system: ChainOfImages) -> ChainOfImages | None:
+    """The system's VLM with no pictures, if it has one."""
+    vlm = system.vlm or (system.drawer.vlm if isinstance(system.drawer, PromptedDrawer) else None)
+    return None if vlm is None else replace(system, drawer=_NoDrawer(), vlm=vlm)
+
+
+@dataclass(frozen=True)
+class Worker:
+    system: ChainOfImages
+    text: ChainOfImages | None
+    scorer: Callable[[Question, Chain], bool]
+    measure: Callable[[Question, Chain], Mapping[str, float]] | None
+
+    def outcomes(self, items: Sequence[Item]) -> Iterator[Outcome]:
+        """Neighbours in `items` swap pictures, so that the control draws nothing twice."""
+        drawn: list[list[Image.Image]] = []
+        for place, item in enumerate(items):
+            chain = None
+            if "images" in item.arms or "swapped" in items[(place + 1) % len(items)].arms:
+                chain, outcome = self._attempt(self.system, item, "images")
+                if "images" in item.arms:
+                    yield outcome
+            drawn.append([step.image for step in chain.steps] if chain else [])
+        for place, item in enumerate(items):
+            for arm in item.arms:
+                if arm == "text" and self.text:
+                    yield self._attempt(self.text, item, arm)[1]
+                elif arm in ("blank", "swapped"):
+                    other = _Substitute(
+                        drawn[place - 1] if arm == "swapped" else [], self.system.size
+                    )
+                    imaginer = self.system.imaginer and other
+                    yield self._attempt(
+                        replace(self.system, rasterizer=other, imaginer=imaginer), item, arm
+                    )[1]
+
+    def _attempt(self, system: ChainOfImages, item: Item, arm: str) -> tuple[Chain | None, Outcome]:
+        question, started = item.question, time.monotonic()
+        chain, right, error = None, False, None
+        measures: Mapping[str, float] = {}
+        try:
+            chain = system.run(question.prompt)
+            if self.measure and arm == "images":
+                measures = self.measure(question, chain)
+            right = bool(self.scorer(question, chain))
+        except ChainOfImagesError as failure:
+            chain, error = chain or failure.partial, str(failure)
+        row = {
+            "number": item.number,
+            "arm": arm,
+            "group": question.group,
+            "question": question.prompt,
+            "expected": list(question.answers),
+            "answer": chain and chain.answer,
+            "right": right,
+            "error": error,
+            "pictures": len(chain.steps) if chain else 0,
+            "tokens": chain.usage.input_tokens + chain.usage.output_tokens if chain else 0,
+            "seconds": round(chain.timings["total"] if chain else time.monotonic() - started, 4),
+            "measures": dict(measures),
+        }
+        return chain, Outcome(row, None if right else chain)

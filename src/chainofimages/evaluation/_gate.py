@@ -1,0 +1,38 @@
+"""The paper's selection step: for what share of a set would a picture help?"""
+
+from concurrent.futures import ThreadPoolExecutor
+
+from tqdm import tqdm
+
+from chainofimages._errors import ChainOfImagesError, excerpt
+from chainofimages._protocols import VLMLike
+from chainofimages._types import Canvas
+from chainofimages.drawers._prompted import PromptedDrawer, ask_one_word
+from chainofimages.evaluation._statistics import Estimate, proportion, require_statistics
+from chainofimages.evaluation._task import Question, Task, sampled
+
+
+def gate_share(
+    vlm: VLMLike,
+    task: Task,
+    *,
+    sample: int | None = None,
+    seed: int = 0,
+    concurrency: int = 4,
+    progress: bool = False,
+) -> Estimate:
+    """The share of questions for which `vlm` says yes. `n` leaves out its unclear replies."""
+    require_statistics()
+    questions = sampled(task, sample, seed)
+
+    def verdict(question: Question) -> str | None:
+        return ask_one_word(vlm, PromptedDrawer.gate_prompt, Canvas(question.prompt))[0]
+
+    with ThreadPoolExecutor(concurrency) as pool:
+        verdicts = list(
+            tqdm(pool.map(verdict, questions), total=len(questions), disable=not progress)
+        )
+    yes, no = verdicts.count("yes"), verdicts.count("no")
+    if not yes + no:
+        raise ChainOfImagesError(f"The model never said yes or no for {excerpt(task.name)}.")
+    return proportion(yes, yes + no)

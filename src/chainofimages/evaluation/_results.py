@@ -1,0 +1,74 @@
+"""The results file: JSON Lines, with the run's settings first and then one row a result."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from chainofimages._errors import ChainOfImagesError
+from chainofimages._files import atomic_write, check_settings, check_stamp, stamp
+
+VERSION = 1
+FILE = "results.jsonl"
+COLUMNS = (
+    "number",
+    "arm",
+    "group",
+    "question",
+    "expected",
+    "answer",
+    "right",
+    "error",
+    "pictures",
+    "tokens",
+    "seconds",
+)
+
+
+def open_run(folder: Path, settings: dict[str, Any], skipped: dict[str, str]) -> None:
+    """Start a run, or check that the one in `folder` is the same and drop its half-written row."""
+    path = folder / FILE
+    if not path.exists():
+        header = stamp("results", VERSION) | {"settings": settings, "skipped": skipped}
+        with atomic_write(path) as file:
+            file.write(json.dumps(header).encode() + b"\n")
+    check_settings(read_header(folder)["settings"], settings, path)
+    with path.open("rb+") as file:
+        file.truncate(sum(len(line) for line in file if line.endswith(b"\n")))
+
+
+def _lines(folder: Path) -> Iterator[Any]:
+    path = folder / FILE
+    try:
+        with path.open("rb") as file:
+            for number, line in enumerate(file, 1):
+                try:
+                    if line.endswith(b"\n"):
+                        yield json.loads(line)
+                except ValueError as error:
+                    raise ChainOfImagesError(f"{path} is damaged at line {number}.") from error
+    except OSError as error:
+        raise ChainOfImagesError(f"Cannot open {path}: {error.strerror}.") from error
+
+
+def read_header(folder: Path) -> dict[str, Any]:
+    header: dict[str, Any] = next(_lines(folder), {})
+    check_stamp(header, "results", VERSION, folder / FILE)
+    return header
+
+
+def read_rows(folder: Path) -> Iterator[dict[str, Any]]:
+    """Each result once, even if two runs at the same time both wrote it."""
+    settings = read_header(folder)["settings"]
+    seen = {arm: bytearray(settings["count"]) for arm in settings["arms"]}
+    lines = _lines(folder)
+    next(lines)
+    for number, row in enumerate(lines, 2):
+        try:
+            repeated = seen[row["arm"]][row["number"]]
+            row = {name: row[name] for name in (*COLUMNS, "measures", "chain")}
+        except (KeyError, IndexError, TypeError) as error:
+            raise ChainOfImagesError(f"{folder / FILE} is damaged at line {number}.") from error
+        if not repeated:
+            seen[row["arm"]][row["number"]] = True
+            yield row

@@ -1,0 +1,115 @@
+"""Run a task through its arms, writing each result as it arrives."""
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+
+from tqdm import tqdm
+
+from chainofimages._errors import ChainOfImagesError
+from chainofimages._files import StrPath
+from chainofimages._pipeline import ChainOfImages
+from chainofimages._protocols import describe
+from chainofimages.evaluation._arms import ARMS, Item, Worker, text_only
+from chainofimages.evaluation._coieval import ModelJudge
+from chainofimages.evaluation._executors import Job, on_ray, on_threads
+from chainofimages.evaluation._report import Report
+from chainofimages.evaluation._results import FILE, open_run, read_rows
+from chainofimages.evaluation._statistics import require_statistics
+from chainofimages.evaluation._task import Question, Task, sampled
+
+KEPT_CHAINS = 10  # failures of each arm whose pictures are saved
+
+
+def evaluate(
+    system: ChainOfImages,
+    task: Task,
+    out: StrPath,
+    *,
+    arms: Sequence[str] = tuple(ARMS),
+    baseline: ChainOfImages | None = None,
+    sample: int | None = None,
+    seed: int = 0,
+    concurrency: int = 4,
+    progress: bool = False,
+    ray: str | None = None,
+) -> Report:
+    """Run `task` through `system`, into the folder `out`. Calling it again resumes the run.
+
+    Args:
+        arms: Any of `"text"`, `"images"`, `"blank"` and `"swapped"`.
+        baseline: The system for the text arm. By default it is `system`'s VLM alone.
+        sample: How many questions to take from each group, chosen by `seed`.
+        concurrency: The number of threads, or of Ray workers.
+        ray: A Ray cluster's address, or `"local"` to start one.
+    """
+    if isinstance(arms, str) or not arms or set(arms) - ARMS.keys():
+        raise ValueError(f"arms must be some of {', '.join(ARMS)}, not {arms!r}.")
+    if concurrency < 1:
+        raise ValueError(f"concurrency must be at least 1, not {concurrency}.")
+    require_statistics()
+    folder, questions = Path(out), sampled(task, sample, seed)
+    worker = Worker(system, baseline or text_only(system), task.scorer, task.measure)
+    skipped = {}
+    if "text" in arms and worker.text is None:
+        skipped["text"] = "the system has no VLM to ask without pictures, and no baseline was given"
+    if "swapped" in arms and len(questions) < 2:
+        skipped["swapped"] = "there is no other question to take pictures from"
+    arms = [arm for arm in ARMS if arm in arms and arm not in skipped]
+    if not questions or not arms:
+        raise ChainOfImagesError(
+            f"Nothing to run: {'; '.join(skipped.values()) or 'no questions'}."
+        )
+    digest = hashlib.sha256()
+    for question in questions:
+        digest.update(json.dumps([question.prompt, question.answers, question.group]).encode())
+    settings = {
+        "task": task.name,
+        "system": describe(system),
+        "baseline": baseline and describe(baseline),
+        "judge": describe(task.scorer.vlm) if isinstance(task.scorer, ModelJudge) else None,
+        "arms": arms,
+        "sample": sample,
+        "seed": seed,
+        "count": len(questions),
+        "questions": digest.hexdigest(),
+    }
+    open_run(folder, settings, skipped)
+
+    done, kept = {arm: bytearray(len(questions)) for arm in arms}, Counter[str]()
+    for row in read_rows(folder):
+        done[row["arm"]][row["number"]] = True
+        kept[row["arm"]] += bool(row["chain"])
+    jobs = _jobs(questions, done)
+    outcomes = (
+        on_ray(worker, jobs, concurrency, ray) if ray else on_threads(worker, jobs, concurrency)
+    )
+    total, finished = len(arms) * len(questions), sum(map(sum, done.values()))
+    with (
+        closing(outcomes),
+        (folder / FILE).open("ab", buffering=0) as file,
+        tqdm(total=total, initial=finished, disable=not progress, desc=task.name) as bar,
+    ):
+        for row, chain in outcomes:
+            row["chain"] = chain is not None and kept[row["arm"]] < KEPT_CHAINS
+            if chain and row["chain"]:
+                chain.save(folder / "chains" / f"{row['arm']}-{row['number']}.chain")
+                kept[row["arm"]] += 1
+            file.write(json.dumps(row).encode() + b"\n")
+            bar.update()
+    return Report(folder)
+
+
+def _jobs(questions: Sequence[Question], done: dict[str, bytearray]) -> Iterator[Job]:
+    """Pairs of questions that swap pictures. An odd one out makes the last pair a triple."""
+    count = len(questions)
+    for start in range(0, max(count - 1, 1), 2):
+        numbers = range(start, count if count - start == 3 else min(start + 2, count))
+        job = [
+            Item(n, questions[n], tuple(arm for arm in done if not done[arm][n])) for n in numbers
+        ]
+        if any(item.arms for item in job):
+            yield job

@@ -1,0 +1,70 @@
+"""Questions with known answers, and how to score them."""
+
+import random
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from string import ascii_uppercase
+
+from chainofimages._chain import Chain
+from chainofimages._protocols import SymbolicDrawer
+from chainofimages.evaluation._scorers import is_right
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    """One question. Any of `answers` is right; with `choices`, each is a choice's text."""
+
+    text: str
+    answers: tuple[str, ...]
+    _: KW_ONLY
+    choices: tuple[str, ...] = ()
+    group: str = ""
+    """The level that results are broken down by."""
+
+    def __post_init__(self) -> None:
+        if isinstance(self.answers, str) or not self.answers:
+            raise TypeError('answers must be a tuple of right answers, such as ("4",).')
+        if len(self.choices) > len(ascii_uppercase):
+            raise ValueError("A question may have at most 26 choices.")
+
+    @property
+    def prompt(self) -> str:
+        """What the system is asked."""
+        if not self.choices:
+            return self.text
+        listed = "\n".join(
+            f"({a}) {text}" for a, text in zip(ascii_uppercase, self.choices, strict=False)
+        )
+        return f'{self.text}\n{listed}\nChoose one, and end your reply with "Answer: <letter>".'
+
+
+def score_answer(question: Question, chain: Chain) -> bool:
+    return is_right(chain.answer or "", question.answers, question.choices)
+
+
+@dataclass(frozen=True)
+class Task:
+    """A named set of questions."""
+
+    name: str
+    questions: Sequence[Question] = field(repr=False)
+    _: KW_ONLY
+    scorer: Callable[[Question, Chain], bool] = score_answer
+    """By default: the right choice, the same number, or the same text."""
+    measure: Callable[[Question, Chain], Mapping[str, float]] | None = None
+    """More figures for each chain of images, which the report averages."""
+    drawer: SymbolicDrawer | None = None
+    """An exact drawer, where the questions state their picture."""
+
+
+def sampled(task: Task, per_group: int | None, seed: int) -> list[Question]:
+    """The questions group by group, each shuffled. A larger sample extends a smaller one."""
+    if per_group is not None and per_group < 1:
+        raise ValueError(f"sample must be at least 1, not {per_group}.")
+    groups: dict[str, list[Question]] = defaultdict(list)
+    for question in task.questions:
+        groups[question.group].append(question)
+    for name, questions in groups.items():
+        random.Random(f"{seed} {name}").shuffle(questions)
+    return [question for questions in groups.values() for question in questions[:per_group]]

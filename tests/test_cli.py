@@ -1,0 +1,92 @@
+import io
+import sys
+
+import pytest
+from helpers import CROSSING, SVG
+from servers import KEY, png
+
+from chainofimages import Chain, ChainOfImagesError
+from chainofimages.cli import main
+from chainofimages.rasterizers import CairoSVG, _cairosvg
+
+
+def test_ask_reads_standard_input_and_writes_the_chain(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(
+        sys, "stdin", io.TextIOWrapper(io.BytesIO(f"{CROSSING}\r\n".encode("utf-8-sig")))
+    )
+    assert (
+        main(
+            [
+                "ask",
+                "--html",
+                f"{tmp_path}/a.html",
+                "--save",
+                f"{tmp_path}/a.chain",
+                "--size",
+                "300",
+            ]
+        )
+        == 0
+    )
+    assert capsys.readouterr().out == "2\n" and "<img" in (tmp_path / "a.html").read_text()
+    assert Chain.load(tmp_path / "a.chain").steps[0].image.size == (300, 300)
+
+
+def test_ask_reaches_hosted_models(server, tmp_path, monkeypatch, capsys):
+    for name in ("OPENAI_API_KEY", "ANTHROPIC_API_KEY"):
+        monkeypatch.setenv(name, KEY)
+    (tmp_path / "a.png").write_bytes(png())
+    replies = ["yes", SVG, "Done.", "Answer: red\x1b[2J"]
+    server.answer = lambda text, images: replies.pop(0)
+    flags = [
+        "--drawer-vlm",
+        "openai:artist",
+        "--gate",
+        "--vlm",
+        "anthropic:reader",
+        "--rasterizer",
+        "cairo",
+    ]
+    flags += [
+        "--base-url",
+        f"{server.url}/v1",
+        "--image",
+        f"{tmp_path}/a.png",
+        "--vlm-options",
+        '{"max_tokens": 9}',
+    ]
+    assert main(["ask", "Which colour?", *flags]) == 0
+    assert capsys.readouterr().out == "red [2J\n"
+    assert [r.body["model"] for r in server.requests] == ["artist"] * 3 + ["reader"]
+    assert server.requests[3].body["max_tokens"] == 9
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["ask", "There is an oval."], "oval"),
+        (["ask", " "], "question"),
+        (["ask", "q", "--model", "geometri"], "bundled"),
+        (["ask", "q", "--vlm", "gpt"], "KIND:MODEL"),
+        (["ask", "q", "--size", "0"], "size"),
+        (["ask", "q", "--image", "missing.png"], "missing.png"),
+        (["train", "geometry", "--out", "x", "--set", "epoch=1"], "epochs"),
+        (["eval", "missing.csv", "--out", "x"], "missing.csv"),
+    ],
+)
+def test_a_failure_is_one_line(arguments, cause, capsys):
+    assert main(arguments) == 1
+    out, err = capsys.readouterr()
+    assert not out and err.count("\n") == 1 and cause in err
+
+
+def test_a_missing_extra_or_library_gives_the_install_command(monkeypatch, tmp_path):
+    _cairosvg._library.cache_clear()
+    monkeypatch.setitem(sys.modules, "cairosvg", None)
+    with pytest.raises(ChainOfImagesError, match='pip install "cairosvg>='):
+        CairoSVG()
+    monkeypatch.delitem(sys.modules, "cairosvg")
+    (tmp_path / "cairosvg.py").write_text("raise OSError('no library called cairo')")
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(ChainOfImagesError, match="apt-get install libcairo2"):
+        CairoSVG()
