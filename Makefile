@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+QUESTION := There is a circle centered at (0.0, 0.5) with radius 3.0. There is a polygon with \
+coordinates [(-3.8, -2.0), (3.9, -1.4), (0.4, 4.6)]. There is a line segment from (-4.0, 2.8) \
+to (3.7, -3.0). How many intersection points are there?
+
+.PHONY: demo test lint docs benchmarks
+
+demo: .venv/.local
+	$(BIN)/chainofimages ask "$(QUESTION)" --html demo.html
+	@echo "The pictures are in demo.html"
+
+test: .venv/.dev
+	$(BIN)/python -m pytest
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict src
+
+docs: .venv/.dev
+	$(BIN)/mkdocs build --strict
+
+benchmarks: .venv/.dev
+	$(BIN)/python -m pytest benchmarks/
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+# One stamp for each set of extras that is installed.
+.venv/.local .venv/.dev: .venv/.%: pyproject.toml constraints.txt | $(BIN)/python
+	$(PIP) --editable ".[$*]"
+	@touch $@

@@ -1,0 +1,54 @@
+site_name: chainofimages
+site_description: Let any vision-language model think with pictures.
+theme:
+  name: material
+  font: false
+  palette:
+    primary: blue grey
+    accent: deep orange
+  features: [content.code.copy, navigation.footer, navigation.sections]
+validation:
+  anchors: warn
+  omitted_files: warn
+markdown_extensions:
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - tables
+  - toc: {permalink: true, toc_depth: 3}
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            heading_level: 3
+            members_order: source
+            merge_init_into_class: true
+            separate_signature: true
+            show_bases: false
+            show_root_full_path: false
+            show_root_heading: true
+            show_signature_annotations: true
+            show_source: false
+            filters: ["!^_"]
+            docstring_section_style: list
+nav:
+  - Quick start: index.md
+  - How it works: how-it-works.md
+  - Use:
+      - Ahead of your VLM: vlms.md
+      - Scenes: scenes.md
+      - Geometry: geometry.md
+      - Chess: chess.md
+      - Writing a backend: backends.md
+  - Research:
+      - Training SyMLLM: training.md
+      - Evaluating: evaluation.md
+      - Results: results.md
+  - Reference:
+      - Limits and safety: limits.md
+      - Stored formats and compatibility: compatibility.md
+      - Architecture: architecture.md
+      - API: api.md
+      - Commands: commands.md

@@ -1,0 +1,142 @@
+"""Fuzz the SVG path or the question parsers: python scripts/fuzz.py svg|questions MINUTES [SEED]
+
+Every input must end in a result or a ChainOfImagesError, within the caps on time and memory.
+The input in progress is kept in a file, so that one which kills the process can be found.
+"""
+
+# ruff: noqa: E501
+import faulthandler
+import random
+import re
+import resource
+import sys
+import tempfile
+import time
+import traceback
+from contextlib import suppress
+from pathlib import Path
+
+from chainofimages import ChainOfImages, ChainOfImagesError, CloseUp
+from chainofimages.rasterizers import CairoSVG, Resvg
+from chainofimages.tasks.chess import board, notation
+from chainofimages.tasks.geometry import parse, questions, shapes
+from chainofimages.testing import ScriptedDrawer
+
+SECONDS, MEMORY = 10, 3 * 2**30
+DRAWING = """<svg viewBox="0 0 100 100" width="9cm" style="background:#eee"><style>.a>*,#t{fill:var(--c,red);
+font:bold 9px serif}</style><defs><linearGradient id="g" x2="1"><stop offset="0" stop-color="red"/>
+<stop offset="1"/></linearGradient><radialGradient id="r" href="#g" r="0.5" fx="0.2"/>
+<pattern id="p" width="9" height="9" patternUnits="userSpaceOnUse" patternTransform="rotate(9)">
+<circle r="4" fill="url(#r)"/></pattern><marker id="m" viewBox="0 0 4 4" markerWidth="3" refX="1"
+orient="auto"><path d="M0 0L4 2L0 4z"/></marker><clipPath id="c"><rect width="80" height="70" rx="3"/>
+</clipPath><symbol id="s" viewBox="0 0 2 2"><ellipse rx="1" ry="2"/></symbol></defs>
+<g class="a" opacity="0.5" clip-path="url(#c)" transform="scale(1) skewX(3)"><use href="#s" x="5"
+width="20" height="20"/><svg x="9" width="30" height="30"><line x2="50" y2="9" stroke="url(#g)"/></svg></g>
+<!--Image--><path id="q" d="M9 9C20 0 30 40 50 9S70 9 80 30Q9 9 5 60T40 40A9 20 30 1 0 70 70h5v5z"
+fill="url(#p)" stroke="blue" stroke-width="2" stroke-dasharray="3 1" stroke-dashoffset="1"
+stroke-linecap="round" marker-mid="url(#m)"/><polygon points="1,2 30,40 5,60" marker-end="url(#m)"
+vector-effect="non-scaling-stroke" stroke="red"/><text id="t" x="9 12" y="90" font-size="8"
+letter-spacing="1" text-anchor="middle">A &amp; <tspan dy="2">b</tspan></text></svg>"""
+GAME = """[Event "x"] [FEN "r3k2r/1P6/8/8/3p4/8/4P3/R3K2R w KQkq - 0 1"] White to play: 1. e4!? {a (b)}
+dxe3 e.p. (1... d3 $2) 2. b7xa8=Q+ ♚e7; c\n3. 0-0 h8h2 1-0"""
+ODD = [
+    "0",
+    "-1",
+    "1e-9",
+    "1e-30",
+    "1e-320",
+    ".001",
+    "99",
+    "999",
+    "1e4",
+    "1e6",
+    "1e9",
+    "1e14",
+    "1e99",
+    "nan",
+    "9" * 5000,
+]
+ODD += [
+    "50%",
+    "",
+    "#q",
+    "#m",
+    "#p",
+    "#c",
+    "#s",
+    "#t",
+    "none",
+    "٣",
+    "²",
+    "\0",
+    "\ud800",
+    "1/0",
+    *"<>\"'&(){}[];,.-/",
+]
+PIECE = re.compile(r"-?[\d.]+|#?\w+|.", re.DOTALL)
+
+
+def mutated(rng: random.Random, text: str) -> str:
+    for _ in range(rng.choice([1, 2, 3, 8])):
+        pattern = rng.choice(
+            [PIECE, re.compile(r"[\d.]+"), re.compile(r'<[^<>]*>| [\w-]+="[^"]*"|\S+ ')]
+        )
+        spans = [match.span() for match in pattern.finditer(text)] or [(0, 0)]
+        (start, end), other = rng.choice(spans), text[slice(*rng.choice(spans))]
+        repeated = text[start:end] * rng.choice([2, 9, 60, 3000] if rng.random() < 0.1 else [2])
+        new = rng.choice(
+            [rng.choice(ODD), rng.choice(ODD[:12]), other, other + text[start:end], repeated, ""]
+        )
+        text = (text[:start] + new + text[end:])[:300_000]
+    return text
+
+
+def render(rng: random.Random, text: str) -> None:
+    drawer = ScriptedDrawer(text, CloseUp(0.3, 0.3, *[0.3 + rng.choice([0.001, 0.1, 0.7])] * 2))
+    rasterizer, size = rng.choice([Resvg, CairoSVG])(), rng.choice([1, 32, 32, 32, 448, 448, 1024])
+    try:
+        ChainOfImages(drawer=drawer, rasterizer=rasterizer, size=size, max_steps=4).run("?")
+    except ChainOfImagesError as error:
+        if "rasterizer failed" in str(
+            error
+        ):  # the loop caught what should have been refused by name
+            raise error.__cause__ or error from None
+
+
+def read(rng: random.Random, text: str) -> None:
+    with suppress(ChainOfImagesError):
+        shapes.fit(parse.parse(text))
+    with suppress(ChainOfImagesError):
+        board.board_svg(notation.parse(text))
+
+
+def main(target: str, minutes: str, seed: str = "0") -> int:
+    resource.setrlimit(resource.RLIMIT_DATA, (MEMORY, MEMORY))
+    rng, folder = random.Random(seed), Path(tempfile.mkdtemp(prefix="fuzz-"))
+    print(f"Inputs are kept in {folder}", flush=True)
+    count, faults, slowest = 0, set(), 0.0
+    while time.process_time() < 60 * float(minutes):
+        source = (
+            DRAWING if target == "svg" else rng.choice([GAME, questions.as_people_type(rng)[0]])
+        )
+        text, started = mutated(rng, source), time.process_time()
+        (folder / "current").write_text(text, errors="replace")
+        faulthandler.dump_traceback_later(12 * SECONDS, exit=True)
+        try:
+            (render if target == "svg" else read)(rng, text)
+            assert time.process_time() - started < SECONDS, f"too slow: {count}"
+        except Exception as error:
+            if (
+                fault := f"{traceback.extract_tb(error.__traceback__)[-1]} {error!r:.60}"
+            ) not in faults:
+                faults.add(fault)
+                (folder / "current").rename(folder / str(count))
+                print(count, fault, flush=True)
+        count, slowest = count + 1, max(slowest, time.process_time() - started)
+    faulthandler.cancel_dump_traceback_later()
+    print(f"{count} inputs, {len(faults)} faults, slowest {slowest:.1f} s")
+    return bool(faults)
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

@@ -1,0 +1,121 @@
+"""The promises to users: the public surface stays, and what was stored still opens."""
+
+import dataclasses
+import importlib
+import inspect
+import shutil
+from pathlib import Path
+
+import pytest
+import torch
+from helpers import RED
+
+from chainofimages import Chain, ChainOfImages, CloseUp, Usage
+from chainofimages.cli import parser
+from chainofimages.drawers import SyMLLM
+from chainofimages.evaluation import Report
+from chainofimages.learning.fit import Plan, _resume
+
+HERE = Path(__file__).parent
+STORED = HERE / "stored"
+MODULES = [
+    "",
+    ".drawers",
+    ".evaluation",
+    ".imaginers",
+    ".rasterizers",
+    ".symllm",
+    ".testing",
+    ".vlms",
+]
+
+
+def signature(function):
+    """Names, kinds and short defaults. Annotations and the prompts' wording are free to change."""
+    found = inspect.signature(function)
+    plain = [
+        p.replace(
+            annotation=p.empty,
+            default=...
+            if len(repr(p.default)) > 50 or inspect.isfunction(p.default)
+            else p.default,
+        )
+        for p in found.parameters.values()
+    ]
+    return str(found.replace(parameters=plain, return_annotation=found.empty))
+
+
+def surface():
+    for module in (importlib.import_module(f"chainofimages{name}") for name in MODULES):
+        for name in sorted(module.__all__):
+            value, path = getattr(module, name), f"{module.__name__}.{name}"
+            made = inspect.isclass(value) and (
+                dataclasses.is_dataclass(value) or "__init__" in vars(value)
+            )
+            called = inspect.isfunction(value) or (
+                made and not getattr(value, "_is_protocol", False)
+            )
+            yield path + (signature(value) if called else "")
+            for member, item in vars(value).items() if inspect.isclass(value) else ():
+                if not member.startswith("_") and (
+                    inspect.isroutine(item) or isinstance(item, property)
+                ):
+                    yield f"{path}.{member}" + (
+                        "" if isinstance(item, property) else signature(getattr(value, member))
+                    )
+    for command, sub in parser()._subparsers._group_actions[0].choices.items():
+        yield from (
+            f"{command} {flag}" for action in sub._actions[1:] for flag in action.option_strings
+        )
+
+
+def test_the_public_surface_is_pinned():
+    assert list(surface()) == (HERE / "api.txt").read_text().splitlines()
+
+
+def test_the_public_surface_is_documented():
+    docs = "".join(
+        (HERE.parent / "docs" / page).read_text("utf-8") for page in ("api.md", "commands.md")
+    )
+    for name in MODULES:
+        module = importlib.import_module(f"chainofimages{name}")
+        assert all(f"::: {module.__name__}.{public}\n" in docs for public in module.__all__)
+    assert all(line.split()[1] in docs for line in surface() if " --" in line)
+
+
+def test_chain_version_1():
+    chain = Chain.load(STORED / "v1.chain")
+    assert (chain.question, chain.answer, chain.warnings) == ("Which colour?", "red", ("Careful.",))
+    assert (chain.usage, len(chain.images)) == (Usage(input_tokens=2, output_tokens=3), 1)
+    assert [step.region for step in chain.steps] == [None, CloseUp(0, 0, 0.5, 0.5), None]
+    assert chain.steps[0].image.getpixel((8, 8)) == RED and chain.steps[2].svg is None
+
+
+def test_results_version_1(tmp_path):
+    report = Report(STORED / "results-v1")
+    assert [report.accuracy(arm).value for arm in ("images", "blank")] == [1, 0.5]
+    report.to_html(tmp_path / "report.html")
+    assert "<img" in (tmp_path / "report.html").read_text("utf-8")
+
+
+@pytest.fixture
+def checkpoint(tmp_path, monkeypatch):
+    """It names its tiny base model and encoder relative to the working folder."""
+    monkeypatch.chdir(shutil.copytree(STORED / "symllm-v1", tmp_path / "copy"))
+    return Path("checkpoint")
+
+
+def test_checkpoint_and_weights_version_1(checkpoint):
+    system = ChainOfImages(drawer=SyMLLM.from_pretrained(checkpoint, dtype="float32"), size=8)
+    chain = system.run("Dot?")
+    assert (chain.answer, chain.steps[0].image.getpixel((4, 4))) == ("red", RED)
+
+
+def test_training_state_version_1():
+    weight = torch.nn.Parameter(torch.zeros(1, 1))
+    optimizer = torch.optim.AdamW([weight])
+    plan = Plan(learning_rate=1, state=STORED / "training-v1.safetensors", settings={"a": 1})
+    assert _resume(plan, {"weight": weight}, optimizer)[0] == optimizer.state[weight]["step"] == 3
+    assert weight.item() != 0 and optimizer.state[weight]["exp_avg"].item() == pytest.approx(
+        0.271, abs=1e-3
+    )
