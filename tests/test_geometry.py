@@ -31,6 +31,7 @@ def system():
         "\ufeff1. Circle C1: r=2e0, center O(–1½, +0.50)\n",
         "A circle has its centre at (-1,5; 0,5). Its diameter is 4.",
         "- a circle of radius\u00a02,0 around (y = 0.5, x = - 1.5).",
+        r"The circle has center \((-1.5, 0.5)\). The radius is 2.",
         "A circle at （－１.５，０.５） with a radius of 2 units.",
     ],
 )
@@ -75,12 +76,20 @@ def test_what_is_not_understood_is_named(text, named):
     [
         "How many shapes are there?",
         "Where do they intersect?",
+        "How many shapes intersect?",
+        "Calculate the intersection points.",
+        "How many times do the first and second shapes cross?",
         "How many times does the circle cross?",
     ],
 )
 def test_another_question_is_not_answered_as_this_one(asked):
     with pytest.raises(ChainOfImagesError, match=r"[Tt]his task"):
         parse(CROSSING.replace(ASK, f" {asked}"))
+
+
+def test_a_rectangles_corners_may_come_in_any_order():
+    (shape,) = parse("Rectangle 1: corners (0,0), (4,0), (0,3), (4,3).")
+    assert shape.points == ((0, 0), (4, 0), (4, 3), (0, 3))
 
 
 def test_generated_questions_read_back():

@@ -12,7 +12,7 @@ from chainofimages.vlms import OpenAIChat
 def test_the_vlm_draws_looks_closer_and_answers(server):
     replies = [
         f"```svg\n{SVG}\n```\nAnswer: blue?",
-        "Close-up: 25%, 0.25, 0.75, 0.75",
+        "I need detail. Close-up: left=25%, 0.25, 0.75, 0.75",
         "I see it.\n**Answer: red**",
     ]
     server.answer = lambda text, images: replies[len(images) - 1]
@@ -95,6 +95,8 @@ def test_the_gate_chooses(replies, kinds):
             'A cat asks "Why me?" and leaves.',
         ),
         ("A dog flies. Describe what is unusual.", "A dog flies."),
+        ("Mr. Li rides a cow, what is odd?", "Mr. Li rides a cow"),
+        ("A dog drives. **Where is it?**\n1. city\n2. farm", "A dog drives."),
         ("Why is the sky blue?", "Why is the sky blue?"),
     ],
 )

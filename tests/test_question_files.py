@@ -65,7 +65,25 @@ def right(task, answer):
         (
             Question("?", ("3",)),
             ["3", "**3**", "three", "3.0", "There are 3 points.", "6/2"],
-            ["13", "-3", "3 or 4", "3.5", "not 3", "twenty-three", None],
+            [
+                "13",
+                "-3",
+                "3 or 4",
+                "3.5",
+                "not 3",
+                "twenty-three",
+                "minus three",
+                "3 million",
+                "more than 3",
+                "√3",
+                None,
+            ],
+        ),
+        (Question("?", ("1.5",)), ["1 1/2", "1½"], ["1/2"]),
+        (
+            Question("?", ("no",), choices=("yes", "no")),
+            ["No, it is not.", "B because it is not"],
+            ["There is no picture"],
         ),
         (Question("?", ("1250",)), ["1,250", "$1250", "1.25e3"], ["1", "250"]),
         (

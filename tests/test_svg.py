@@ -95,7 +95,15 @@ def test_a_blank_picture_is_named():
 
 
 @pytest.mark.parametrize(
-    "text", ["A & B", "a<b", "x < 3", "&nbsp;&deg;C", '<tspan font-family="Nope">Hi</tspan>']
+    "text",
+    [
+        "A & B",
+        "a<b",
+        "x < 3",
+        "<b>bold</b>",
+        "&nbsp;&deg;C",
+        '<tspan font-family="Nope">Hi</tspan>',
+    ],
 )
 def test_text_is_visible(rasterizer, text):
     image = rasterizer.rasterize(
@@ -127,6 +135,13 @@ def test_the_rasterizers_agree():
     first, second = (kind().rasterize(svg, size=300) for kind in (Resvg, CairoSVG))
     assert first.size == second.size == (300, 150) and first.getpixel((290, 130)) == (238, 238, 255)
     assert similarity(first, second) > 0.95
+
+
+def test_a_grid_pattern_in_small_units_is_sharp(rasterizer):
+    svg = """<svg viewBox="-5 -5 10 10"><pattern id="p" width="1" height="1" patternUnits="userSpaceOnUse">
+    <rect width=".2" height="1" fill="red"/></pattern><rect x="-5" y="-5" width="10" height="10" fill="url(#p)"/></svg>"""
+    image = rasterizer.rasterize(svg, size=200)
+    assert (image.getpixel((22, 50)), image.getpixel((30, 50))) == (RED, WHITE)
 
 
 def doubling(levels):

@@ -15,11 +15,8 @@ from chainofimages.drawers._scene import scene_of
 from chainofimages.svg.prepare import OFF_CANVAS
 from chainofimages.svg.scan import CUT_OFF, pictures
 
-_FRACTION = r"(-?(?:\d+\.?\d*|\.\d+))(%?)"
-_CLOSE_UP = re.compile(
-    r"^[ \t*_`>-]*close[- ]?up[*_ ]*:[*_ (\[]*" + r"[ ,]+".join([_FRACTION] * 4),
-    re.IGNORECASE | re.MULTILINE,
-)
+_FRACTION = r"(?:[a-z]++ ?[=:] ?)?(-?(?:\d++\.?\d*+|\.\d++))(%?)"
+_CLOSE_UP = re.compile(r"\bclose[- ]?up[*_ ]*+:[*_ (\[]*+" + "[ ,]++".join([_FRACTION] * 4), re.I)
 _VERDICT = re.compile(r"\W*(yes|no|diagram|scene)\b", re.IGNORECASE)
 
 Item = str | Reply | Scene | CloseUp

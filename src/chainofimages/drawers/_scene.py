@@ -8,24 +8,25 @@ from chainofimages._types import Canvas, Scene
 
 # Sentences, with quoted speech kept whole: a question that someone in the scene asks belongs to it.
 _SENTENCE = re.compile(r"""(?:"[^"\n]*+"|“[^“”\n]*+”|[.!?](?!\s|$)|[^.!?\n])++[.!?]?""")
-_ABOUT = re.compile(
-    r"(?:answer|choose|describe|explain|give|name|options?|choices?|question|reply|respond|say"
-    r"|tell me|end with|please)\b|\(?[A-Za-z][).] ",
+_ASKS = r"(?:what|where|who|why|how|which|is|are|does|do|can)\b"
+_ORDERS = re.compile(
+    r"(?:what|which|why|answer|choose|describe|explain|give|name|options?|choices?|question|reply"
+    r"|respond|say|tell me|end|please)\b",
     re.IGNORECASE,
 )
+_CHOICES = re.compile(r"^[ \t]*+(?:\(?[A-Za-z\d][).]|-) .*", re.MULTILINE)
 
 
 def scene_of(question: str) -> str:
     """The description in `question`, without what is asked about it."""
-    sentences = [sentence.strip() for sentence in _SENTENCE.findall(question)]
-    asked = next((i for i, sentence in enumerate(sentences) if sentence.endswith("?")), None)
-    scene = [
-        sentence
-        for index, sentence in enumerate(sentences)
-        if not sentence.endswith("?")
-        and not (asked is not None and index > asked and _ABOUT.match(sentence))
-        and not (asked is None and index == len(sentences) - 1 and _ABOUT.match(sentence))
-    ]
+    before, mark, after = question.replace("**", "").rpartition("?")
+    sentences = _SENTENCE.findall(before + mark + (_CHOICES.sub("", after) if mark else after))
+    scene: list[str] = []
+    for sentence in map(str.strip, sentences):
+        if sentence.endswith("?"):  # Its start may still describe: "A cat flies, where is it?"
+            scene += re.split(rf"[,;:] (?={_ASKS})", sentence, maxsplit=1, flags=re.IGNORECASE)[:-1]
+        elif not _ORDERS.match(sentence):
+            scene.append(sentence)
     return " ".join(filter(None, scene)) or question.strip()
 
 

@@ -1,6 +1,6 @@
 """From a file's rows to questions."""
 
-import json
+import ast
 import math
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -17,7 +17,9 @@ from chainofimages.evaluation._task import Question, Task
 
 _CHOICES = ("choices", "options", "multiplechoicetargets")
 _GROUP = ("group", "level", "category")
-_CHOICE_COLUMN = re.compile(r"(?:choice|option)(\d+|[a-z])")
+_CHOICE_COLUMN = re.compile(
+    r"(?:choice|option|answer|op)?(\d\d?)|(?:choice|option|answer|op)([a-r])"
+)
 
 
 class _Row(NamedTuple):
@@ -74,7 +76,11 @@ def _row(place: str, record: dict[str, Any], with_choices: bool) -> _Row:
             [text for text, score in scores.items() if score == 1] or None,
             list(scores),
         )
-    parts = [_first(record, ["taskprefix"]), _first(record, ["passage"])]
+    if _first(record, ("image", "images", "imagepath", "imageurl")):
+        raise ChainOfImagesError(f"{place}: evaluation does not take questions that have images.")
+    if isinstance(answers, str) and answers.startswith(('["', "['")):  # but [2, 3] is one answer
+        answers = _listed(answers) or answers
+    parts = [record.get(name) for name in ("taskprefix", "instruction", "context", "passage")]
     parts = [_text(part, place, "passage") for part in parts if part]
     text = "\n".join([*parts, _text(_first(record, QUESTION), place, "question")])
     answers = [
@@ -87,9 +93,17 @@ def _row(place: str, record: dict[str, Any], with_choices: bool) -> _Row:
     )
 
 
+def _listed(cell: object) -> Any:
+    """A list or dictionary inside a cell, as JSON or pandas writes it."""
+    try:
+        return ast.literal_eval(cell) if isinstance(cell, str) and cell[:1] in "[{" else None
+    except (ValueError, SyntaxError, RecursionError, MemoryError, TypeError):
+        return None
+
+
 def _choices(place: str, record: dict[str, Any], listed: Any) -> dict[str, str]:
     if listed is None:
-        named = {m[1]: v for k, v in record.items() if (m := _CHOICE_COLUMN.fullmatch(k))}
+        named = {m[1] or m[2]: v for k, v in record.items() if (m := _CHOICE_COLUMN.fullmatch(k))}
         if not named and {"a", "b"} <= record.keys():
             named = {key: value for key, value in record.items() if len(key) == 1 and key.isalpha()}
         order = sorted(named, key=lambda name: (len(name), name))
@@ -100,19 +114,15 @@ def _choices(place: str, record: dict[str, Any], listed: Any) -> dict[str, str]:
         }
     else:
         if isinstance(listed, str):
-            try:
-                listed = (
-                    json.loads(listed) if listed.startswith("[") else re.split(r"[|\n]", listed)
-                )
-            except (ValueError, RecursionError):
-                listed = None
+            listed = _listed(listed) if listed[0] in "[{" else re.split(r"[|\n]", listed)
+        if isinstance(listed, dict) and all(len(str(label)) == 1 for label in listed):
+            listed = [listed[label] for label in sorted(listed, key=str)]
         if not isinstance(listed, list) or len(listed) < 2:
             raise ChainOfImagesError(f'{place}: write the choices as a|b|c or ["a", "b", "c"].')
         texts = [_text(choice, place, "choice") for choice in listed]
         # AGIEval, and many people, put each choice's letter in front of it.
         bare = [
-            re.sub(rf"^\(?{a}[).:? ]\s*", "", t)
-            for a, t in zip(ascii_uppercase, texts, strict=False)
+            re.sub(rf"^\(?{a}[).:]\s*", "", t) for a, t in zip(ascii_uppercase, texts, strict=False)
         ]
         lettered = len(bare) == len(texts) and all(
             b and b != t for b, t in zip(bare, texts, strict=True)
@@ -130,7 +140,9 @@ def _by_text(row: _Row, answer: str) -> str | None:
 
 def _by_label(row: _Row, answer: str) -> str | None:
     """A choice's letter, or the number in its column's name."""
-    label = answer.lower().removesuffix(".0").strip("().")
+    label = re.sub(r"^(\(?[a-z][).:]) .*", r"\1", answer.lower()).removesuffix(".0").strip("().:")
+    if "a" in row.choices or "b" in row.choices:
+        return row.choices.get(label)
     letters = dict(zip(ascii_lowercase, row.choices.values(), strict=False))
     return row.choices.get(label) or letters.get(label)
 

@@ -95,14 +95,16 @@ def _table(path: Path, columns: Sequence[str]) -> Iterator[Record]:
                     f"{place} has {len(cells)} cells, but there are {len(header)} columns. "
                     f"Put quotes round any cell that holds a {separator!r}."
                 )
-            if separator != ",":
+            if separator == ";":
                 cells = [_decimal_comma(cell, place) for cell in cells]
             yield (
                 place,
                 {name: cell for name, cell in zip(header, cells, strict=False) if _key(name)},
             )
     except csv.Error as error:
-        raise ChainOfImagesError(f"{path}, line {line}: {error}.") from error
+        raise ChainOfImagesError(
+            f"{path}, line {line}: a cell is too long, or its quotes do not pair up ({error})."
+        ) from error
 
 
 def _header(text: str) -> tuple[str, int, list[str]] | None:

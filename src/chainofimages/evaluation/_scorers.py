@@ -15,26 +15,40 @@ _NUMBER = re.compile(
     rf"({'|'.join(_VALUES)})\b"
 )
 _LETTER = re.compile(
-    r"\(([A-Z])\)|\b(?i:option|choice) ([A-Z])\b|^([A-Z])(?=[.):]|\s*$|\s*[,/]| or | and | is )"
-    r"|(?:\b(?:or|and|is)|[,/]) ?([A-Z])(?=[.),/]|\s*$| or | and )",
+    r"[(\[]([A-Z])[)\]]|\b(?i:option|choice) ([A-Z])\b"
+    r"|^([A-Z])(?=[.):,/]| *+$| (?:-|or|and|is|because|since) )"
+    r"|(?:\b(?:or|and|is)|[,/]) ?([A-Z])(?=[.),/]| *+$| or | and )",
     re.MULTILINE,
 )
-_HEDGE = re.compile(r"\b(?:or|not|neither|isn't)\b")
+_HEDGE = re.compile(r"\b(?:or|not|neither|cannot)\b|n't\b")
+# Words and signs that make a number stand for another.
+_MODIFIER = re.compile(
+    r"\b(?:not|than|least|most|or more|or less|or fewer|[mb]illion|thousand|hundred|dozen|squared"
+    r"|half|halves|thirds?|quarters?|fourths?|fifths?|sqrt|pi)\b|[√π^<>≤≥]"
+)
 
 
 def normal(text: str) -> str:
+    text = re.sub(r"(?i)\b(?:negative|minus) ", "-", text)
     text = re.sub(r"\\[dt]?frac\{(\d+)\}\{(\d+)\}", r"\1/\2", plain(text))
     return " ".join(re.sub(r"[*_`$\"“”]", "", text).casefold().split()).removesuffix(".")
 
 
 def numbers_in(text: str) -> list[Fraction]:
-    found = []
-    for match in _NUMBER.finditer(normal(text)):
+    found: list[Fraction] = []
+    text, end = normal(text), -2
+    for match in _NUMBER.finditer(text):
         if match[2]:
-            found.append(Fraction(_VALUES.get(match[1], 0) + _VALUES[match[2]]))
+            sign = -1 if text[: match.start()][-2:] in ("-", " -") else 1
+            found.append(Fraction(sign * (_VALUES.get(match[1], 0) + _VALUES[match[2]])))
         elif match[0].strip("-"):
             top, _, bottom = match[0].replace(",", "").partition("/")
-            found.append(Fraction(top) / int(bottom or 1))
+            value = Fraction(top) / int(bottom or 1)
+            if bottom and text[end : match.start()] == " " and found:  # as in 1 1/2
+                value = found[-1] + value if found[-1] >= 0 else found[-1] - value
+                found.pop()
+            found.append(value)
+        end = match.end()
     return found
 
 
@@ -45,42 +59,54 @@ def is_right(answer: str, answers: Sequence[str], choices: Sequence[str] = ()) -
 
 
 def _same(answer: str, expected: str) -> bool:
-    if _NUMBER.fullmatch(normal(expected)):
-        hedged = re.search(r"\bnot\b|\bor (more|less|fewer)\b", normal(answer))
-        return set(numbers_in(answer)) == set(numbers_in(expected)) and not hedged
-    return _without_article(answer) == _without_article(expected)
+    if _bare(answer) == _bare(expected):
+        return True
+    number = re.sub(r"^(-?\d+),(\d\d?)$", r"\1.\2", normal(expected).removesuffix("%"))
+    if _NUMBER.fullmatch(number):
+        return set(numbers_in(answer)) == set(numbers_in(number)) and not _MODIFIER.search(
+            normal(answer)
+        )
+    return _yes_or_no(answer) == _bare(expected) != ""
 
 
-def _without_article(text: str) -> str:
-    return re.sub(r"^(?:an?|the) ", "", normal(text))
+def _yes_or_no(answer: str) -> str:
+    """Such a word answers only where it opens the reply: "no picture" does not say no."""
+    match = re.match(r"(yes|no|true|false)(?:[,.!;:]| -|$)", normal(answer))
+    return match[1] if match else ""
+
+
+def _bare(text: str) -> str:
+    return re.sub(r"^(?:an?|the) ", "", normal(text).strip("'!"))
 
 
 def _chosen(answer: str, choices: Sequence[str]) -> str | None:
-    exact = {choice for choice in choices if _without_article(choice) == _without_article(answer)}
-    if len(exact) == 1:
-        return exact.pop()
-    bare = re.sub(r"[*_`$]", "", answer).strip()
+    bare = re.sub(r"[*_`$]", "", plain(answer)).strip()
     bare = bare.upper() if re.fullmatch(r"\(?[a-z][.)]?", bare) else bare
     places = {ord("".join(groups)) - ord("A") for groups in _LETTER.findall(bare)}
     named = {choices[place] for place in places if place < len(choices)}
+    exact = {choice for choice in choices if _bare(choice) in (_bare(answer), _yes_or_no(answer))}
+    if named and len(bare) <= 3:  # The prompt asks for a letter, even where choices are letters.
+        return named.pop() if len(named) == 1 else None
+    if len(exact) == 1:
+        return exact.pop()
     if re.search(r"\bnot \(?[A-Z]\b", bare):
         return None
+    lettered, rest = bool(named), re.split(r"\b(?:because|since)\b", normal(answer))[0]
     # Longer choices are taken out first, so that "dark red" does not also name "red".
-    rest = normal(answer)
     for choice in sorted(choices, key=len, reverse=True):
         rest, hits = re.subn(rf"(?<![\w.-]){re.escape(normal(choice))}(?!\w|\.\d)", " ", rest)
         same = _NUMBER.fullmatch(normal(choice)) and numbers_in(rest) == numbers_in(choice)
-        if hits or same:
+        if (hits or same) and not _yes_or_no(choice):
             named.add(choice)
-    return named.pop() if len(named) == 1 and not _HEDGE.search(rest) else None
+    return named.pop() if len(named) == 1 and (lettered or not _HEDGE.search(rest)) else None
 
 
 def contains(answer: str, reference: str) -> bool:
     """Whether the answer has the reference's words, its article aside, and offers no other."""
-    rest, hits = re.subn(
-        rf"(?<!\w){re.escape(_without_article(reference))}(?!\w)", "", normal(answer)
-    )
-    return hits > 0 and not re.search(r"\bor\b", rest)
+    rest, hits = re.subn(rf"(?<!\w){re.escape(_bare(reference))}(?!\w)", "", normal(answer))
+    parts = re.split(r"[,/;]", rest)
+    listed = len(parts) > 2 and all(len(part.split()) <= 3 for part in parts)
+    return hits > 0 and not listed and not re.search(r"\bor\b", rest)
 
 
 def same_shape(answer: str, expected: str) -> bool:

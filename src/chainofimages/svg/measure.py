@@ -48,6 +48,7 @@ class Survey:
         self.marks: list[Mark] = []
         self.layers: list[tuple[slice, int]] = []  # marks painted together, and how many times
         self.tiles: list[tuple[float, float, int]] = []  # patterns' widths, heights and copies
+        self.pattern_scales: dict[Element, float] = {}
         self.references = 0
         self._ids = ids
         self._parents = {child: parent for parent in root.iter() for child in parent}
@@ -167,6 +168,7 @@ class Survey:
             width, height = width * box.width, height * box.height
         matrix = values.transform(server.get("patternTransform", ""))
         scale = context.matrix.scale * matrix.scale
+        self.pattern_scales[server] = min(scale, self.pattern_scales.get(server, scale))
         self.tiles.append((width * scale, height * scale, context.copies))
         if server.get("patternContentUnits") == "objectBoundingBox":
             matrix @= Matrix(a=box.width, d=box.height)

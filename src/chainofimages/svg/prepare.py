@@ -12,7 +12,7 @@ from chainofimages.svg.limits import MAX_CHARS, MAX_SIZE, MIN_CLOSE_UP
 from chainofimages.svg.measure import Mark, Survey, bounds
 from chainofimages.svg.sanitize import Sanitizer
 from chainofimages.svg.scan import pictures
-from chainofimages.svg.values import Box, Warn, spell
+from chainofimages.svg.values import Box, Matrix, Warn, spell
 
 FONT = "DejaVu Sans"
 MARGIN = 0.04  # round a drawing that is fitted to the canvas, as a share of its longer side
@@ -58,6 +58,11 @@ def prepare(xml: str, size: int, region: CloseUp | None = None) -> Drawing:
     frame = _declared_frame(root, warn)
     inline_styles(root, warn)
     background = root.get("backgroundcolor") or root.get("background")
+    if frame is None and len(root) and (root[0].tag, root[0].get("width")) == ("rect", "100%"):
+        background = root[0].get("fill", "black")  # of a frame that is not known yet
+        del root[0]
+    if "transform" in root.attrib:
+        warn("Ignored the transform on <svg>; put it on a <g>.")
     for name in ("x", "y", "width", "height", "viewbox", "preserveaspectratio", "transform"):
         root.attrib.pop(name, None)
     ids = Sanitizer(root, frame or Box(0, 0, 100, 100), warn).ids
@@ -75,6 +80,9 @@ def prepare(xml: str, size: int, region: CloseUp | None = None) -> Drawing:
     frame = Box(frame.left, frame.top, frame.left + width / zoom, frame.top + height / zoom)
     _fix_hairlines(survey.marks, zoom)
     check_cost(survey, frame, zoom, sum(1 for _ in root.iter()))
+
+    for pattern, scale in survey.pattern_scales.items():
+        _sharpen(pattern, scale * zoom)
 
     place = spell(frame.left, frame.top, width / zoom, height / zoom)
     if background:
@@ -129,6 +137,21 @@ def _fix_hairlines(marks: list[Mark], zoom: float) -> None:
             mark.stroke = widths[mark.element]
             mark.element.set("stroke-width", spell(mark.stroke))
         mark.element.attrib.pop("vector-effect", None)
+
+
+def _sharpen(pattern: Element, pixels: float) -> None:
+    """Restate a pattern in pixels, since CairoSVG renders a tile at one pixel to the unit."""
+    if pattern.get("patternUnits") != "userSpaceOnUse" or not 1e-6 < pixels < 1e6:
+        return
+    for name in ("x", "y", "width", "height"):
+        pattern.set(name, spell(float(pattern.get(name, 0)) * pixels))
+    matrix = values.transform(pattern.get("patternTransform", "")) @ Matrix(
+        1 / pixels, d=1 / pixels
+    )
+    pattern.set("patternTransform", f"matrix({spell(*matrix)})")
+    if "viewBox" not in pattern.attrib:
+        group = Element("g", transform=f"scale({spell(pixels)})")
+        group[:], pattern[:] = list(pattern), [group]
 
 
 def _crop(frame: Box, region: CloseUp) -> Box:

@@ -19,8 +19,9 @@ _ENTITY = re.compile(r"&#?\w{1,32};")
 # A model that omits the "/" of <circle/> does not mean the next shape to be the circle's child.
 _LEAVES = {"circle", "ellipse", "line", "path", "polygon", "polyline", "rect", "use", "stop"}
 _LEAVES |= {"image", "br"}
-_HOLDS_TEXT = {"text", "tspan", "textpath", "style", "title", "desc"}
-_INSIDE_TEXT = {"tspan", "textpath", "a", "title", "desc"}
+INLINE = {"b", "i", "em", "strong", "span", "sub", "sup", "br"}  # HTML that strays into labels
+_HOLDS_TEXT = {"text", "tspan", "textpath", "style", "title", "desc", *INLINE}
+_INSIDE_TEXT = {"tspan", "textpath", "a", "title", "desc", *INLINE}
 _OPAQUE = {"foreignobject", "script", "metadata"}
 
 

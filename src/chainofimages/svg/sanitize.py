@@ -11,6 +11,7 @@ from xml.etree.ElementTree import Element
 from chainofimages._errors import DrawingError, excerpt
 from chainofimages.svg import paths, values
 from chainofimages.svg.limits import MAX_LETTERS, MAX_POINTS
+from chainofimages.svg.repair import INLINE
 from chainofimages.svg.values import Box, Warn, spell
 
 
@@ -23,6 +24,7 @@ SHAPES = {"path", "rect", "circle", "ellipse", "line", "polyline", "polygon"}
 MARKERS = ("marker-start", "marker-mid", "marker-end")
 _ELEMENTS = _by_key("svg g defs symbol use text tspan marker stop clipPath pattern")
 _ELEMENTS |= _by_key(" ".join(GRADIENTS | SHAPES)) | {"a": "g", "switch": "g", "textpath": "tspan"}
+_ELEMENTS |= dict.fromkeys(INLINE, "tspan")
 _INVISIBLE = {"style", "title", "desc", "metadata"}
 _ACROSS = "x cx x1 x2 dx fx width rx refX markerWidth"
 _DOWN = "y cy y1 y2 dy fy height ry refY markerHeight"
@@ -40,6 +42,7 @@ _ATTRIBUTES = _by_key(
     f"{_ACROSS} {_DOWN} {_DIAGONAL} {_FRACTIONS} {_KEYWORDS} {' '.join(MARKERS)} id href d points "
     "viewBox transform gradientTransform patternTransform fill stroke color stop-color clip-path"
 )
+_UNSUPPORTED = _by_key("transform-origin baseline-shift writing-mode rotate textLength")
 _FONT_SIZES = {"x-small": "10", "small": "13", "medium": "16", "large": "18", "x-large": "24"}
 _FONT_SIZES |= {"smaller": "80%", "larger": "120%", "inherit": "100%"}
 _TARGETS = {"fill": GRADIENTS | {"pattern"}, "stroke": GRADIENTS | {"pattern"}}
@@ -62,6 +65,8 @@ class Sanitizer:
         self._prune(root)
         if sum(len(text.strip()) for text in root.itertext()) > MAX_LETTERS:
             raise DrawingError(f"The drawing has more than {MAX_LETTERS:,} letters of text.")
+        if any(max(text, default="") >= "\u2e80" for text in root.itertext()):
+            warn("Emoji and East Asian text may show as empty boxes.")
         self._clean(root, frame, 16, root=True)
 
     def _prune(self, element: Element, in_text: bool = False) -> None:
@@ -108,11 +113,15 @@ class Sanitizer:
             name, value = _ATTRIBUTES.get(key), value.strip()
             if key in ("filter", "mask") and value != "none":
                 self._warn(f"Ignored the {key} on <{element.tag}>: {key}s are not allowed.")
+            elif key in _UNSUPPORTED:
+                self._warn(f"Ignored {_UNSUPPORTED[key]} on <{element.tag}>: it is not supported.")
             elif name and (value not in ("inherit", "auto") or name == "orient"):
                 try:
                     element.set(name, self._value(element, name, value, whole, em))
                 except ValueError:
                     self._warn(f"Ignored {name}={excerpt(value)} on <{element.tag}>.")
+        if element.tag == "text" and given.get("paintorder", "").startswith("stroke"):
+            element.set("stroke", "none")  # a halo, which on top of the letters would hide them
         if element.tag == "marker":  # or an arrowhead could inherit itself
             element.attrib.update(dict.fromkeys(MARKERS, "none"))
         if "viewBox" in element.attrib:

@@ -31,6 +31,7 @@ class Recipe:
     validation: int = 64
     max_question_chars: int = 0
     quantize: bool = True
+    alignment: int = 0
     lora_rank: int = 16
     batch_size: int = 2
     accumulation: int = 8
@@ -79,7 +80,7 @@ def load_recipe(source: StrPath, overrides: Mapping[str, Any]) -> Recipe:
     for field in fields(Recipe):
         value = getattr(recipe, field.name)
         if type(value) in (int, float):
-            optional = field.name in ("examples", "validation", "max_question_chars", "seed")
+            optional = field.default == 0 or field.name == "validation"
             require(value >= 0 if optional else value > 0, f"{field.name} cannot be {value}")
     require(recipe.base_model, "base_model is missing")
     require(recipe.encoder or not recipe.images, "encoder is missing")
@@ -90,5 +91,7 @@ def load_recipe(source: StrPath, overrides: Mapping[str, Any]) -> Recipe:
     require(not (recipe.task and recipe.prefix), "a task has its own prefix")
     require(recipe.examples or recipe.data or recipe.task == "chess", "examples is missing")
     require(recipe.rasterizer in ("resvg", "cairo"), 'rasterizer must be "resvg" or "cairo"')
+    captioned = recipe.task.startswith("geometry") and recipe.encoder == "geometry"
+    require(captioned or not recipe.alignment, "alignment needs a geometry task and encoder")
     require(recipe.size <= MAX_SIZE, f"size cannot be above {MAX_SIZE}")
     return recipe

@@ -4,12 +4,14 @@ import hashlib
 import json
 import math
 import random
+from collections.abc import Sequence
 from dataclasses import asdict
 from functools import lru_cache
 from pathlib import Path
 
 import torch
 from safetensors.torch import load_file, save
+from torch import Tensor
 
 from chainofimages._errors import ChainOfImagesError
 from chainofimages._files import StrPath, atomic_write
@@ -20,6 +22,7 @@ from chainofimages.symllm._data import Data, read_examples
 from chainofimages.symllm._model import IGNORED, Batch, Config, Model
 from chainofimages.symllm._recipe import Recipe
 from chainofimages.symllm._tasks import course_of
+from chainofimages.tasks.course import Example
 
 
 def run(recipe: Recipe, out: StrPath) -> None:
@@ -54,7 +57,9 @@ def run(recipe: Recipe, out: StrPath) -> None:
             if not cache.exists():
                 with atomic_write(cache) as file:
                     file.write(save({"features": data.encode()}))
-        data.use(load_file(cache)["features"])
+        data.use(features := load_file(cache)["features"])
+        if recipe.alignment:
+            _align(model, features, examples, recipe)
 
     held, count = range(recipe.validation), len(examples) - recipe.validation
 
@@ -100,6 +105,28 @@ def run(recipe: Recipe, out: StrPath) -> None:
     if accelerator.is_main_process:
         _checkpoint.save(model, folder)
     accelerator.wait_for_everyone()
+
+
+def _align(model: Model, features: Tensor, examples: Sequence[Example], recipe: Recipe) -> None:
+    """Fit the projector to the embeddings of the pictures' captions, and freeze it.
+
+    This needs no pass through the language model, so it takes seconds instead of hours.
+    """
+    captions = [caption for example in examples for caption in example.captions]
+    held = sum(len(example.captions) for example in examples[: recipe.validation])
+    with torch.no_grad():
+        known = {text: model.embed(model.tokens(text)).float().sum(0) for text in set(captions)}
+    targets = torch.stack([known[caption] for caption in captions])[:, None]
+    features = features.to(model.device)
+    optimizer = torch.optim.AdamW(model.projector.parameters(), 3e-3)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 3e-3, total_steps=recipe.alignment)
+    for _ in range(recipe.alignment):
+        rows = torch.randint(held, len(captions), (128,))
+        (model.projector(features[rows]) - targets[rows]).abs().mean().backward()
+        optimizer.step()
+        optimizer.zero_grad()
+        schedule.step()
+    model.projector.requires_grad_(False)
 
 
 def _digest(value: object) -> str:

@@ -10,6 +10,7 @@ class Example(NamedTuple):
     question: str
     transcript: str  # all of it, from the fixed prefix on
     place: str  # where it came from, for messages
+    captions: tuple[str, ...] = ()  # a few words on what each picture shows, for `alignment`
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -22,9 +22,7 @@ _FEN = re.compile(
     r"(?:\s++(?P<turn>[wbWB])\b(?:\s++(?P<castling>[KQkq]{1,4}|-)(?![\w-])"
     r"(?:\s++(?P<passant>[a-h][36]|-)(?![\w-])(?:\s++\d++\s++(?P<number>\d{1,4})\b(?!\.\S))?)?)?)?"
 )
-_TURN = re.compile(
-    r"\b(white|black)(?:'s| is)? (?:to (?:play|move|mate)|moves?|turn|mates)\b", re.I
-)
+_TURN = re.compile(r"\b(white|black)(?:'s| is)? (?:to (?:play|move|mate)|move|turn|mates)\b", re.I)
 _TOKEN = re.compile(
     r"(?P<comment>\{[^{}]*+\}|(?m:^%).*+|\$\d++|\be\.p\.?)|(?P<open>\()|(?P<close>\))|(?P<brace>[{}])"
     r"|(?P<semicolon>;)|(?P<result>(?:1-0|0-1|1/2-1/2)(?![\w-]))"
@@ -32,7 +30,12 @@ _TOKEN = re.compile(
     r"|(?P<word>[\w@](?:[\w@=/+#:-]|\([QRBN]\))*+|(?<!\S)--(?!\S))"
 )
 _LOOKS_LIKE_MOVE = re.compile(
-    r"[^\W\d].{0,5}?\d|.*[a-h][1-8]|[0Oo]-?[0Oo](-?[0Oo])?[+#]*$|--$|[KQRBN]x?[a-h][+#]?$(?<!Be)"
+    r"(?!Q\d+:)[^\W\d].{0,5}?\d|.*[a-h][1-8]|(?:[0Oo]-?[0Oo](?:-?[0Oo])?|--|(?i:castles)"
+    r"|(?!Be)[KQRBN][a-h]|[a-hKQRBNP]x[a-hKQRBNP]|ab|ba|bc|cb|cd|dc|de|ed|ef|fe|fg|gf|gh|hg)[+#]*$"
+)
+_PIECES = {"king": "K", "queen": "Q", "rook": "R", "bishop": "B", "knight": "N", "pawn": ""}
+_APART = re.compile(  # "N f3", "knight to f3"
+    rf"\b(?:([KQRBN])|(?i:({'|'.join(_PIECES)})))(?: to| takes| x)? (?=x?[a-h][1-8])"
 )
 _LONG = re.compile(r"([KQRBNP]?)([a-h][1-8])([-x]?)([a-h][1-8])=?([QRBNqrbn]?)")
 
@@ -46,6 +49,8 @@ def parse(text: str) -> chess.Board:
     if headers.get("Variant", "standard").lower() not in ("standard", "from position", "chess"):
         raise ChainOfImagesError(f"Only standard chess is read, not {excerpt(headers['Variant'])}.")
     text = _HEADER.sub(lambda tag: tag[2] if tag[1].upper() == "FEN" else "", text)
+    text = re.sub(r"(?<=[0O]) - ?(?=[0O]\b)", "-", re.sub(r"[ \t_]++", " ", text))
+    text = _APART.sub(lambda piece: piece[1] or _PIECES[piece[2].lower()], text)
     prose = re.sub(r"\{[^{}]*+\}", " ", text)
     turns = {side.lower() == "white" for side in _TURN.findall(prose)}
     fens = list(_FEN.finditer(prose))
@@ -82,26 +87,50 @@ def _position(fen: re.Match[str], turns: set[bool]) -> chess.Board:
 
 def _main_line(text: str) -> Iterator[tuple[str, str]]:
     """The tokens outside comments and variations, as (kind, text)."""
-    depth = position = 0
+    depth = asides = position = 0
+    started = False
+    last_move = max((m.start() for m in _TOKEN.finditer(text) if _is_move(m)), default=0)
+    plain_until = 0  # the end of a line whose semicolons only part its moves
     while match := _TOKEN.search(text, position):
         kind, position = match.lastgroup or "", match.end()
         if kind == "brace":
             raise ChainOfImagesError(f"A comment's {match[0]!r} has no partner.")
         if kind == "semicolon":
-            # In PGN this starts a comment; people also use it to part moves. Words tell which.
-            end = text.find("\n", position) % (len(text) + 1)
-            first = re.compile(r"\s*+(?:\d++\.++\s*+)?(\S*+)").match(text, position, end)
-            position = position if first and _LOOKS_LIKE_MOVE.match(first[1]) else end
-        elif kind in ("open", "close"):
-            depth += 1 if kind == "open" else -1
-            if depth < 0:
+            if started and position > plain_until:
+                end = text.find("\n", position) % (len(text) + 1)
+                if _is_comment(text[position:end], more_follows=last_move > end):
+                    position = end
+                plain_until = end
+        elif kind == "open":  # Before the first move, brackets are prose and hold no variation.
+            depth, asides = depth + started, asides + (not started)
+        elif kind == "close" or (kind == "number" and (depth or asides) and match[0].endswith(")")):
+            if not depth and not asides:
                 raise ChainOfImagesError("A variation's ')' has no '('.")
-        elif kind == "number" and depth and match[0].endswith(")"):
-            depth -= 1
+            depth, asides = (depth - 1, asides) if depth else (0, asides - 1)
         elif kind != "comment" and not depth:
+            started |= _is_move(match)
             yield kind, match[kind]
     if depth:
         raise ChainOfImagesError("A variation's '(' is never closed.")
+
+
+def _is_move(token: re.Match[str]) -> bool:
+    return bool(token["word"] and _LOOKS_LIKE_MOVE.match(token["word"]))
+
+
+def _is_comment(line: str, *, more_follows: bool) -> bool:
+    """In PGN a semicolon starts a comment, but people also use one as punctuation."""
+    tokens = list(_TOKEN.finditer(line))
+    if not any(token["word"] and not _is_move(token) for token in tokens):
+        return False
+    if more_follows or not any(map(_is_move, tokens)):
+        return True
+    if any(token["number"] for token in tokens):
+        return False
+    raise ChainOfImagesError(
+        f"Cannot tell whether {excerpt(line.strip())} is a comment or more moves: "
+        "put it in {braces}, or number its moves."
+    )
 
 
 def _play(board: chess.Board, text: str) -> None:
@@ -170,7 +199,7 @@ def moves_named(board: chess.Board, text: str) -> set[chess.Move | None]:
     """Each different move that `text` names in this position, and `None` for any illegal one."""
     found: set[chess.Move | None] = set()
     for match in _TOKEN.finditer(plain(text).translate(_SYMBOLS).replace("_", " ")):
-        if match["word"] and _LOOKS_LIKE_MOVE.match(match["word"]):
+        if _is_move(match):
             try:
                 found.add(read_move(board, match["word"]))
             except ValueError:

@@ -24,10 +24,10 @@ class Encoder(nn.Module):
 
     def pixels(self, image: Image) -> Tensor:
         square = ImageOps.pad(image, (max(image.size),) * 2, color="white")
-        return as_pixels([square], torch.device("cpu"))[0]
+        return as_pixels(square)
 
     def forward(self, pixels: Tensor) -> Tensor:
-        maps, features = self.network(pixels)
+        maps, features = map(torch.stack, zip(*map(self.network.look, pixels), strict=True))
         density = nn.functional.threshold(maps[:, :1], FLOOR, 0)
         mass = density.sum((2, 3))
         pooled = (features * density).sum((2, 3)) / (1 + mass)

@@ -4,8 +4,10 @@ Every word must be a known one. A word that was skipped could be a shape, or cou
 is asked, and the count would then be wrong with nothing to show for it.
 """
 
+import math
 import re
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from chainofimages._errors import ChainOfImagesError, excerpt
 from chainofimages._numbers import NUMBER_WORDS, plain
@@ -33,6 +35,13 @@ _WORDS = """
     to total units vertexes vertices we what what's where which whose with you
 """
 _FILLER = frozenset(_WORDS.split())
+_ASKING = re.compile(r"\b(?:how|what|where|which|find|count|do|does|calculate|compute|determine)\b")
+_COUNTING = re.compile(
+    r"\b(?:many|number of|count(?: all)?(?: the)?)(?: distinct| total)? "
+    r"(?:intersections?|points|times|crossings?|places)\b"
+)
+_SINGLING = re.compile(r"\b(?:first|second|third|it|its|the other|each shape)\b")
+_CONVEX = ("rectangle", "square", "parallelogram", "rhombus", "trapezoid")
 _TOKEN = re.compile(
     rf"[(\[<]\s*+(?P<point>[^()\[\]<>]{{1,200}}+)[)\]>]|(?P<number>{numbers.NUMBER})"
     r"|(?P<word>[^\W\d_]++(?:'s)?)|(?P<stop>[.?!])|[-\s,;:=()\[\]{}*_$\"'`•&]|(?P<other>.)"
@@ -59,6 +68,11 @@ class _Clause:
             raise self._error(f"{wanted or 'three or more'} points and no radius")
         if len(set(points)) == 1:
             raise self._error("points that differ")
+        if self.noun in _CONVEX:  # whose corners may be listed in any order
+            x, y = (sum(values) / len(points) for values in zip(*points, strict=True))
+            turn = [math.atan2(py - y, px - x) for px, py in points]
+            if sum(a > b for a, b in pairwise([*turn, turn[0]])) not in (1, len(turn) - 1):
+                points = [point for _, point in sorted(zip(turn, points, strict=True))]
         return Shape(tuple(points))
 
     def _error(self, need: str) -> ChainOfImagesError:
@@ -77,11 +91,8 @@ def parse(question: str) -> list[Shape]:
     clauses: list[_Clause] = []
     for sentence in sentences:
         _read(sentence, clauses)
-    words = {text for sentence in sentences for kind, text in sentence if kind == "word"}
-    if words & {"how", "what", "what's", "where", "which", "find", "count", "do", "does"} and not (
-        words & {"many", "number", "count"} and any(map(_MEETING.fullmatch, words))
-    ):
-        raise ChainOfImagesError("This task answers only how many intersection points there are.")
+    for sentence in sentences:
+        _check_asked(sentence, len(clauses))
     mentions = [c for c in clauses if c.definite and not c.points and not c.radii]
     shapes = [c.shape() for c in clauses if not c.definite or c.points or c.radii]
     if not shapes:
@@ -94,11 +105,29 @@ def parse(question: str) -> list[Shape]:
     return shapes
 
 
+def _check_asked(sentence: list[tuple[str, str]], clauses: int) -> None:
+    """Refuse a sentence that asks anything but the count over all the shapes."""
+    if any(kind == "point" for kind, _ in sentence):
+        return
+    text = " ".join(text for _, text in sentence)
+    other = _ASKING.search(text) and not (_COUNTING.search(text) and re.search(_MEETING, text))
+    # "Does the line cross the circle and the square" leaves out where those two meet.
+    one_sided = clauses > 4 and re.search(
+        rf"\b(?:cross|meet|intersect) the (?:{'|'.join(_NOUNS)})", text
+    )
+    if other or one_sided or (_ASKING.search(text) and _SINGLING.search(text)):
+        raise ChainOfImagesError(
+            "This task answers only how many intersection points all the shapes have, "
+            f"not {excerpt(text)}."
+        )
+
+
 def _sentences(question: str) -> list[list[tuple[str, str]]]:
     text = plain(question)
     if re.search(r"(?m)^[ \t]*1[.)] +[A-Za-z]", text):  # a numbered list
         text = re.sub(r"(?m)^[ \t]*\d{1,3}[.)] +(?=[A-Za-z])", ". ", text)
-    text = " ".join(text.split())
+    text = " ".join(re.sub(r"\\[()\[\]]|\\left|\\right|-+>|→", " ", text).split())
+    text = re.sub(rf"(?i)\b({'|'.join(_NOUNS)}|shape) #?\d+:", r"\1", text).replace("Shape ", "")
     text = re.sub(r"\b[A-Z]\d? ?=? ?(?=\()", "", _LABEL.sub(r"\1", text)).lower()
     text = re.sub(r"\bline[ -]?segment", "segment", text)
     text = re.sub(r"\b(?:the )?origin\b", "(0, 0)", text)
@@ -116,7 +145,11 @@ def _read(sentence: list[tuple[str, str]], clauses: list[_Clause]) -> None:
     """Add a sentence's shapes to `clauses`. What stands before its first noun belongs to it."""
     texts = [text for _, text in sentence]
     current = _Clause("")
-    if clauses and texts[:1] in (["it"], ["its"]) and not _NOUNS.keys() & texts:
+    continues = texts[:1] in (["it"], ["its"]) or texts[:2] in (
+        ["the", "radius"],
+        ["the", "diameter"],
+    )
+    if clauses and continues and not _NOUNS.keys() & texts:
         current = clauses[-1]
     size: float | None = None
     for index, (kind, text) in enumerate(sentence):
@@ -134,6 +167,13 @@ def _read(sentence: list[tuple[str, str]], clauses: list[_Clause]) -> None:
             clauses.append(current)
         elif text == "point" and before[-1:] == ["a"] and before[0] not in ("from", "to", "at"):
             raise _unknown("a point")
+        elif texts[index + 1 : index + 2] == ["shapes"] and (
+            kind == "number" or text in NUMBER_WORDS
+        ):
+            if numbers.number(text) != sum(bool(clause.points) for clause in clauses) and clauses:
+                raise ChainOfImagesError(
+                    f"The question speaks of {text} shapes, but gives another number."
+                )
         elif text == "lines" and before == ["shapes", "and"]:
             continue  # as in BIG-bench's own instruction
         elif kind != "word" or not (text in _FILLER or _MEETING.fullmatch(text)):

@@ -13,8 +13,9 @@ from chainofimages.learning.weights import BUNDLED, load_weights
 from chainofimages.tasks.geometry.network import FLOOR, STRIDE, CrossingNet, as_pixels
 
 WEIGHTS = BUNDLED / "geometry.safetensors"
-_DOUBT = 0.06  # an expected error above this is worth a close-up
-_FRACTION = 0.25  # and so is a density this far from a whole number
+_FAINT = 0.06  # an expected error below this is noise
+_DOUBT = 0.13  # one above this is worth a close-up; chosen on generated questions
+_FRACTION = 0.3  # and so is a density this far from a whole number
 
 
 @dataclass(frozen=True)
@@ -40,9 +41,8 @@ class Reader:
 
     @torch.inference_mode()
     def read(self, image: Image) -> list[Spot]:
-        maps, _ = self._network(as_pixels([image], torch.device("cpu")))
-        density, doubt, touching = maps[0].numpy()
-        labels, count = ndimage.label((density > FLOOR) | (doubt > _DOUBT), np.ones((3, 3)))
+        density, doubt, touching = self._network.look(as_pixels(image))[0].numpy()
+        labels, count = ndimage.label((density > FLOOR) | (doubt > _FAINT), np.ones((3, 3)))
         spots = []
         for label in range(1, count + 1):
             patch = labels == label

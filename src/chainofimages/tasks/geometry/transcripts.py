@@ -24,9 +24,8 @@ _COLOURS = ("red", "blue", "green", "orange", "purple", "black", "brown", "teal"
 
 def terse(shapes: Sequence[Shape], counts: Sequence[int]) -> str:
     """A running total after each picture, since a small model is poor at long sums."""
-    notes = [
-        f"<!--+{new}={total}-->" for new, total in zip(counts, accumulate(counts), strict=True)
-    ]
+    totals = zip(counts, accumulate(counts), strict=True)
+    notes = [f"<!--{total - new}+{new}={total}-->" for new, total in totals]
     steps = [
         shape.element() + MARKER + note
         for shape, note in zip(shapes, ["", *notes[1:]], strict=True)
@@ -60,7 +59,9 @@ def _examples(
         else:
             shapes, counts = questions.labelled(rng, rng.randint(2, 6))
             question = questions.wording(shapes)
-        yield Example(question, write(shapes, counts), f"generated example {number}")
+        yield Example(
+            question, write(shapes, counts), f"generated example {number}", tuple(map(str, counts))
+        )
 
 
 @lru_cache(maxsize=256)
@@ -77,8 +78,8 @@ def _draft(question: str, text: str) -> str:
     totals = re.findall(r"=(\d{1,9})-->", "".join(earlier))
     note, total = "", int(totals[-1]) if totals else 0
     if len(earlier) > 1:
-        if not (match := re.match(r"<!--\+(\d{1,9})", current)):
-            return "<!--+"
+        if not (match := re.match(rf"<!--{total}\+(\d{{1,9}})", current)):
+            return f"<!--{total}+"
         total += int(match[1])
         note = f"{match[0]}={total}-->"
     if len(earlier) < len(elements := _elements(question)):
