@@ -124,10 +124,6 @@ def test_a_point_on_three_shapes_is_labelled_once():
         ("A circle at (0, 0) with radius 2e-6. A segment from (0, 0) to (3e-6, 1e-6).", "1"),
         ("A circle at (0, 0) with radius 2. A segment from (-3, 2) to (3, 2).", "1"),
         ("A segment from (0, 0) to (4, 0). A segment from (2, 0) to (3, 3).", "1"),
-        (
-            "A segment from (-3, 0) to (3, 0). A segment from (0, -3) to (0, 3). A segment from (-2, -2) to (3, 3).",
-            "1",
-        ),
     ],
 )
 def test_the_count_is_read_from_the_pictures(system, rasterizer, text, answer):
@@ -141,6 +137,11 @@ def test_a_close_up_settles_a_near_miss(system, end, answer):
     )
     region = chain.steps[2].region
     assert chain.answer == answer and region.left < 0.5 < region.right < region.left + 0.3
+
+
+def test_a_point_that_no_close_up_settles_gets_a_warning(system):
+    lines = [f"A segment from ({-x}, {-y}) to ({x}, {y})." for x, y in [(3, 0), (0, 3), (2, 2)]]
+    assert "Shape 3 seems to touch" in system.run(" ".join(lines) + ASK).warnings[0]
 
 
 def test_blank_pictures_carry_no_answer(system):

@@ -15,6 +15,7 @@ from chainofimages.tasks.geometry.shapes import fit, header
 # The side of each successive close-up, as a share of the drawing's. Any closer, and the curves
 # that rasterizers use for circles are visibly not circles.
 _SIDES = (1 / 7, 1 / 36)
+_LASTING_DOUBT = 0.16  # Shallow crossings keep a little doubt at any magnification.
 _MOST_CLOSE_UPS = 10  # for one shape
 
 Item = str | Reply | CloseUp
@@ -45,13 +46,13 @@ class GeometryDrawer:
     def _count(self, canvas: Canvas, number: int) -> Generator[Item, None, int]:
         total, last = 0, len(canvas.steps) + _MOST_CLOSE_UPS
         for spot in self._reader.read(canvas.steps[-1].image):
-            if not (spot.unsure and self.close_ups):
+            if not self.close_ups:
                 total += spot.count
                 continue
             count, settled = yield from self._look_closer(canvas, spot, _SIDES, last)
-            total += count if settled else spot.count_if_touching
+            total += count
             if not settled:
-                warning = f"Shape {number} seems to touch another exactly, and is counted so."
+                warning = f"Shape {number} seems to touch another exactly; its count may be off."
                 yield Reply("", warnings=(warning,))
         return total
 
@@ -62,13 +63,13 @@ class GeometryDrawer:
         if not spot.unsure or len(canvas.steps) >= last:
             return spot.count, True
         if not sides:
-            return spot.count, False
+            return spot.count, not spot.grazes and spot.doubt < _LASTING_DOUBT
         low, high = spot.cells.min(0) - spot.reach, spot.cells.max(0) + spot.reach
         side = min(max(sides[0], 1.15 * float((high - low).max())), 1)
         corner = np.clip((low + high - side) / 2, 0, 1 - side)
         left, top = corner.tolist()
         yield CloseUp(left, top, min(left + side, 1), min(top + side, 1))
-        total, settled = 0, True
+        total, settled, grazes = 0, True, False
         for seen in self._reader.read(canvas.steps[-1].image):
             seen = replace(seen, cells=corner + seen.cells * side, reach=seen.reach * side)
             # The close-up also shows its neighbours' crossings, which are counted with them.
@@ -76,4 +77,6 @@ class GeometryDrawer:
             if np.average(gaps <= spot.reach, weights=seen.density + 1e-9) > 0.5:
                 count, sure = yield from self._look_closer(canvas, seen, sides[1:], last)
                 total, settled = total + count, settled and sure
-        return total, settled
+                grazes |= seen.grazes and len(sides) == 1
+        # The last close-up is too close to show a tangent whole, so the one before it decides.
+        return spot.count_if_touching if grazes else total, settled

@@ -13,7 +13,7 @@ from chainofimages.learning.weights import BUNDLED, load_weights
 from chainofimages.tasks.geometry.network import FLOOR, STRIDE, CrossingNet, as_pixels
 
 WEIGHTS = BUNDLED / "geometry.safetensors"
-_FAINT = 0.06  # an expected error below this is noise
+_FAINT = 0.06  # in the second and third maps, less than this is noise
 _DOUBT = 0.13  # one above this is worth a close-up; chosen on generated questions
 _FRACTION = 0.3  # and so is a density this far from a whole number
 
@@ -25,12 +25,22 @@ class Spot:
     cells: NDArray[np.float64]  # the centre (x, y) of each
     density: NDArray[np.float32]  # of each
     reach: float  # from a cell's centre to its edge
-    unsure: bool
+    doubt: float
     count_if_touching: int
 
     @property
     def count(self) -> int:
         return round(float(self.density.sum()))
+
+    @property
+    def grazes(self) -> bool:
+        """Whether it looks like outlines that touch, and so has no whole count."""
+        between = abs(float(self.density.sum()) - self.count) > _FRACTION
+        return between or self.count == 0 < self.count_if_touching
+
+    @property
+    def unsure(self) -> bool:
+        return self.grazes or self.doubt > _DOUBT
 
 
 class Reader:
@@ -42,15 +52,12 @@ class Reader:
     @torch.inference_mode()
     def read(self, image: Image) -> list[Spot]:
         density, doubt, touching = self._network.look(as_pixels(image))[0].numpy()
-        labels, count = ndimage.label((density > FLOOR) | (doubt > _FAINT), np.ones((3, 3)))
+        marked = (density > FLOOR) | (doubt > _FAINT) | (touching > _FAINT)
+        labels, count = ndimage.label(marked, np.ones((3, 3)))
         spots = []
         for label in range(1, count + 1):
             patch = labels == label
-            total = float(density[patch].sum())
-            unsure = doubt[patch].max() > _DOUBT or abs(total - round(total)) > _FRACTION
             cells = (np.argwhere(patch)[:, ::-1] + 0.5) * STRIDE / image.size
-            reach = STRIDE / 2 / image.width
-            spots.append(
-                Spot(cells, density[patch], reach, unsure, round(float(touching[patch].sum())))
-            )
+            reach, touched = STRIDE / 2 / image.width, round(float(touching[patch].sum()))
+            spots.append(Spot(cells, density[patch], reach, float(doubt[patch].max()), touched))
         return spots
