@@ -1,4 +1,5 @@
 import random
+import re
 from dataclasses import replace
 from itertools import islice
 
@@ -84,6 +85,20 @@ def test_promotions(move):
 def test_a_bad_move_is_named(text, message):
     with pytest.raises(ChainOfImagesError, match=message):
         parse(text)
+
+
+def test_a_lone_piece_letter_is_not_always_the_start_of_a_move():
+    assert parse("7k/P7/8/8/8/1p6/8/7K w - - 0 1 a8=N b2").piece_at(chess.B2).symbol() == "p"
+    assert parse("4k3/8/8/3Pp3/8/8/8/4K2R w K e6 0 2").ep_square == chess.E6
+
+
+def test_random_games_and_their_positions_read_back():
+    for seed in range(40):
+        for board in positions.random_game(random.Random(seed), 300):
+            assert board.ply() % 10 or parse(board.fen()).epd() == board.epd()
+        san = chess.Board().variation_san(board.move_stack)
+        for text in (san, re.sub(r"\d+\. ", "", san), " ".join(map(str, board.move_stack))):
+            assert parse(text).move_stack == board.move_stack
 
 
 def test_a_pgn_file_splits_into_games():

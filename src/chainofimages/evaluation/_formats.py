@@ -80,8 +80,8 @@ def _row(place: str, record: dict[str, Any], with_choices: bool) -> _Row:
         raise ChainOfImagesError(f"{place}: evaluation does not take questions that have images.")
     if isinstance(answers, str) and answers.startswith(('["', "['")):  # but [2, 3] is one answer
         answers = _listed(answers) or answers
-    parts = [record.get(name) for name in ("taskprefix", "instruction", "context", "passage")]
-    parts = [_text(part, place, "passage") for part in parts if part]
+    given = [record.get(name) for name in ("taskprefix", "instruction", "context", "passage")]
+    parts = [_text(part, place, "passage") for part in given if part]
     text = "\n".join([*parts, _text(_first(record, QUESTION), place, "question")])
     answers = [
         _text(a, place, "answer") for a in (answers if isinstance(answers, list) else [answers])

@@ -34,8 +34,8 @@ _LOOKS_LIKE_MOVE = re.compile(
     r"|(?!Be)[KQRBN][a-h]|[a-hKQRBNP]x[a-hKQRBNP]|ab|ba|bc|cb|cd|dc|de|ed|ef|fe|fg|gf|gh|hg)[+#]*$"
 )
 _PIECES = {"king": "K", "queen": "Q", "rook": "R", "bishop": "B", "knight": "N", "pawn": ""}
-_APART = re.compile(  # "N f3", "knight to f3"
-    rf"\b(?:([KQRBN])|(?i:({'|'.join(_PIECES)})))(?: to| takes| x)? (?=x?[a-h][1-8])"
+_APART = re.compile(  # "N f3" and "knight to f3", but not the promotion in "e8=Q b2"
+    rf"(?<![=/])\b(?:([KQRBN])|(?i:({'|'.join(_PIECES)})))(?: to| takes| x)? (?=x?[a-h][1-8])"
 )
 _LONG = re.compile(r"([KQRBNP]?)([a-h][1-8])([-x]?)([a-h][1-8])=?([QRBNqrbn]?)")
 
@@ -50,7 +50,6 @@ def parse(text: str) -> chess.Board:
         raise ChainOfImagesError(f"Only standard chess is read, not {excerpt(headers['Variant'])}.")
     text = _HEADER.sub(lambda tag: tag[2] if tag[1].upper() == "FEN" else "", text)
     text = re.sub(r"(?<=[0O]) - ?(?=[0O]\b)", "-", re.sub(r"[ \t_]++", " ", text))
-    text = _APART.sub(lambda piece: piece[1] or _PIECES[piece[2].lower()], text)
     prose = re.sub(r"\{[^{}]*+\}", " ", text)
     turns = {side.lower() == "white" for side in _TURN.findall(prose)}
     fens = list(_FEN.finditer(prose))
@@ -58,7 +57,8 @@ def parse(text: str) -> chess.Board:
         raise ChainOfImagesError("The question has more than one FEN; give one position.")
     board = _position(fens[0], turns) if fens else chess.Board()
     start = board.turn
-    _play(board, text.replace(fens[0][0], " ") if fens else text)
+    moves = text.replace(fens[0][0], " ") if fens else text
+    _play(board, _APART.sub(lambda piece: piece[1] or _PIECES[piece[2].lower()], moves))
     if not fens and not board.move_stack:
         raise ChainOfImagesError(f"Found no chess moves and no FEN in {excerpt(text.strip())}.")
     if turns and not turns & {board.turn, start if fens else board.turn}:
