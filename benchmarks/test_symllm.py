@@ -25,15 +25,25 @@ def test_generated(run, as_documented):
 @pytest.mark.needs("--data")
 @pytest.mark.parametrize("level", sets.LEVELS)
 def test_public(run, option, level):
-    report = run(
-        load("symllm-geometry"),
-        sets.with_similarity(sets.public_geometry(option("--data"), level)),
-        arms=["text", "images", "blank"],
-        baseline=option("--baseline") and load(option("--baseline")),
-        sample=option("--sample"),
-        concurrency=16,
-    )
-    assert report.accuracy().value >= TARGETS[level]
+    task = sets.with_similarity(sets.public_geometry(option("--data"), level))
+    options = {"arms": ["images"], "sample": option("--sample"), "concurrency": 16}
+    assert run(load("symllm-geometry"), task, **options).accuracy().value >= TARGETS[level]
+
+
+@pytest.mark.needs("--data")
+@pytest.mark.parametrize("level", sets.LEVELS)
+def test_blank_pictures(run, option, level):
+    task = sets.public_geometry(option("--data"), level)
+    options = {"arms": ["blank"], "sample": option("--sample"), "concurrency": 16}
+    assert run(load("symllm-geometry"), task, **options).accuracy("blank").value < 0.6
+
+
+@pytest.mark.needs("--data", "--baseline")
+@pytest.mark.parametrize("level", sets.LEVELS)
+def test_text_baseline(run, option, level):
+    task = sets.public_geometry(option("--data"), level)
+    options = {"arms": ["images"], "sample": option("--sample"), "concurrency": 16}
+    assert run(load(option("--baseline")), task, **options).accuracy().value < TARGETS[level]
 
 
 @pytest.mark.needs("--data", "--chess-checkpoint")

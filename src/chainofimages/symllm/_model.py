@@ -100,8 +100,9 @@ class Model(nn.Module):
 
     def forward(self, batch: Batch) -> Tensor:
         embeddings, labels = self.inputs(batch)
-        loss: Tensor = self.lm(inputs_embeds=embeddings, labels=labels, use_cache=False).loss
-        return loss
+        labels = labels[:, min(batch.prompts) - 1 :]  # the question needs no logits
+        options = {"labels": labels, "logits_to_keep": labels.shape[1], "use_cache": False}
+        return self.lm(inputs_embeds=embeddings, **options).loss  # type: ignore[no-any-return]
 
 
 def _backbone(config: Config, device: torch.device, dtype: torch.dtype) -> Any:

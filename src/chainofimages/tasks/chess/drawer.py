@@ -12,7 +12,8 @@ from chainofimages._types import Canvas, Reply
 from chainofimages.learning.weights import BUNDLED, load_weights
 from chainofimages.svg.scan import MARKER
 from chainofimages.tasks.chess.board import board_svg
-from chainofimages.tasks.chess.network import NO_MATE, PROMOTIONS, MateNet, as_pixels
+from chainofimages.tasks.chess.mind import NO_MATE
+from chainofimages.tasks.chess.network import MateNet, as_pixels
 from chainofimages.tasks.chess.notation import parse
 
 WEIGHTS = BUNDLED / "chess.safetensors"
@@ -43,11 +44,13 @@ class MateDrawer:
 
     @torch.inference_mode()
     def _read(self, image: Image) -> chess.Move | None:
-        chances, _, black = self._network(as_pixels([image]))
+        chances, squares, black = self._network(as_pixels([image]))
         if chances[0, NO_MATE] > 0.5:
             return None
-        choice, flip = int(chances[0, :NO_MATE].argmax()), 56 * bool(black)
-        if choice < PROMOTIONS:
-            return chess.Move(choice // 64 ^ flip, choice % 64 ^ flip)
-        piece = chess.QUEEN if choice < PROMOTIONS + 64 else chess.KNIGHT
-        return chess.Move((48 + choice // 8 % 8) ^ flip, (56 + choice % 8) ^ flip, piece)
+        source, target = divmod(int(chances[0, :NO_MATE].argmax()), 64)
+        promotion, flip = None, 56 * bool(black)
+        if source >= 64:
+            source, promotion = source - 16, chess.KNIGHT
+        elif target >= 56 and squares[0, source, chess.PAWN] > 0.5:
+            promotion = chess.QUEEN
+        return chess.Move(source ^ flip, target ^ flip, promotion)

@@ -6,7 +6,8 @@ from torch import Tensor, nn
 
 from chainofimages.learning.weights import load_weights
 from chainofimages.tasks.chess.drawer import WEIGHTS
-from chainofimages.tasks.chess.network import KINDS, PROMOTIONS, MateNet, as_pixels
+from chainofimages.tasks.chess.mind import KINDS, NO_MATE
+from chainofimages.tasks.chess.network import MateNet, as_pixels
 
 
 class Encoder(nn.Module):
@@ -24,8 +25,8 @@ class Encoder(nn.Module):
 
     def forward(self, pixels: Tensor) -> Tensor:
         chances, squares, black = self.network(pixels)
-        moves = chances[:, :PROMOTIONS].unflatten(1, (64, 64)).clone()
-        moves[:, 48:56, 56:] += chances[:, PROMOTIONS:-1].unflatten(1, (2, 8, 8)).sum(1)
+        moves, to_knights = chances[:, :NO_MATE].unflatten(1, (-1, 64)).split(64, 1)
+        moves = moves + nn.functional.pad(to_knights, (0, 0, 48, 8))
         parts = [black[:, None].float()]
         for focus in (moves.sum(2), moves.sum(1)):
             grid = focus.unflatten(1, (8, 8))

@@ -40,6 +40,19 @@ def mates(board: chess.Board) -> list[chess.Move]:
     return [move for move, outcome in outcomes(board).items() if outcome == MATE]
 
 
+def defences(board: chess.Board, check: chess.Move) -> list[bool]:
+    """Whether after `check` the king can flee, it can take, another piece can take, or block."""
+    board.push(check)
+    found = [False] * 4
+    for reply in board.generate_legal_moves():
+        if board.kings >> reply.from_square & 1:
+            found[reply.to_square == check.to_square] = True
+        else:
+            found[2 if board.is_capture(reply) else 3] = True
+    board.pop()
+    return found
+
+
 def discovers(board: chess.Board, move: chess.Move) -> bool:
     """Whether `move` uncovers a check by another piece."""
     board.push(move)
