@@ -1,6 +1,7 @@
 """A recipe: everything that decides what training produces."""
 
 import difflib
+import math
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
@@ -35,7 +36,7 @@ class Recipe:
     lora_rank: int = 16
     batch_size: int = 2
     accumulation: int = 8
-    epochs: int = 5
+    epochs: float = 5
     learning_rate: float = 2e-4
     seed: int = 0
     checkpoint_every: int = 100
@@ -81,7 +82,8 @@ def load_recipe(source: StrPath, overrides: Mapping[str, Any]) -> Recipe:
         value = getattr(recipe, field.name)
         if type(value) in (int, float):
             optional = field.default == 0 or field.name == "validation"
-            require(value >= 0 if optional else value > 0, f"{field.name} cannot be {value}")
+            usable = 0 < value < math.inf or (optional and value == 0)
+            require(usable, f"{field.name} cannot be {value}")
     require(recipe.base_model, "base_model is missing")
     require(recipe.encoder or not recipe.images, "encoder is missing")
     require(recipe.task or recipe.data, "give a task, or data in JSON Lines")

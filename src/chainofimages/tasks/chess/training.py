@@ -52,7 +52,7 @@ class _Solving(nn.Module):
         chances, mates = choose(logits).log_softmax(1), bits == MATES
         found = (chances.gather(1, choices) * mates).sum(1) / mates.sum(1).clamp(min=1)
         mate = -torch.where(mates.any(1), found, chances[:, NO_MATE]).mean()
-        return mate + 0.4 * rules / len(bits)
+        return torch.add(mate, rules, alpha=0.4 / len(bits))
 
 
 def _accuracy(mind: Mind, batch: Batch) -> float:
