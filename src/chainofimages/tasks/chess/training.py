@@ -91,6 +91,8 @@ def train(out: Path, minutes: float, data: Path) -> None:
         def batch_at(_: int) -> Batch:
             return mirrored(pool.sample(1024 if gpu else 64))
 
-        plan = Plan(learning_rate=7e-3, minutes=minutes * 0.96, weight_decay=0.02, every=1000)
+        state = out.with_name(f"{out.name}.training")
+        plan = Plan(learning_rate=7e-3, minutes=minutes * 0.96, weight_decay=0.02, state=state)
         fit(solving, batch_at, plan, accelerator, validate)
     save_weights(network, out)
+    state.unlink(missing_ok=True)
