@@ -59,7 +59,8 @@ def run(request, tmp_path, show):
     """`evaluate`, into a folder of this test's, with the report shown."""
 
     def run(system, task, name="", **options):
-        folder = (request.config.getoption("--out") or tmp_path) / (request.node.name + name)
+        root = request.config.getoption("--out") or tmp_path
+        folder = root / request.path.stem / (request.node.name + name)
         report = evaluate(system, task, folder, **{"concurrency": 2} | options)
         show(report)
         return report
