@@ -6,6 +6,7 @@ Neither side counts rasterizing or encoding: pictures and their embeddings are m
 import copy
 import time
 from functools import cache
+from itertools import accumulate
 
 import sets
 import torch
@@ -13,6 +14,9 @@ import torch
 from chainofimages import ChainOfImages
 from chainofimages.drawers import SyMLLM
 from chainofimages.rasterizers import Resvg
+from chainofimages.svg.scan import MARKER
+
+FIRST_SPARE = 3  # SmolLM2's ids from 3 to 16 are special tokens that no transcript uses
 
 
 class Remembering:
@@ -26,36 +30,34 @@ def timed(call):
 
 @torch.inference_mode()
 def generate(model, lm, chain, **options):
-    """Write the chain's text again with `generate`, a segment at a time on one cache."""
+    """Write the chain's text again with `generate`, and say whether it came out the same.
+
+    After each marker a spare special token is forced, and read as that picture's embedding.
+    """
     text = "".join(step.text for step in chain.steps).removeprefix(model.config.prefix)
     prompt = model.prompt(chain.question)
-    ids = torch.tensor([prompt])
-    pictures, past, written = iter(chain.steps), None, 0
-    lengths = [len(model.tokens(part + "<!--Image-->")) for part in text.split("<!--Image-->")[:-1]]
-    embed, seen = lm.get_input_embeddings(), {}
+    ends = accumulate(len(model.tokens(part + MARKER)) + 1 for part in text.split(MARKER)[:-1])
+    forced = {len(prompt) + end - 1: token for token, end in enumerate(ends, FIRST_SPARE)}
+    seen = [model.see(step.image)[0] for step in chain.steps]
+
+    def force(ids, scores):
+        if ids.shape[1] in forced:
+            scores[0, forced[ids.shape[1]]] = 1e4
+        return scores
 
     def with_pictures(module, inputs, output):
-        for position, embedding in seen.items():
-            index = position - past.get_seq_length()
-            if 0 <= index < output.shape[1]:
-                output[0, index] = embedding
-        return output
+        for index, token in enumerate(inputs[0][0].tolist()):
+            if token in forced.values():
+                output[0, index] = seen[token - FIRST_SPARE]
 
-    hook = embed.register_forward_hook(with_pictures)
-    for length in [*lengths, chain.usage.output_tokens - sum(lengths)]:
-        result = lm.generate(
-            ids, attention_mask=torch.ones_like(ids), past_key_values=past, do_sample=False,
-            max_new_tokens=length, return_dict_in_generate=True, **options,
-        )  # fmt: skip
-        end = ids.shape[1] + length
-        written += result.sequences[:, :end].shape[1] - ids.shape[1]
-        ids, past = result.sequences[:, :end], result.past_key_values
-        if step := next(pictures, None):
-            seen[end] = model.see(step.image)[0]
-            ids = torch.cat([ids, torch.zeros_like(ids[:, :1])], 1)
-    hook.remove()
-    assert written == chain.usage.output_tokens
-    return model.text(ids[0, len(prompt) :][ids[0, len(prompt) :] != 0]).startswith(text)
+    ids, length = torch.tensor([prompt]), chain.usage.output_tokens + len(forced)
+    with lm.get_input_embeddings().register_forward_hook(with_pictures):
+        written = lm.generate(
+            ids, attention_mask=torch.ones_like(ids), do_sample=False, max_new_tokens=length,
+            logits_processor=[force], **options,
+        )[0, len(prompt) :].tolist()  # fmt: skip
+    assert len(written) == length
+    return model.text([token for token in written if token not in forced.values()]).startswith(text)
 
 
 def test_drafting_and_batching_beat_plain_generate(show):
