@@ -7,6 +7,7 @@ theme:
     primary: blue grey
     accent: deep orange
   features: [content.code.copy, navigation.footer, navigation.sections]
+extra_css: [site.css]
 validation:
   anchors: warn
   omitted_files: warn

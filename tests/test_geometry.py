@@ -144,6 +144,12 @@ def test_a_point_that_no_close_up_settles_gets_a_warning(system):
     assert "Shape 3 seems to touch" in system.run(" ".join(lines) + ASK).warnings[0]
 
 
+def test_outlines_that_run_together_get_a_warning(system, rasterizer):
+    text = "A circle at (0, 0) with radius 3. A segment from (-3, -3) to (4, -3)."
+    chain = replace(system, rasterizer=rasterizer).run(text + ASK)
+    assert chain.answer == "1" and "Shape 2 seems to touch" in chain.warnings[0]
+
+
 def test_blank_pictures_carry_no_answer(system):
     chain = system.run(CROSSING)
     assert (chain.answer, len(chain.steps), chain.warnings) == ("2", 2, ())

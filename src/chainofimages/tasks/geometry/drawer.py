@@ -16,6 +16,7 @@ from chainofimages.tasks.geometry.shapes import fit, header
 # that rasterizers use for circles are visibly not circles.
 _SIDES = (1 / 7, 1 / 36)
 _LASTING_DOUBT = 0.16  # Shallow crossings keep a little doubt at any magnification.
+_TANGENT = 4.5  # cells from end to end; in the last close-up, a crossing's patch is shorter
 _MOST_CLOSE_UPS = 10  # for one shape
 
 Item = str | Reply | CloseUp
@@ -60,6 +61,8 @@ class GeometryDrawer:
         self, canvas: Canvas, spot: Spot, sides: tuple[float, ...], last: int
     ) -> Generator[Item, None, tuple[int, bool]]:
         """Count within `spot` from a close-up. Also says whether that settled the doubt."""
+        if not sides and spot.count and spot.length > _TANGENT:
+            return 1, False
         if not spot.unsure or len(canvas.steps) >= last:
             return spot.count, True
         if not sides:

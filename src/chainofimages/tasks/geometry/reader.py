@@ -33,6 +33,11 @@ class Spot:
         return round(float(self.density.sum()))
 
     @property
+    def length(self) -> float:
+        """In cells, between the centres at its two ends."""
+        return float(np.ptp(self.cells, axis=0).max()) / (2 * self.reach)
+
+    @property
     def grazes(self) -> bool:
         """Whether it looks like outlines that touch, and so has no whole count."""
         between = abs(float(self.density.sum()) - self.count) > _FRACTION
