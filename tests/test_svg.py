@@ -144,6 +144,27 @@ def test_a_grid_pattern_in_small_units_is_sharp(rasterizer):
     assert (image.getpixel((22, 50)), image.getpixel((30, 50))) == (RED, WHITE)
 
 
+@pytest.mark.parametrize(
+    "arc", ["A9 1e-30 30 1 0 90 50", "a0 9 0 1 1 80 0", "A1e15 1e15 0 0 1 90 50"]
+)
+def test_a_flat_arc_is_a_line(rasterizer, arc):
+    pictures = [
+        rasterizer.rasterize(
+            inside(f'<path d="M10 50{d}" stroke="red" stroke-width="4"/>'), size=99
+        )
+        for d in (arc, "H90")
+    ]
+    assert similarity(*pictures) > 0.9
+
+
+@pytest.mark.parametrize(
+    "arc", ["A1e15 1e15 0 1 1 0.31 0", "A1e9 1e9 0 1 0 0.3 0", "A9 1e-11 0 0 0 9 9"]
+)
+def test_a_vast_arc_between_near_ends_is_refused(rasterizer, arc):
+    with pytest.raises(DrawingError, match="too large"):
+        rasterizer.rasterize(inside(f'<path d="M0 0h.1h.2{arc}" stroke="red"/>'), size=99)
+
+
 def doubling(levels):
     groups = "".join(
         f'<g id="a{i}"><use href="#a{i + 1}"/><use href="#a{i + 1}"/></g>' for i in range(levels)

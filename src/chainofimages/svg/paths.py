@@ -13,6 +13,7 @@ _COMMAND = re.compile(r"[\s,]*+([MmLlHhVvCcSsQqTtAaZz])")
 _NUMBER = re.compile(rf"[\s,]*+({NUMBER})", re.ASCII)
 _FLAG = re.compile(r"[\s,]*+([01])")
 _COUNTS = {"M": 2, "L": 2, "H": 1, "V": 1, "C": 6, "S": 4, "Q": 4, "T": 2, "A": 7, "Z": 0}
+_TINY = 1e-12
 
 Segment = tuple[str, list[float]]
 
@@ -36,7 +37,11 @@ def parse(data: str) -> tuple[list[Segment], str]:
                 return segments, data[position:].strip(" ,\t\r\n")
             arguments.append(number(match[1]))
             end = match.end()
-        segments.append((command, arguments))
+        if command in "Aa" and min(map(abs, arguments[:2])) < _TINY:
+            # Left as an arc, it would be a line to one rasterizer and a vast ellipse to the other.
+            segments.append(("L" if command == "A" else "l", arguments[5:]))
+        else:
+            segments.append((command, arguments))
         position, command = end, {"M": "L", "m": "l"}.get(command, command)
     else:
         raise DrawingError(f"A path has more than {MAX_POINTS:,} points.")
@@ -74,17 +79,18 @@ def outline(segments: list[Segment]) -> list[Point]:
 
 def _arc(start: complex, end: complex, *shape: float) -> Iterator[complex]:
     rx, ry, degrees, large, sweep = abs(shape[0]), abs(shape[1]), *shape[2:]
-    if min(rx, ry, abs(end - start)) > 1e-12:
-        # Solve on the unit circle, then stretch and turn back.
-        turn = cmath.rect(1, math.radians(degrees))
-        half = (start - end) / 2 / turn
-        half = complex(half.real / rx, half.imag / ry)
-        grow = max(abs(half), 1)
-        rx, ry, half = rx * grow, ry * grow, half / grow
-        centre = half * (1j if large == sweep else -1j) * math.sqrt(max(abs(half) ** -2 - 1, 0))
-        first = cmath.phase(half - centre)
-        angle = (cmath.phase(-half - centre) - first) % math.tau - (0 if sweep else math.tau)
-        for step in range(1, 8):
-            point = centre + cmath.rect(1, first + angle * step / 8)
-            yield complex(point.real * rx, point.imag * ry) * turn + (start + end) / 2
+    # Ends that coincide here may part in a rasterizer's arithmetic, and span a whole ellipse.
+    chord = start - end if abs(start - end) > _TINY else _TINY
+    # Solve on the unit circle, then stretch and turn back.
+    turn = cmath.rect(1, math.radians(degrees))
+    half = chord / 2 / turn
+    half = complex(half.real / rx, half.imag / ry)
+    grow = max(abs(half), 1)
+    rx, ry, half = rx * grow, ry * grow, half / grow
+    centre = half * (1j if large == sweep else -1j) * math.sqrt(max(abs(half) ** -2 - 1, 0))
+    first, small = cmath.phase(half - centre), 2 * math.asin(min(abs(half), 1))
+    angle = (math.tau - small if large else small) * (1 if sweep else -1)
+    for step in range(1, 8):
+        point = centre + cmath.rect(1, first + angle * step / 8)
+        yield complex(point.real * rx, point.imag * ry) * turn + (start + end) / 2
     yield end
