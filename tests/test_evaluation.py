@@ -13,6 +13,7 @@ from PIL import Image, ImageColor
 from servers import KEY
 
 from chainofimages import ChainOfImages, ChainOfImagesError
+from chainofimages.cli import main
 from chainofimages.evaluation import Question, Report, Task, evaluate, gate_share, similarity
 from chainofimages.evaluation._results import read_rows
 from chainofimages.rasterizers import Resvg
@@ -93,6 +94,7 @@ def test_samples_are_seeded_and_other_settings_are_refused(tmp_path):
         asked("a", 1)
 
 
+@pytest.mark.filterwarnings("ignore:Reusing")
 def test_a_file_cut_anywhere_resumes_to_the_same_results(tmp_path):
     evaluate(SYSTEM, TASK, tmp_path)
     path, expected = tmp_path / "results.jsonl", rows(tmp_path)
@@ -130,6 +132,39 @@ def test_the_command_resumes_after_a_kill(server, tmp_path, monkeypatch):
     assert "100.0 [91.2, 100.0]" in subprocess.check_output(command, text=True)
     assert (tmp_path / "out" / "results.jsonl").read_text().count("\n") == 81
     assert len(server.requests) < 100 and (tmp_path / "out" / "report.html").exists()
+
+
+def test_a_services_failures_are_tried_again(server, tmp_path, capsys, monkeypatch):
+    (tmp_path / "quiz.csv").write_text("question,answer\nSay 1,1\nSay 2,2\n")
+    server.answer = lambda text, images: text.split()[1]
+    command = ["eval", str(tmp_path / "quiz.csv"), "--out", str(tmp_path / "out")]
+    command += ["--vlm", "openai:m", "--base-url", f"{server.url}/v1", "--arms", "text"]
+    for key, problem in (("", "is missing"), ("sk-wrong", "was rejected")):
+        monkeypatch.setenv("OPENAI_API_KEY", key)
+        assert main(command) != 0
+        shown = capsys.readouterr().out
+        assert "2 × error" in shown and problem in shown and "Run again" in shown
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    assert main(command) == main(command) == 0 and len(server.requests) == 6
+    assert [row[3:] for row in rows(tmp_path / "out")] == [(True, None)] * 2
+
+
+def test_reusing_the_results_of_a_backend_with_no_repr_warns(tmp_path):
+    evaluate(SYSTEM, TASK, tmp_path)
+    with pytest.warns(UserWarning, match="Reusing 28 results"):
+        evaluate(SYSTEM, TASK, tmp_path)
+
+
+@pytest.mark.parametrize("choices", [(), ("1", "2")])
+def test_every_arm_is_asked_once_to_mark_its_answer(tmp_path, choices):
+    vlm, task = ScriptedVLM("Answer: 2"), Task("t", [Question("red", ["2"], choices=choices)] * 2)
+    evaluate(ChainOfImages(drawer=Painter(), vlm=vlm, size=20), task, tmp_path)
+    assert [call[-1].text.count('"Answer: ') for call in vlm.calls] == [1] * 8
+
+
+def test_a_path_is_not_a_task(tmp_path):
+    with pytest.raises(TypeError, match="load_questions"):
+        evaluate(SYSTEM, "quiz.csv", tmp_path)
 
 
 def test_ray_gives_the_local_results_though_a_worker_is_killed(tmp_path):

@@ -86,6 +86,7 @@ def test_keys_appear_nowhere(kind, server, tmp_path):
     for message in ("Bad header", "rejected"):
         with pytest.raises(ChainOfImagesError, match=message) as caught:
             drawn(SVG, vlm=vlm)
+        assert caught.value.status == (401 if message == "rejected" else 400)
         assert KEY not in "".join(traceback.format_exception(caught.value)) + repr(
             ChainOfImages(vlm=vlm)
         )

@@ -186,3 +186,17 @@ def test_mmlu_with_a_header_counts_its_answers_from_0(tmp_path):
         tmp_path, "a.csv", "question,choice0,choice1,choice2,choice3,answer\nSum?,3,2,1,0,3"
     )
     assert load_task("high_school_mathematics", path).questions[0].answers == ("0",)
+
+
+@pytest.mark.parametrize(
+    ("expected", "good"), [("true", ["Yes.", "True"]), ("No", ["no", "false"])]
+)
+def test_yes_is_true_and_no_is_false(expected, good):
+    task = Task("t", [Question("Is it?", [expected])])
+    assert [a for a in ("Yes.", "True", "no", "false", "", "maybe") if right(task, a)] == good
+
+
+@pytest.mark.parametrize("answers", ["4", (4,), 4, []])
+def test_answers_must_be_a_list_of_text(answers):
+    with pytest.raises(TypeError, match="answer"):
+        Question("Sum?", answers)

@@ -23,6 +23,13 @@ class LimitError(ChainOfImagesError):
     """A run passed one of the limits set on its `ChainOfImages`."""
 
 
+class ServiceError(ChainOfImagesError):
+    """A server refused a request, or gave no usable reply. A resumed evaluation tries it again."""
+
+    status: int | None = None
+    """The HTTP status of a refusal."""
+
+
 def excerpt(text: str, length: int = 60) -> str:
     """Quote untrusted text for a one-line message."""
     return repr(text if len(text) <= length else text[:length] + "…")

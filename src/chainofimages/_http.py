@@ -13,14 +13,14 @@ from typing import Any
 
 import httpx
 
-from chainofimages._errors import ChainOfImagesError, excerpt
+from chainofimages._errors import ChainOfImagesError, ServiceError, excerpt
 
 MAX_BODY_BYTES = 64 * 2**20
 _LONGEST_WAIT = 120  # seconds; a server that asks for more is not retried
 _CLIENT_LOCK = threading.Lock()
 
 
-class ServiceError(ChainOfImagesError):
+class RefusalError(ServiceError):
     """A server's refusal, with the fields of its error object."""
 
     code = param = ""
@@ -75,7 +75,7 @@ class Service:
         text = self._redact(self._send(request, self.address).decode(errors="replace"))
         data = _json(text)
         if not isinstance(data, dict):
-            raise ChainOfImagesError(
+            raise ServiceError(
                 f"{self.address} replied with something that is not a JSON object: "
                 f"{excerpt(text, 120)}. Check base_url."
             )
@@ -121,7 +121,7 @@ class Service:
                     raise
                 if last:
                     reason = self._redact(f"{type(error).__name__}: {error}")
-                    raise ChainOfImagesError(
+                    raise ServiceError(
                         f"{who} gave no reply in {attempt} tries ({reason})."
                     ) from error
             else:
@@ -155,7 +155,7 @@ class Service:
             response.close()
         return response, bytes(body)
 
-    def _failure(self, status: int, text: str, who: str) -> ServiceError:
+    def _failure(self, status: int, text: str, who: str) -> RefusalError:
         data = _json(text := self._redact(text))
         data = data[0] if isinstance(data, list) and data else data  # Gemini wraps it in a list
         found = data.get("error") or data.get("detail") or data if isinstance(data, dict) else text
@@ -168,8 +168,11 @@ class Service:
             # The server's own words are left out: they often quote part of the key.
             problem = "was rejected" if self._key else "is missing"
             message = f"the API key {problem}. Pass api_key, or set {self._key_variable}."
-        failure = ServiceError(f"{who} answered {f'{status} {code}'.strip()}: {message}")
+        elif who == self.address and status == 404:
+            message += " (Check base_url and the model's name.)"
+        failure = RefusalError(f"{who} answered {f'{status} {code}'.strip()}: {message}")
         failure.code, failure.param = code, str(details.get("param") or "")
+        failure.status = status
         return failure
 
     def _redact(self, text: str) -> str:

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from chainofimages import ChainOfImages
+from chainofimages import ChainOfImages, ChainOfImagesError
 from chainofimages.cli import system
 from chainofimages.evaluation import TASKS, evaluate, gate_share, load_questions, load_task
 
@@ -76,3 +76,5 @@ def run(options: argparse.Namespace) -> None:
     report.to_html(options.out / "report.html")
     report.to_csv(options.out / "results.csv")
     print(f"{report}\n\nThe report is in {options.out / 'report.html'}")
+    if all(report.mean("errors", arm) == 1 for arm in report.arms):
+        raise ChainOfImagesError("Every question ended in an error.")

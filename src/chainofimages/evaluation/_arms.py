@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 from PIL import Image
 
 from chainofimages._chain import Chain
-from chainofimages._errors import ChainOfImagesError
+from chainofimages._errors import ChainOfImagesError, ServiceError
 from chainofimages._pipeline import ChainOfImages
-from chainofimages._types import Canvas
+from chainofimages._protocols import VLM, as_vlm
+from chainofimages._types import Canvas, Message, Reply
 from chainofimages.drawers import PromptedDrawer
-from chainofimages.evaluation._task import Question
+from chainofimages.evaluation._task import FORMAT, Question
 
 ARMS = {
     "text": "Text only",
@@ -51,6 +52,26 @@ class _Substitute:
 
     def imagine(self, prompt: str, /) -> Image.Image:
         return next(self._pictures)
+
+
+@dataclass(frozen=True)
+class _Asking:
+    vlm: VLM
+
+    def chat(self, messages: Sequence[Message], /) -> str | Reply:
+        *earlier, last = messages
+        if '"Answer: ' not in last.text:
+            last = Message(last.role, [*last.parts, FORMAT])
+        return self.vlm.chat((*earlier, last))
+
+
+def _asking(system: ChainOfImages) -> ChainOfImages:
+    """A VLM that draws is told to mark its answer. One that only reads must be told too.
+
+    Otherwise its wordier replies would be scored wrong, and drawing would seem to help.
+    """
+    reads = system.drawer is not None or system.imaginer is not None
+    return replace(system, vlm=_Asking(as_vlm(system.vlm))) if reads and system.vlm else system
 
 
 def text_only(system: ChainOfImages) -> ChainOfImages | None:
@@ -91,15 +112,16 @@ class Worker:
 
     def _attempt(self, system: ChainOfImages, item: Item, arm: str) -> tuple[Chain | None, Outcome]:
         question, started = item.question, time.monotonic()
-        chain, right, error = None, False, None
+        chain, right, error, retry = None, False, None, False
         measures: Mapping[str, float] = {}
         try:
-            chain = system.run(question.prompt)
+            chain = _asking(system).run(question.prompt)
             if self.measure and arm == "images":
                 measures = self.measure(question, chain)
             right = bool(self.scorer(question, chain))
         except ChainOfImagesError as failure:
             chain, error = chain or failure.partial, str(failure)
+            retry = isinstance(failure, ServiceError)
         row = {
             "number": item.number,
             "arm": arm,
@@ -109,9 +131,10 @@ class Worker:
             "answer": chain and chain.answer,
             "right": right,
             "error": error,
+            "retry": retry,
             "pictures": len(chain.steps) if chain else 0,
             "tokens": chain.usage.input_tokens + chain.usage.output_tokens if chain else 0,
             "seconds": round(chain.timings["total"] if chain else time.monotonic() - started, 4),
             "measures": dict(measures),
         }
-        return chain, Outcome(row, None if right else chain)
+        return chain, Outcome(row, None if right or retry else chain)

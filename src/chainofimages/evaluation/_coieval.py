@@ -15,11 +15,11 @@ from chainofimages._types import Message
 from chainofimages.evaluation._formats import to_questions
 from chainofimages.evaluation._records import Record, records
 from chainofimages.evaluation._scorers import contains, normal, same_shape
-from chainofimages.evaluation._task import Question, Task
+from chainofimages.evaluation._task import FORMAT, Question, Task
 from chainofimages.tasks.paths.drawer import PathDrawer
 
 NO_MATE = "no mate"
-_END = '\nEnd your reply with "Answer: ...".'
+_END = f"\n{FORMAT}"
 
 
 def _read(path: Path, *, choices: bool = True, suffix: str = "") -> list[Question]:

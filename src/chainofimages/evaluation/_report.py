@@ -32,11 +32,13 @@ class Report:
         self._sums: dict[tuple[str, str | None], Counter[str]] = defaultdict(Counter)
         self._measures: dict[str, None] = {}
         self._errors = Counter[str]()
+        self._unserved = 0
         first: dict[str, int] = {}
         for row in read_rows(self._folder):
             arm, group = row["arm"], row["group"]
             self._marks[arm][row["number"]] = _RIGHT if row["right"] else _WRONG
             first[group] = min(first.get(group, row["number"]), row["number"])
+            self._unserved += row["retry"]
             self._measures |= dict.fromkeys(row["measures"])
             figures = {name: row[name] for name in ("right", "pictures", "tokens", "seconds")}
             figures |= {"n": 1, "errors": bool(row["error"])} | row["measures"]
@@ -160,6 +162,8 @@ class Report:
             notes.append(f"These scores are model-judged, by {judge}.")
         if missing := sum(marks.count(0) for marks in self._marks.values()):
             notes.append(f"The run is unfinished: {missing} results are missing.")
+        if self._unserved:
+            notes.append(f"A service failed for {self._unserved} results. Run again to retry them.")
         return notes
 
 

@@ -58,17 +58,25 @@ def read_header(folder: Path) -> dict[str, Any]:
 
 
 def read_rows(folder: Path) -> Iterator[dict[str, Any]]:
-    """Each result once, even if two runs at the same time both wrote it."""
+    """Each result once, even if two runs at the same time both wrote it.
+
+    A row marked `retry` records a service's failure, and any later row takes its place.
+    """
     settings = read_header(folder)["settings"]
     seen = {arm: bytearray(settings["count"]) for arm in settings["arms"]}
+    unserved: dict[tuple[str, int], dict[str, Any]] = {}
     lines = _lines(folder)
     next(lines)
     for number, row in enumerate(lines, 2):
         try:
-            repeated = seen[row["arm"]][row["number"]]
-            row = {name: row[name] for name in (*COLUMNS, "measures", "chain")}
+            repeated, retry = seen[row["arm"]][row["number"]], row.get("retry", False)
+            row = {name: row[name] for name in (*COLUMNS, "measures", "chain")} | {"retry": retry}
         except (KeyError, IndexError, TypeError) as error:
             raise ChainOfImagesError(f"{folder / FILE} is damaged at line {number}.") from error
-        if not repeated:
+        if repeated:
+            continue
+        unserved[row["arm"], row["number"]] = row
+        if not retry:
             seen[row["arm"]][row["number"]] = True
-            yield row
+            yield unserved.pop((row["arm"], row["number"]))
+    yield from unserved.values()

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing
@@ -47,7 +48,7 @@ def evaluate(
         ray: A Ray cluster's address, or `"local"` to start one.
     """
     if isinstance(arms, str) or not arms or set(arms) - ARMS.keys():
-        raise ValueError(f"arms must be some of {', '.join(ARMS)}, not {arms!r}.")
+        raise ValueError(f"arms must be a list of some of {', '.join(ARMS)}, not {arms!r}.")
     if concurrency < 1:
         raise ValueError(f"concurrency must be at least 1, not {concurrency}.")
     require_statistics()
@@ -81,13 +82,19 @@ def evaluate(
 
     done, kept = {arm: bytearray(len(questions)) for arm in arms}, Counter[str]()
     for row in read_rows(folder):
-        done[row["arm"]][row["number"]] = True
+        done[row["arm"]][row["number"]] = not row["retry"]
         kept[row["arm"]] += bool(row["chain"])
     jobs = _jobs(questions, done)
     outcomes = (
         on_ray(worker, jobs, concurrency, ray) if ray else on_threads(worker, jobs, concurrency)
     )
     total, finished = len(arms) * len(questions), sum(map(sum, done.values()))
+    if finished and (describe(system), describe(baseline)) != (repr(system), repr(baseline)):
+        warnings.warn(
+            f"Reusing {finished} results from {folder}. A backend's repr does not show its "
+            "settings, so a change to them goes unnoticed. For a changed system, use a new folder.",
+            stacklevel=2,
+        )
     with (
         closing(outcomes),
         (folder / FILE).open("ab", buffering=0) as file,

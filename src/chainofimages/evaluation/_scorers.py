@@ -20,6 +20,7 @@ _LETTER = re.compile(
     r"|(?:\b(?:or|and|is)|[,/]) ?([A-Z])(?=[.),/]| *+$| or | and )",
     re.MULTILINE,
 )
+_VERDICTS = ({"yes", "true"}, {"no", "false"})
 _HEDGE = re.compile(r"\b(?:or|not|neither|cannot)\b|n't\b")
 # Words and signs that make a number stand for another.
 _MODIFIER = re.compile(
@@ -66,7 +67,7 @@ def _same(answer: str, expected: str) -> bool:
         return set(numbers_in(answer)) == set(numbers_in(number)) and not _MODIFIER.search(
             normal(answer)
         )
-    return _yes_or_no(answer) == _bare(expected) != ""
+    return any({_yes_or_no(answer), _bare(expected)} <= words for words in _VERDICTS)
 
 
 def _yes_or_no(answer: str) -> str:

@@ -10,21 +10,27 @@ from chainofimages._chain import Chain
 from chainofimages._protocols import SymbolicDrawer
 from chainofimages.evaluation._scorers import is_right
 
+FORMAT = 'End your reply with "Answer: ...".'
+
 
 @dataclass(frozen=True, slots=True)
 class Question:
     """One question. Any of `answers` is right; with `choices`, each is a choice's text."""
 
     text: str
-    answers: tuple[str, ...]
+    answers: Sequence[str]
     _: KW_ONLY
-    choices: tuple[str, ...] = ()
+    choices: Sequence[str] = ()
     group: str = ""
     """The level that results are broken down by."""
 
     def __post_init__(self) -> None:
-        if isinstance(self.answers, str) or not self.answers:
-            raise TypeError('answers must be a tuple of right answers, such as ("4",).')
+        for name, given in (("answers", self.answers), ("choices", self.choices)):
+            if not isinstance(given, list | tuple) or not all(isinstance(x, str) for x in given):
+                raise TypeError(f'{name} must be a list of strings, such as ["4"], not {given!r}.')
+            object.__setattr__(self, name, tuple(given))
+        if not self.answers:
+            raise TypeError("A question needs at least one right answer.")
         if len(self.choices) > len(ascii_uppercase):
             raise ValueError("A question may have at most 26 choices.")
 
@@ -60,6 +66,11 @@ class Task:
 
 def sampled(task: Task, per_group: int | None, seed: int) -> list[Question]:
     """The questions group by group, each shuffled. A larger sample extends a smaller one."""
+    if not isinstance(task, Task):
+        raise TypeError(
+            f"task must be a Task, not {type(task).__name__}: use load_questions(path), or "
+            "Task(name, questions)."
+        )
     if per_group is not None and per_group < 1:
         raise ValueError(f"sample must be at least 1, not {per_group}.")
     groups: dict[str, list[Question]] = defaultdict(list)

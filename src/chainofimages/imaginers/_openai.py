@@ -8,7 +8,7 @@ import httpx
 from PIL import Image
 
 from chainofimages._errors import ChainOfImagesError
-from chainofimages._http import ServiceError, openai_service, reading
+from chainofimages._http import RefusalError, openai_service, reading
 from chainofimages._images import from_bytes
 from chainofimages._protocols import spelled
 
@@ -83,7 +83,7 @@ class OpenAIImages:
             return self._service.post(
                 "images/generations", {"model": self._model, "prompt": prompt} | self._fields
             )
-        except ServiceError as error:
+        except RefusalError as error:
             if error.code in _REFUSALS:
                 raise ChainOfImagesError(
                     f"The content policy refused the scene. {error}"
