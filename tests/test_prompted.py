@@ -1,5 +1,5 @@
 import pytest
-from helpers import DOT, MARK, OPEN, RED, SVG
+from helpers import DOT, MARK, OPEN, RED, SVG, drawn
 from PIL import Image
 from servers import KEY
 
@@ -113,3 +113,12 @@ def test_it_conforms():
     check_drawer(
         PromptedDrawer(lambda messages: SVG if len(messages) == 1 else "red"), "Which colour?"
     )
+
+
+@pytest.mark.parametrize(
+    ("reply", "answer", "warnings"),
+    [("Answer: 3 p.m.", "3 p.m.", 0), ("Answer: 1.5.", "1.5", 0), (" ", None, 1)],
+)
+def test_a_readers_reply(reply, answer, warnings):
+    chain = drawn(SVG, vlm=ScriptedVLM(reply))
+    assert (chain.answer, len(chain.warnings)) == (answer, warnings)

@@ -90,6 +90,10 @@ def test_markers_and_documents_each_make_a_picture():
     assert [step.image.getpixel((2, 2)) for step in chain.steps] == [WHITE, (0, 0, 0), WHITE]
 
 
+def test_a_marker_outside_a_drawing_is_named():
+    assert "no <svg>" in drawn(DOT + MARK).warnings[0]
+
+
 def test_a_blank_picture_is_named():
     assert "blank" in drawn(inside('<line x2="80" y2="80"/>')).warnings[0]
 

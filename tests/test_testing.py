@@ -1,7 +1,7 @@
 from types import SimpleNamespace
 
 import pytest
-from helpers import OPEN, SVG, Drawer
+from helpers import MARK, OPEN, SVG, Drawer
 from PIL import Image
 
 from chainofimages import testing
@@ -33,6 +33,22 @@ def stubborn(canvas):
         yield "more"
 
 
+class Forgetful:
+    def draw(self, canvas):
+        self.row = 0
+        yield OPEN
+        for _ in range(3):
+            self.row += 9
+            yield f'<rect y="{self.row}" width="9" height="5"/>{MARK}'
+        yield "</svg>"
+
+
+def test_a_drawer_may_draw_something_new_each_time():
+    radii = iter(range(9, 40))
+    testing.check_drawer(Drawer(lambda canvas: [SVG.replace("20", str(next(radii)))]), "Where?")
+    assert next(radii) > 10
+
+
 @pytest.mark.parametrize(
     ("kind", "backend", "message"),
     [
@@ -52,6 +68,7 @@ def stubborn(canvas):
         ("drawer", testing.ScriptedDrawer(OPEN + "</svg>"), "blank"),
         ("drawer", testing.ScriptedDrawer(b"bytes"), "yielded bytes"),
         ("drawer", Drawer(lambda canvas, once=iter([SVG] * 2): [next(once, "")]), "used again"),  # noqa: B008
+        ("drawer", Forgetful(), "each other's pictures"),
         ("drawer", Drawer(stubborn), "Closing"),
         ("imaginer", SimpleNamespace(imagine=lambda prompt: "cat.png"), "Pillow image"),
         ("imaginer", noted(warnings="one"), "list of strings"),

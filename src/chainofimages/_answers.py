@@ -15,6 +15,7 @@ _BOXED = re.compile(rf"\\boxed\s*+({_GROUP})|<answer>([^<]*+)</answer>", re.IGNO
 _OPENERS = re.compile(r"(?:[*_\s]|\\\[|\$\$|```(?:[a-z]++\n)?)*+")
 _ITEMS = re.compile(r"(?:[-•] [^\n]*+\n?)++")
 _SENTENCE_END = re.compile(r"(?<!\b[A-Z])(?<!\b[A-Z][a-z])(?<!Mrs)[.!][*_]*+ (?=[A-Z][a-z']*+[ ,])")
+_FULL_STOP = re.compile(r"(?<!\b[A-Za-z]\.[A-Za-z])\.$")  # not the one in "p.m."
 _WRAPPED = re.compile(r"\\(?:text|textbf|mathrm|mathbf)\{([^{}]*+)\}|\\\((.*)\\\)|\$++([^$]++)\$+")
 
 
@@ -37,7 +38,7 @@ def final_answer(reply: str) -> str | None:
 
 
 def _bare(answer: str) -> str:
-    answer = answer.replace("**", "").strip("*_` \t\r\n").removesuffix(".").strip("*_` \t")
+    answer = _FULL_STOP.sub("", answer.replace("**", "").strip("*_` \t\r\n")).strip("*_` \t")
     answer = answer.removesuffix("\\]").removesuffix("$$").strip()
     for _ in range(3):
         if match := _WRAPPED.fullmatch(answer):

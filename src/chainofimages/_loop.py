@@ -17,7 +17,7 @@ from chainofimages._messages import reader_messages
 from chainofimages._protocols import VLM, Imaginer, Rasterizer, SymbolicDrawer, ask
 from chainofimages._types import Canvas, CloseUp, Reply, Scene, Step, Usage
 from chainofimages.svg.prepare import prepare
-from chainofimages.svg.scan import Picture, Scanner
+from chainofimages.svg.scan import MARKER_PATTERN, Picture, Scanner
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,12 +69,16 @@ class Run:
         try:
             self._check_question()
             yield from self._draw()
-            reply = self._scanner.take()[1]
+            text, reply = self._scanner.take()
+            if not self._steps and MARKER_PATTERN.search(text):
+                self._warnings.append("A marker made no picture, since no <svg> drawing was open.")
             if self._setup.reader is not None:
                 self._check_time()
                 messages = reader_messages(self._question, self._images, self._steps)
                 with self._calling("vlm"):
                     reply = self._absorb(ask(self._setup.reader, messages))
+                if not reply.strip():
+                    self._warnings.append("The VLM's reply is empty.")
         except ChainOfImagesError as error:
             error.partial = self._chain("")
             raise

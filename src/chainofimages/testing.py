@@ -7,10 +7,12 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import zip_longest
 from typing import TypeVar
 
 from PIL import Image, ImageChops
 
+from chainofimages._chain import Chain
 from chainofimages._errors import ChainOfImagesError
 from chainofimages._images import is_blank
 from chainofimages._pipeline import ChainOfImages
@@ -112,6 +114,19 @@ def check_drawer(drawer: SymbolicDrawer, question: str) -> None:
         all(chain.steps for chain in again),
         "The drawer made no picture when it was used again. Keep a run's state inside draw().",
     )
+    with _reporting("Taking two runs' steps in turn"):
+        *_, (one, other) = zip_longest(system.stream(question), system.stream(question))
+        # Runs of a drawer that samples differ anyway, so they prove nothing.
+        shared = not _svgs(first) == _svgs(one) == _svgs(other) and all(
+            _svgs(system.run(question)) == _svgs(first) for _ in range(3)
+        )
+    _require(
+        not shared, "Two runs changed each other's pictures. Keep a run's state inside draw()."
+    )
+
+
+def _svgs(chain: object) -> list[str | None]:
+    return [step.svg for step in chain.steps] if isinstance(chain, Chain) else []
 
 
 def check_rasterizer(rasterizer: Rasterizer) -> None:
