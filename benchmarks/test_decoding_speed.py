@@ -6,7 +6,6 @@ Neither side counts rasterizing or encoding: pictures and their embeddings are m
 import copy
 import time
 from functools import cache
-from itertools import accumulate
 
 import sets
 import torch
@@ -14,7 +13,7 @@ import torch
 from chainofimages import ChainOfImages
 from chainofimages.drawers import SyMLLM
 from chainofimages.rasterizers import Resvg
-from chainofimages.svg.scan import MARKER
+from chainofimages.symllm._model import PICTURE
 
 FIRST_SPARE = 3  # SmolLM2's ids from 3 to 16 are special tokens that no transcript uses
 
@@ -32,13 +31,13 @@ def timed(call):
 def generate(model, lm, chain, **options):
     """Write the chain's text again with `generate`, and say whether it came out the same.
 
-    After each marker a spare special token is forced, and read as that picture's embedding.
+    After each marker, spare special tokens are forced, and read as that picture's embeddings.
     """
     text = "".join(step.text for step in chain.steps).removeprefix(model.config.prefix)
     prompt = model.prompt(chain.question)
-    ends = accumulate(len(model.tokens(part + MARKER)) + 1 for part in text.split(MARKER)[:-1])
-    forced = {len(prompt) + end - 1: token for token, end in enumerate(ends, FIRST_SPARE)}
-    seen = [model.see(step.image)[0] for step in chain.steps]
+    places = [n for n, token in enumerate(prompt + model.sequence(text)) if token == PICTURE]
+    forced = {place: token for token, place in enumerate(places, FIRST_SPARE)}
+    seen = torch.cat([model.see(step.image) for step in chain.steps])
 
     def force(ids, scores):
         if ids.shape[1] in forced:
@@ -64,7 +63,7 @@ def test_drafting_and_batching_beat_plain_generate(show):
     drawer = SyMLLM.from_pretrained("symllm-geometry", device="cpu")
     asked = [question.text for question in sets.geometry(3).questions]
     few = asked[::6]  # two, four and six shapes
-    system = ChainOfImages(drawer=drawer, rasterizer=Remembering())
+    system = ChainOfImages(drawer=drawer, rasterizer=Remembering(), size=drawer.size)
     model, see, embeddings = drawer._decoder.model, drawer._decoder.model.see, {}
 
     def remembered(image):

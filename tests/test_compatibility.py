@@ -9,12 +9,14 @@ from pathlib import Path
 import pytest
 import torch
 from helpers import RED
+from PIL import Image
 
 from chainofimages import Chain, ChainOfImages, CloseUp, Usage
 from chainofimages.cli import parser
 from chainofimages.drawers import SyMLLM
 from chainofimages.evaluation import Report
 from chainofimages.learning.fit import Plan, _resume
+from chainofimages.symllm._encoders import load_encoder
 
 HERE = Path(__file__).parent
 STORED = HERE / "stored"
@@ -109,6 +111,12 @@ def test_checkpoint_and_weights_version_1(checkpoint):
     system = ChainOfImages(drawer=SyMLLM.from_pretrained(checkpoint, dtype="float32"), size=8)
     chain = system.run("Dot?")
     assert (chain.answer, chain.steps[0].image.getpixel((4, 4))) == ("red", RED)
+
+
+@pytest.mark.parametrize(("task", "shape"), [("geometry", (2, 288)), ("chess", (1, 61))])
+def test_the_readers_features_fit_stored_projectors(task, shape):
+    encoder = load_encoder(task, rank=1)
+    assert encoder(encoder.pixels(Image.new("RGB", (64, 64), "white"))[None]).shape[1:] == shape
 
 
 def test_training_state_version_1():

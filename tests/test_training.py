@@ -105,7 +105,7 @@ def test_a_frozen_readers_features_are_cached(models, tmp_path):
     train("geometry", tmp_path, **small)
     (cache,) = (tmp_path / "training").glob("features-*")
     features = load_file(cache)["features"]
-    assert features.shape[1] == 1 and (features != features.round()).any()
+    assert features.shape[1] == 2 and (features != features.round()).any()
     assert (tmp_path / "encoder.safetensors").exists()
 
 

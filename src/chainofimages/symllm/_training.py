@@ -114,9 +114,11 @@ def _align(model: Model, features: Tensor, examples: Sequence[Example], recipe: 
     """
     captions = [caption for example in examples for caption in example.captions]
     held = sum(len(example.captions) for example in examples[: recipe.validation])
+    room = model.encoder.tokens
+    spelled = {text: model.tokens(text.ljust(room))[-room:] for text in set(captions)}
+    ids = [(spelled[text] + spelled[text][-1:] * room)[:room] for text in captions]
     with torch.no_grad():
-        known = {text: model.embed(model.tokens(text)).float().sum(0) for text in set(captions)}
-    targets = torch.stack([known[caption] for caption in captions])[:, None]
+        targets = model.embed(torch.tensor(ids)).float()
     features = features.to(model.device)
     optimizer = torch.optim.AdamW(model.projector.parameters(), 3e-3)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 3e-3, total_steps=recipe.alignment)

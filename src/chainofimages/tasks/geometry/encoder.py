@@ -13,10 +13,14 @@ _WAVES = 24
 
 
 class Encoder(nn.Module):
-    """One continuous vector a picture. Nothing in it is rounded, or stands for a whole number."""
+    """Continuous features. Nothing in them is rounded, or stands for a whole number.
 
-    tokens = 1
-    width = CrossingNet.width + 2 * _WAVES
+    Two tokens hold the same features, each in columns of its own. A language model misreads
+    counts of two digits when the projector must fit them into one embedding.
+    """
+
+    tokens = 2
+    width = tokens * (CrossingNet.width + 2 * _WAVES)
 
     def __init__(self) -> None:
         super().__init__()
@@ -33,4 +37,5 @@ class Encoder(nn.Module):
         pooled = (features * density).sum((2, 3)) / (1 + mass)
         # As with positions in a transformer, waves let a small projector resolve a wide range.
         phases = mass * torch.logspace(-1, 0.7, _WAVES, device=mass.device)
-        return torch.cat([0.1 * pooled.log1p(), phases.sin(), phases.cos()], 1)[:, None]
+        seen = torch.cat([0.1 * pooled.log1p(), phases.sin(), phases.cos()], 1)
+        return torch.kron(torch.eye(self.tokens, device=seen.device)[None], seen[:, None])

@@ -23,9 +23,12 @@ _COLOURS = ("red", "blue", "green", "orange", "purple", "black", "brown", "teal"
 
 
 def terse(shapes: Sequence[Shape], counts: Sequence[int]) -> str:
-    """A running total after each picture, since a small model is poor at long sums."""
+    """A running total after each picture, since a small model is poor at long sums.
+
+    The sums are spaced as in the text that it was pretrained on, where it gets more of them right.
+    """
     totals = zip(counts, accumulate(counts), strict=True)
-    notes = [f"<!--{total - new}+{new}={total}-->" for new, total in totals]
+    notes = [f"<!-- {total - new} + {new} = {total} -->" for new, total in totals]
     steps = [
         shape.element() + MARKER + note
         for shape, note in zip(shapes, ["", *notes[1:]], strict=True)
@@ -45,6 +48,7 @@ def paper(shapes: Sequence[Shape], counts: Sequence[int]) -> str:
 def _examples(
     write: Callable[[Sequence[Shape], Sequence[int]], str],
     varied: float,
+    sizes: Sequence[int],
     data: Path | None,
     seed: int,
 ) -> Iterator[Example]:
@@ -57,7 +61,7 @@ def _examples(
         if rng.random() < varied:
             question, shapes, counts = questions.as_people_type(rng)
         else:
-            shapes, counts = questions.labelled(rng, rng.randint(2, 6))
+            shapes, counts = questions.labelled(rng, rng.choice(sizes))
             question = questions.wording(shapes)
         yield Example(
             question, write(shapes, counts), f"generated example {number}", tuple(map(str, counts))
@@ -75,13 +79,13 @@ def _elements(question: str) -> tuple[str, ...]:
 def _draft(question: str, text: str) -> str:
     """Guess the boilerplate and the copied numbers. The count is left to the model."""
     *earlier, current = text.split(MARKER)
-    totals = re.findall(r"=(\d{1,9})-->", "".join(earlier))
+    totals = re.findall(r"= (\d{1,9}) -->", "".join(earlier))
     note, total = "", int(totals[-1]) if totals else 0
     if len(earlier) > 1:
-        if not (match := re.match(rf"<!--{total}\+(\d{{1,9}})", current)):
-            return f"<!--{total}+"
+        if not (match := re.match(rf"<!-- {total} \+ (\d{{1,9}})", current)):
+            return f"<!-- {total} + "
         total += int(match[1])
-        note = f"{match[0]}={total}-->"
+        note = f"{match[0]} = {total} -->"
     if len(earlier) < len(elements := _elements(question)):
         return note + elements[len(earlier)] + MARKER
     return f"{note}</g></svg><!--Answer: {total}-->" if elements else note
@@ -97,7 +101,13 @@ def _review(question: str, text: str) -> tuple[str, ...]:
 
 COURSES = {
     "geometry": Course(
-        prefix=PREFIX, examples=partial(_examples, terse, 0.3), draft=_draft, review=_review
+        prefix=PREFIX,
+        # Long questions have the large sums, and are where a model loses its place.
+        examples=partial(_examples, terse, 0.25, (2, 3, 4, 5, 5, 6, 6, 6, 6, 7)),
+        draft=_draft,
+        review=_review,
     ),
-    "geometry-paper": Course(prefix=PAPER_PREFIX, examples=partial(_examples, paper, 0)),
+    "geometry-paper": Course(
+        prefix=PAPER_PREFIX, examples=partial(_examples, paper, 0, range(2, 7))
+    ),
 }
