@@ -15,12 +15,12 @@ def on_white(image: Image.Image) -> Image.Image:
         image = image.point(lambda value: value / 256)
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return image.convert("RGB")
+    return image if image.mode == "RGB" else image.convert("RGB")
 
 
 def is_blank(image: Image.Image) -> bool:
     """Whether an RGB picture is white all over."""
-    return ImageOps.invert(image.reduce(2)).getbbox() is None
+    return image.getcolors(1) == [(image.width * image.height, (255, 255, 255))]
 
 
 def to_png(image: Image.Image) -> bytes:
