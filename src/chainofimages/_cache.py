@@ -7,14 +7,14 @@ from pathlib import Path
 
 from chainofimages._chain import Chain
 from chainofimages._files import StrPath
-from chainofimages._protocols import describe
+from chainofimages._protocols import describe, hides_settings
 
 
 class Cache:
     """Entries appear atomically, so processes can share a folder without a lock."""
 
     def __init__(self, backend: object, folder: StrPath, name: str | None) -> None:
-        if name is None and describe(backend) != repr(backend):
+        if name is None and hides_settings(backend):
             raise TypeError(
                 f"Pass name=, to tell this backend from others in the cache: {describe(backend)} "
                 "does not show its settings."

@@ -92,6 +92,11 @@ def describe(backend: object) -> str:
     return re.sub(r" at 0x[0-9a-fA-F]+", "", repr(backend))
 
 
+def hides_settings(backend: object) -> bool:
+    """Whether its repr holds a memory address, and so cannot tell it from another of its kind."""
+    return describe(backend) != repr(backend)
+
+
 def spelled(backend: object, model: object, **settings: object) -> str:
     """A backend's repr: the call that would make it, less any setting that is not set."""
     given = "".join(

@@ -13,7 +13,7 @@ from tqdm import tqdm
 from chainofimages._errors import ChainOfImagesError
 from chainofimages._files import StrPath
 from chainofimages._pipeline import ChainOfImages
-from chainofimages._protocols import describe
+from chainofimages._protocols import describe, hides_settings
 from chainofimages.evaluation._arms import ARMS, Item, Worker, text_only
 from chainofimages.evaluation._coieval import ModelJudge
 from chainofimages.evaluation._executors import Job, on_ray, on_threads
@@ -89,7 +89,7 @@ def evaluate(
         on_ray(worker, jobs, concurrency, ray) if ray else on_threads(worker, jobs, concurrency)
     )
     total, finished = len(arms) * len(questions), sum(map(sum, done.values()))
-    if finished and (describe(system), describe(baseline)) != (repr(system), repr(baseline)):
+    if finished and (hides_settings(system) or hides_settings(baseline)):
         warnings.warn(
             f"Reusing {finished} results from {folder}. A backend's repr does not show its "
             "settings, so a change to them goes unnoticed. For a changed system, use a new folder.",
