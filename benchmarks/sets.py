@@ -4,12 +4,12 @@ import random
 from dataclasses import replace
 from itertools import count, islice
 
+from chainofimages._tasks.chess import artwork, board, lichess, notation, positions, transcripts
+from chainofimages._tasks.geometry import parse, questions
+from chainofimages._tasks.geometry.transcripts import terse
 from chainofimages.evaluation import Question, Task, load_task, similarity
 from chainofimages.evaluation._coieval import NO_MATE, score_mate
 from chainofimages.rasterizers import Resvg
-from chainofimages.tasks.chess import artwork, board, lichess, notation, positions, transcripts
-from chainofimages.tasks.geometry import parse, questions
-from chainofimages.tasks.geometry.transcripts import terse
 
 LEVELS = [2, 3, 4, 5, 6]
 

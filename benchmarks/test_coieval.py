@@ -6,7 +6,7 @@ import pytest
 from helpers import SMOLVLM
 
 from chainofimages import ChainOfImages
-from chainofimages.cli import system as flags
+from chainofimages._cli import system as flags
 from chainofimages.evaluation import TASKS, Task, load_task
 from chainofimages.evaluation._task import sampled
 from chainofimages.vlms import TransformersChat

@@ -2,7 +2,7 @@ import pytest
 import sets
 
 from chainofimages import ChainOfImages
-from chainofimages.tasks.geometry.drawer import GeometryDrawer
+from chainofimages._tasks.geometry.drawer import GeometryDrawer
 
 TARGETS = {2: 0.99, 3: 0.97, 4: 0.95, 5: 0.93, 6: 0.90}
 CHANCE = 0.45  # above what always giving a level's commonest answer scores

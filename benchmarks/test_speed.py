@@ -17,9 +17,9 @@ from PIL import Image
 from servers import KEY, Server
 
 from chainofimages import ChainOfImages
+from chainofimages._svg.scan import MARKER, Scanner
+from chainofimages._tasks.geometry import questions, shapes
 from chainofimages.evaluation import Question, Task, evaluate
-from chainofimages.svg.scan import MARKER, Scanner
-from chainofimages.tasks.geometry import questions, shapes
 from chainofimages.testing import ScriptedDrawer
 from chainofimages.vlms import OpenAIChat
 

@@ -17,9 +17,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from chainofimages import ChainOfImages, ChainOfImagesError, CloseUp
+from chainofimages._tasks.chess import board, notation
+from chainofimages._tasks.geometry import parse, questions, shapes
 from chainofimages.rasterizers import CairoSVG, Resvg
-from chainofimages.tasks.chess import board, notation
-from chainofimages.tasks.geometry import parse, questions, shapes
 from chainofimages.testing import ScriptedDrawer
 
 SECONDS, MEMORY = 10, 3 * 2**30

@@ -7,12 +7,12 @@ import chess
 import pytest
 
 from chainofimages import ChainOfImages, ChainOfImagesError
-from chainofimages.cli import main
+from chainofimages._cli import main
+from chainofimages._tasks.chess import positions
+from chainofimages._tasks.chess.board import board_svg
+from chainofimages._tasks.chess.drawer import MateDrawer
+from chainofimages._tasks.chess.notation import parse, split_games
 from chainofimages.rasterizers import Resvg
-from chainofimages.tasks.chess import positions
-from chainofimages.tasks.chess.board import board_svg
-from chainofimages.tasks.chess.drawer import MateDrawer
-from chainofimages.tasks.chess.notation import parse, split_games
 from chainofimages.testing import BlankRasterizer, check_drawer
 
 FOOL = "1. f3 e5 2. g4"

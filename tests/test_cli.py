@@ -6,7 +6,7 @@ from helpers import CROSSING, SVG
 from servers import KEY, png
 
 from chainofimages import Chain, ChainOfImagesError
-from chainofimages.cli import main
+from chainofimages._cli import main
 from chainofimages.rasterizers import CairoSVG, _cairosvg
 
 

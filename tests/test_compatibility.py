@@ -12,10 +12,10 @@ from helpers import RED
 from PIL import Image
 
 from chainofimages import Chain, ChainOfImages, CloseUp, Usage
-from chainofimages.cli import parser
+from chainofimages._cli import parser
+from chainofimages._learning.fit import Plan, _resume
 from chainofimages.drawers import SyMLLM
 from chainofimages.evaluation import Report
-from chainofimages.learning.fit import Plan, _resume
 from chainofimages.symllm._encoders import load_encoder
 
 HERE = Path(__file__).parent

@@ -13,7 +13,7 @@ from PIL import Image, ImageColor
 from servers import KEY
 
 from chainofimages import ChainOfImages, ChainOfImagesError
-from chainofimages.cli import main
+from chainofimages._cli import main
 from chainofimages.evaluation import Question, Report, Task, evaluate, gate_share, similarity
 from chainofimages.evaluation._results import read_rows
 from chainofimages.rasterizers import Resvg

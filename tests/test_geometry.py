@@ -7,11 +7,11 @@ import pytest
 from helpers import CROSSING
 
 from chainofimages import ChainOfImages, ChainOfImagesError
-from chainofimages.cli import main
-from chainofimages.tasks.geometry import questions
-from chainofimages.tasks.geometry.drawer import GeometryDrawer
-from chainofimages.tasks.geometry.parse import parse
-from chainofimages.tasks.geometry.shapes import Shape
+from chainofimages._cli import main
+from chainofimages._tasks.geometry import questions
+from chainofimages._tasks.geometry.drawer import GeometryDrawer
+from chainofimages._tasks.geometry.parse import parse
+from chainofimages._tasks.geometry.shapes import Shape
 from chainofimages.testing import BlankRasterizer, check_drawer
 
 ASK = " How many intersection points are there?"

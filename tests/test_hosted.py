@@ -13,7 +13,8 @@ from helpers import SVG, drawn
 from PIL import Image
 from servers import KEY, error
 
-from chainofimages import ChainOfImages, ChainOfImagesError, Message, Usage, _http
+from chainofimages import ChainOfImages, ChainOfImagesError, Message, Usage
+from chainofimages._util import http as _http
 from chainofimages.imaginers import OpenAIImages
 from chainofimages.testing import ScriptedDrawer, check_imaginer, check_vlm
 from chainofimages.vlms import AnthropicChat, OpenAIChat

@@ -231,7 +231,7 @@ def test_async_calls_leave_the_event_loop_free_and_cancel_cleanly():
 
 def test_importing_loads_no_model_library():
     code = (
-        "import sys, chainofimages.cli, chainofimages.testing, chainofimages.evaluation;"
+        "import sys, chainofimages._cli, chainofimages.testing, chainofimages.evaluation;"
         "print({'torch', 'transformers', 'chess', 'numpy', 'scipy', 'cairosvg'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

@@ -1,10 +1,10 @@
 """Let any vision-language model think with pictures."""
 
-from chainofimages._chain import Chain
-from chainofimages._errors import ChainOfImagesError, DrawingError, LimitError, ServiceError
-from chainofimages._pipeline import ChainOfImages
-from chainofimages._protocols import VLM, Imaginer, Rasterizer, SymbolicDrawer
-from chainofimages._types import Canvas, CloseUp, Message, Reply, Scene, Step, Usage
+from chainofimages._core.chain import Chain
+from chainofimages._core.errors import ChainOfImagesError, DrawingError, LimitError, ServiceError
+from chainofimages._core.protocols import VLM, Imaginer, Rasterizer, SymbolicDrawer
+from chainofimages._core.types import Canvas, CloseUp, Message, Reply, Scene, Step, Usage
+from chainofimages._run.system import ChainOfImages
 
 __all__ = [
     "VLM",

@@ -1,6 +1,6 @@
 """`python -m chainofimages`, which is also how `accelerate launch` starts training."""
 
-from chainofimages.cli import main
+from chainofimages._cli import main
 
 if __name__ == "__main__":
     raise SystemExit(main())

@@ -12,11 +12,10 @@ from typing import TypeVar
 
 from PIL import Image, ImageChops
 
-from chainofimages._chain import Chain
-from chainofimages._errors import ChainOfImagesError
-from chainofimages._images import is_blank
-from chainofimages._pipeline import ChainOfImages
-from chainofimages._protocols import (
+from chainofimages._core.chain import Chain
+from chainofimages._core.errors import ChainOfImagesError
+from chainofimages._core.images import is_blank
+from chainofimages._core.protocols import (
     Imaginer,
     Rasterizer,
     SymbolicDrawer,
@@ -25,8 +24,9 @@ from chainofimages._protocols import (
     ask,
     require_method,
 )
-from chainofimages._types import Canvas, CloseUp, Message, Reply, Scene
-from chainofimages.svg.prepare import clean
+from chainofimages._core.types import Canvas, CloseUp, Message, Reply, Scene
+from chainofimages._run.system import ChainOfImages
+from chainofimages._svg.prepare import clean
 
 __all__ = [
     "BlankRasterizer",

@@ -5,15 +5,15 @@ from collections.abc import Generator, Iterator
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
-from chainofimages._answers import final_answer
-from chainofimages._errors import DrawingError
-from chainofimages._images import BLANK
-from chainofimages._messages import question_parts, reader_messages, step_parts
-from chainofimages._protocols import VLMLike, as_vlm, ask
-from chainofimages._types import Canvas, CloseUp, Message, Reply, Scene
+from chainofimages._core.errors import DrawingError
+from chainofimages._core.images import BLANK
+from chainofimages._core.messages import question_parts, reader_messages, step_parts
+from chainofimages._core.protocols import VLMLike, as_vlm, ask
+from chainofimages._core.types import Canvas, CloseUp, Message, Reply, Scene
+from chainofimages._svg.prepare import OFF_CANVAS
+from chainofimages._svg.scan import CUT_OFF, pictures
+from chainofimages._util.answers import final_answer
 from chainofimages.drawers._scene import scene_of
-from chainofimages.svg.prepare import OFF_CANVAS
-from chainofimages.svg.scan import CUT_OFF, pictures
 
 _FRACTION = r"(?:[a-z]++ ?[=:] ?)?(-?(?:\d++\.?\d*+|\.\d++))(%?)"
 _CLOSE_UP = re.compile(r"\bclose[- ]?up[*_ ]*+:[*_ (\[]*+" + "[ ,]++".join([_FRACTION] * 4), re.I)

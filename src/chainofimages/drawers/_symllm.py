@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from chainofimages._extras import needs
-from chainofimages._files import StrPath
-from chainofimages._types import Canvas, Reply
+from chainofimages._core.types import Canvas, Reply
+from chainofimages._util.extras import needs
+from chainofimages._util.files import StrPath
 
 
 class SyMLLM:
@@ -44,7 +44,7 @@ class SyMLLM:
             max_new_tokens: The most that the model may write for one question.
         """
         with needs("local"):
-            from chainofimages.learning.devices import choose
+            from chainofimages._util.devices import choose
             from chainofimages.symllm import _checkpoint, _decoding
         model = _checkpoint.load(name, *choose(device, dtype))
         options: dict[str, Any] = {"speculative": speculative, "max_new_tokens": max_new_tokens}

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 from PIL import Image
 
-from chainofimages._chain import Chain
-from chainofimages._errors import ChainOfImagesError, ServiceError
-from chainofimages._pipeline import ChainOfImages
-from chainofimages._protocols import VLM, as_vlm
-from chainofimages._types import Canvas, Message, Reply
+from chainofimages._core.chain import Chain
+from chainofimages._core.errors import ChainOfImagesError, ServiceError
+from chainofimages._core.protocols import VLM, as_vlm
+from chainofimages._core.types import Canvas, Message, Reply
+from chainofimages._run.system import ChainOfImages
 from chainofimages.drawers import PromptedDrawer
 from chainofimages.evaluation._task import FORMAT, Question
 

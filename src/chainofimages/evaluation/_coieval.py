@@ -5,18 +5,18 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from chainofimages._answers import final_answer
-from chainofimages._chain import Chain
-from chainofimages._errors import ChainOfImagesError
-from chainofimages._extras import needs
-from chainofimages._files import StrPath
-from chainofimages._protocols import VLM, VLMLike, as_vlm, ask
-from chainofimages._types import Message
+from chainofimages._core.chain import Chain
+from chainofimages._core.errors import ChainOfImagesError
+from chainofimages._core.protocols import VLM, VLMLike, as_vlm, ask
+from chainofimages._core.types import Message
+from chainofimages._tasks.paths.drawer import PathDrawer
+from chainofimages._util.answers import final_answer
+from chainofimages._util.extras import needs
+from chainofimages._util.files import StrPath
 from chainofimages.evaluation._formats import to_questions
 from chainofimages.evaluation._records import Record, records
 from chainofimages.evaluation._scorers import contains, normal, same_shape
 from chainofimages.evaluation._task import FORMAT, Question, Task
-from chainofimages.tasks.paths.drawer import PathDrawer
 
 NO_MATE = "no mate"
 _END = f"\n{FORMAT}"
@@ -39,7 +39,7 @@ def _geometry(name: str, path: Path) -> Task:
 
 def score_mate(question: Question, chain: Chain) -> bool:
     """Any mating move is right. Where there is none, saying so is."""
-    from chainofimages.tasks.chess.notation import moves_named, parse
+    from chainofimages._tasks.chess.notation import moves_named, parse
 
     board = parse(question.text)
     moves = moves_named(board, chain.answer or "")
@@ -53,7 +53,7 @@ def score_mate(question: Question, chain: Chain) -> bool:
 
 def _checkmate(name: str, path: Path) -> Task:
     with needs("chess"):
-        from chainofimages.tasks.chess.board import BoardDrawer
+        from chainofimages._tasks.chess.board import BoardDrawer
 
     def tens(question: Question) -> int:
         return len(re.findall(r"\S*[a-h][1-8]\S*|O-O\S*", question.text)) // 20 * 10
@@ -73,7 +73,7 @@ def _score_square(question: Question, chain: Chain) -> bool:
 
 def _state_tracking(name: str, path: Path) -> Task:
     with needs("chess"):
-        from chainofimages.tasks.chess.board import BoardDrawer
+        from chainofimages._tasks.chess.board import BoardDrawer
     return Task(name, _read(path), scorer=_score_square, drawer=BoardDrawer(half_move=True))
 
 

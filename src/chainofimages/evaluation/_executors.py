@@ -6,8 +6,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
 from typing import Any
 
-from chainofimages._errors import ChainOfImagesError
-from chainofimages._extras import needs
+from chainofimages._core.errors import ChainOfImagesError
+from chainofimages._util.extras import needs
 from chainofimages.evaluation._arms import Item, Outcome, Worker
 
 Job = Sequence[Item]

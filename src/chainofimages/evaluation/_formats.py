@@ -8,9 +8,9 @@ from pathlib import Path
 from string import ascii_lowercase, ascii_uppercase
 from typing import Any, NamedTuple
 
-from chainofimages._errors import ChainOfImagesError, excerpt
-from chainofimages._files import StrPath
-from chainofimages._numbers import NUMBER_WORDS
+from chainofimages._core.errors import ChainOfImagesError, excerpt
+from chainofimages._util.files import StrPath
+from chainofimages._util.numbers import NUMBER_WORDS
 from chainofimages.evaluation._records import ANSWER, QUESTION, Record, records
 from chainofimages.evaluation._scorers import normal
 from chainofimages.evaluation._task import Question, Task

@@ -4,9 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 from tqdm import tqdm
 
-from chainofimages._errors import ChainOfImagesError, excerpt
-from chainofimages._protocols import VLMLike
-from chainofimages._types import Canvas
+from chainofimages._core.errors import ChainOfImagesError, excerpt
+from chainofimages._core.protocols import VLMLike
+from chainofimages._core.types import Canvas
 from chainofimages.drawers._prompted import PromptedDrawer, ask_one_word
 from chainofimages.evaluation._statistics import Estimate, proportion, require_statistics
 from chainofimages.evaluation._task import Question, Task, sampled

@@ -9,8 +9,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from chainofimages._errors import ChainOfImagesError
-from chainofimages._files import json_lines, read_text
+from chainofimages._core.errors import ChainOfImagesError
+from chainofimages._util.files import json_lines, read_text
 
 QUESTION = ("question", "input", "inputs", "prompt", "questions")
 ANSWER = ("answer", "target", "targets", "label", "answers", "correctanswer", "expected")

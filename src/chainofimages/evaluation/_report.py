@@ -9,9 +9,9 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from chainofimages._chain import Chain
-from chainofimages._files import StrPath, atomic_write
-from chainofimages._html import render
+from chainofimages._core.chain import Chain
+from chainofimages._core.html import render
+from chainofimages._util.files import StrPath, atomic_write
 from chainofimages.evaluation._arms import ARMS
 from chainofimages.evaluation._paper import PAPER
 from chainofimages.evaluation._results import COLUMNS, read_header, read_rows

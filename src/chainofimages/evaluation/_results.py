@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from chainofimages._errors import ChainOfImagesError
-from chainofimages._files import atomic_write, check_settings, check_stamp, stamp
+from chainofimages._core.errors import ChainOfImagesError
+from chainofimages._util.files import atomic_write, check_settings, check_stamp, stamp
 
 VERSION = 1
 FILE = "results.jsonl"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from fractions import Fraction
 
-from chainofimages._numbers import NUMBER_WORDS, plain
+from chainofimages._util.numbers import NUMBER_WORDS, plain
 
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()  # noqa: SIM905
 _VALUES = NUMBER_WORDS | {word: 10 * tens for tens, word in enumerate(_TENS, 2)}

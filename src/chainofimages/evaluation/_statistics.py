@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from chainofimages._extras import needs
+from chainofimages._util.extras import needs
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from string import ascii_uppercase
 
-from chainofimages._chain import Chain
-from chainofimages._protocols import SymbolicDrawer
+from chainofimages._core.chain import Chain
+from chainofimages._core.protocols import SymbolicDrawer
 from chainofimages.evaluation._scorers import is_right
 
 FORMAT = 'End your reply with "Answer: ...".'

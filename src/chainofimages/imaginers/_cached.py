@@ -2,11 +2,11 @@
 
 from PIL.Image import Image
 
-from chainofimages._cache import Cache
-from chainofimages._chain import Chain
-from chainofimages._files import StrPath
-from chainofimages._images import on_white
-from chainofimages._protocols import Imaginer, require_method
+from chainofimages._core.chain import Chain
+from chainofimages._core.images import on_white
+from chainofimages._core.protocols import Imaginer, require_method
+from chainofimages._util.cache import Cache
+from chainofimages._util.files import StrPath
 
 
 class CachedImaginer:

@@ -7,10 +7,10 @@ from typing import Any
 import httpx
 from PIL import Image
 
-from chainofimages._errors import ChainOfImagesError
-from chainofimages._http import RefusalError, openai_service, reading
-from chainofimages._images import from_bytes
-from chainofimages._protocols import spelled
+from chainofimages._core.errors import ChainOfImagesError
+from chainofimages._core.images import from_bytes
+from chainofimages._core.protocols import spelled
+from chainofimages._util.http import RefusalError, openai_service, reading
 
 _CURRENT = "gpt-image-2.6-flare"
 _REFUSALS = ("content_policy_violation", "moderation_blocked", "contentFilter")

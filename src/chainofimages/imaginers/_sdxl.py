@@ -7,9 +7,9 @@ from typing import Any
 
 from PIL.Image import Image
 
-from chainofimages._errors import ChainOfImagesError
-from chainofimages._extras import needs
-from chainofimages._protocols import spelled
+from chainofimages._core.errors import ChainOfImagesError
+from chainofimages._core.protocols import spelled
+from chainofimages._util.extras import needs
 
 _BASE = "stabilityai/stable-diffusion-xl-base-1.0"
 _HAVE_FP16_FILES = (_BASE, "stabilityai/sdxl-turbo")
@@ -94,7 +94,7 @@ class SDXL:
             import torch
             from diffusers import StableDiffusionXLPipeline
 
-            from chainofimages.learning.devices import choose
+            from chainofimages._util.devices import choose
         apple = "mps" if torch.backends.mps.is_available() else None
         device, _ = choose(self._device or apple, None)
         _, dtype = choose(device, self._dtype or ("float32" if device.type == "cpu" else "float16"))

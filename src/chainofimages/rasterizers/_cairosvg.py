@@ -9,10 +9,10 @@ from typing import Any
 
 from PIL import Image
 
-from chainofimages._errors import DrawingError
-from chainofimages._extras import MissingExtraError, needs
+from chainofimages._core.errors import DrawingError
+from chainofimages._svg.prepare import clean
+from chainofimages._util.extras import MissingExtraError, needs
 from chainofimages.rasterizers._fonts import FONT_FILES
-from chainofimages.svg.prepare import clean
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import resvg_py
 from PIL import Image
 
-from chainofimages._errors import DrawingError
+from chainofimages._core.errors import DrawingError
+from chainofimages._svg.prepare import Drawing, clean
 from chainofimages.rasterizers._fonts import FONT_FILES
-from chainofimages.svg.prepare import Drawing, clean
 
 # resvg recurses with about 32 KB a level, and overflowing a small thread stack kills the process.
 _STACK_BYTES = 16 * 2**20

@@ -12,9 +12,9 @@ from peft import get_peft_model_state_dict, set_peft_model_state_dict
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 
-from chainofimages._errors import ChainOfImagesError
-from chainofimages._files import StrPath, atomic_write, check_stamp, read_text, stamp
-from chainofimages.learning.weights import BUNDLED, load_weights, save_tensors, save_weights
+from chainofimages._core.errors import ChainOfImagesError
+from chainofimages._learning.weights import BUNDLED, load_weights, save_tensors, save_weights
+from chainofimages._util.files import StrPath, atomic_write, check_stamp, read_text, stamp
 from chainofimages.symllm._model import Config, Model
 from chainofimages.symllm._recipe import typed
 from chainofimages.symllm._tasks import PACKAGES

@@ -5,9 +5,9 @@ from collections.abc import Generator, Iterator
 import torch
 from PIL import Image
 
-from chainofimages._errors import ChainOfImagesError, LimitError
-from chainofimages._types import Canvas, Reply, Usage
-from chainofimages.svg.scan import MARKER_PATTERN
+from chainofimages._core.errors import ChainOfImagesError, LimitError
+from chainofimages._core.types import Canvas, Reply, Usage
+from chainofimages._svg.scan import MARKER_PATTERN
 from chainofimages.symllm._model import Model
 from chainofimages.symllm._packing import Cache, Packer
 from chainofimages.symllm._tasks import course_of

@@ -10,9 +10,9 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModelForCausalLM, AutoTokenizer, BitsAndBytesConfig
 
-from chainofimages._extras import needs
-from chainofimages._numbers import plain
-from chainofimages.svg.scan import MARKER_PATTERN
+from chainofimages._svg.scan import MARKER_PATTERN
+from chainofimages._util.extras import needs
+from chainofimages._util.numbers import plain
 from chainofimages.symllm._encoders import SAFELY, load_encoder, with_lora
 
 PICTURE = -1  # in a sequence of token ids, a place for one of a picture's embeddings

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 from transformers import AttentionInterface
 
-from chainofimages._errors import ChainOfImagesError
+from chainofimages._core.errors import ChainOfImagesError
 
 _ATTENTION = "chainofimages_packed"
 _MOST_TOKENS = 2048  # in one pass, which bounds its memory

@@ -8,9 +8,9 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, get_type_hints
 
-from chainofimages._errors import ChainOfImagesError
-from chainofimages._files import StrPath, read_text
-from chainofimages.svg.limits import MAX_SIZE
+from chainofimages._core.errors import ChainOfImagesError
+from chainofimages._svg.limits import MAX_SIZE
+from chainofimages._util.files import StrPath, read_text
 from chainofimages.symllm._tasks import PACKAGES
 
 RECIPES = {path.stem: path for path in sorted((Path(__file__).parent / "recipes").glob("*.toml"))}

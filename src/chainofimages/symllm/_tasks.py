@@ -3,15 +3,15 @@
 from importlib import import_module
 from typing import Any
 
-from chainofimages._extras import needs
-from chainofimages.tasks.course import Course
+from chainofimages._tasks.course import Course
+from chainofimages._util.extras import needs
 
 PACKAGES = {"geometry": "geometry", "geometry-paper": "geometry", "chess": "chess"}
 
 
 def task_module(task: str, name: str) -> Any:
     with needs("local", *(["chess"] if task == "chess" else [])):
-        return import_module(f"chainofimages.tasks.{PACKAGES[task]}.{name}")
+        return import_module(f"chainofimages._tasks.{PACKAGES[task]}.{name}")
 
 
 def course_of(task: str) -> Course:

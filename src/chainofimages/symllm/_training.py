@@ -13,16 +13,16 @@ import torch
 from safetensors.torch import load_file, save
 from torch import Tensor
 
-from chainofimages._errors import ChainOfImagesError
-from chainofimages._files import StrPath, atomic_write
-from chainofimages.learning.devices import choose
-from chainofimages.learning.fit import Plan, fit, make_accelerator
+from chainofimages._core.errors import ChainOfImagesError
+from chainofimages._learning.fit import Plan, fit, make_accelerator
+from chainofimages._tasks.course import Example
+from chainofimages._util.devices import choose
+from chainofimages._util.files import StrPath, atomic_write
 from chainofimages.symllm import _checkpoint
 from chainofimages.symllm._data import Data, read_examples
 from chainofimages.symllm._model import IGNORED, Batch, Config, Model
 from chainofimages.symllm._recipe import Recipe
 from chainofimages.symllm._tasks import course_of
-from chainofimages.tasks.course import Example
 
 
 def run(recipe: Recipe, out: StrPath) -> None:

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 from PIL.Image import Image
 
-from chainofimages._cache import Cache
-from chainofimages._chain import Chain
-from chainofimages._files import StrPath
-from chainofimages._images import on_white
-from chainofimages._protocols import VLMLike, as_vlm, ask
-from chainofimages._types import Message, Reply
+from chainofimages._core.chain import Chain
+from chainofimages._core.images import on_white
+from chainofimages._core.protocols import VLMLike, as_vlm, ask
+from chainofimages._core.types import Message, Reply
+from chainofimages._util.cache import Cache
+from chainofimages._util.files import StrPath
 
 
 class CachedVLM:

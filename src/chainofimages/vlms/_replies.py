@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from chainofimages._errors import ChainOfImagesError, excerpt
-from chainofimages._types import Message, Reply, Usage
+from chainofimages._core.errors import ChainOfImagesError, excerpt
+from chainofimages._core.types import Message, Reply, Usage
 
 
 def check_max_images(most: int | None) -> int | None:

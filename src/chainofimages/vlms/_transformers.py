@@ -4,12 +4,12 @@ import threading
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from chainofimages._errors import ChainOfImagesError
-from chainofimages._extras import needs
-from chainofimages._files import StrPath
-from chainofimages._messages import convert
-from chainofimages._protocols import spelled
-from chainofimages._types import Message, Reply
+from chainofimages._core.errors import ChainOfImagesError
+from chainofimages._core.messages import convert
+from chainofimages._core.protocols import spelled
+from chainofimages._core.types import Message, Reply
+from chainofimages._util.extras import needs
+from chainofimages._util.files import StrPath
 from chainofimages.vlms._replies import check_max_images, finished, keep_last_images
 
 _LOCK = threading.Lock()  # generation already uses every core, or the whole GPU
@@ -82,7 +82,7 @@ class TransformersChat:
         with needs("local"):
             from transformers import AutoModelForImageTextToText, AutoProcessor
 
-            from chainofimages.learning.devices import choose
+            from chainofimages._util.devices import choose
         device, dtype = choose(self._device, self._dtype)
         try:
             processor = AutoProcessor.from_pretrained(

@@ -1,0 +1,80 @@
+"""Measure whether pictures help."""
+
+import argparse
+from pathlib import Path
+
+from chainofimages import ChainOfImages, ChainOfImagesError
+from chainofimages._cli import system
+from chainofimages.evaluation import TASKS, evaluate, gate_share, load_questions, load_task
+
+_BUNDLED = {"intersect_geometry": "geometry", "checkmate_in_one": "chess"}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "data",
+        type=Path,
+        help="your questions (CSV, JSON Lines, BIG-bench JSON), or a task's files",
+    )
+    add("--task", choices=TASKS, metavar="NAME", help=f"read the data as one of {', '.join(TASKS)}")
+    add("--out", type=Path, help="the folder for results; run again with it to resume")
+    add("--arms", default="text,images,blank,swapped", help="default: text,images,blank,swapped")
+    add("--sample", type=int, help="questions from each group (default: all)")
+    add("--seed", type=int, default=0, help="chooses the sample")
+    add("--concurrency", type=int, default=4, help="threads, or Ray workers (default: 4)")
+    add("--ray", metavar="ADDRESS", help='a Ray cluster, or "local"')
+    add(
+        "--baseline",
+        metavar="CHECKPOINT",
+        help="for the text arm: a model trained with --no-images",
+    )
+    add("--exact-drawer", action="store_true", help="draw with the task's exact drawer, for --vlm")
+    add("--judge", metavar="KIND:MODEL", help="the model that scores the task unusual")
+    add(
+        "--gate-share", action="store_true", help="only report how often --vlm would want a picture"
+    )
+    system.configure(parser)
+
+
+def run(options: argparse.Namespace) -> None:
+    judge = system.make_vlm(options, options.judge) if options.judge else None
+    if judge and not options.task:
+        raise ValueError("--judge is for --task unusual.")
+    task = (
+        load_task(options.task, options.data, judge=judge)
+        if options.task
+        else load_questions(options.data)
+    )
+    shared = {
+        "sample": options.sample,
+        "seed": options.seed,
+        "concurrency": options.concurrency,
+        "progress": True,
+    }
+    if (options.gate_share or options.exact_drawer) and not options.vlm:
+        raise ValueError("--gate-share and --exact-drawer need --vlm.")
+    if options.gate_share:
+        share = gate_share(system.make_vlm(options, options.vlm), task, **shared)
+        print(f"A picture would help with {share}% of {share.n} questions (model-judged).")
+        return
+    if options.out is None:
+        raise ValueError("--out is required.")
+    if options.exact_drawer and task.drawer is None:
+        raise ValueError(f"{task.name} has no exact drawer.")
+    report = evaluate(
+        system.build(
+            options, task.drawer if options.exact_drawer else None, _BUNDLED.get(options.task)
+        ),
+        task,
+        options.out,
+        arms=[arm.strip() for arm in options.arms.split(",")],
+        baseline=options.baseline and ChainOfImages.from_pretrained(options.baseline),
+        ray=options.ray,
+        **shared,
+    )
+    report.to_html(options.out / "report.html")
+    report.to_csv(options.out / "results.csv")
+    print(f"{report}\n\nThe report is in {options.out / 'report.html'}")
+    if all(report.mean("errors", arm) == 1 for arm in report.arms):
+        raise ChainOfImagesError("Every question ended in an error.")

@@ -1,0 +1,69 @@
+"""Train SyMLLM from a recipe, or one of the bundled readers."""
+
+import argparse
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from chainofimages import symllm
+from chainofimages._util.extras import needs
+from chainofimages.symllm._recipe import RECIPES
+
+_READERS = ("geometry-reader", "chess-reader")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("recipe", help=f"a TOML file, or one of {', '.join([*RECIPES, *_READERS])}")
+    add("--out", type=Path, help="the checkpoint's folder, or a reader's weights file")
+    add("--data", type=Path, help="the examples: JSON Lines, PGN, or the chess reader's folder")
+    add("--set", metavar="KEY=VALUE", action="append", default=[], help="replace a recipe's key")
+    add("--no-images", action="store_true", help="train the paper's text baseline")
+    add("--minutes", type=float, help="how long to train a reader (default: 5)")
+    add("--show", action="store_true", help="print a bundled recipe, to copy and edit")
+
+
+def run(options: argparse.Namespace) -> None:
+    if options.show:
+        if options.recipe not in RECIPES:
+            raise ValueError(f"The bundled recipes are {', '.join(RECIPES)}.")
+        print(RECIPES[options.recipe].read_text(encoding="utf-8"), end="")
+        return
+    if options.out is None:
+        raise ValueError("--out is required.")
+    if options.recipe in _READERS:
+        _train_reader(options)
+    else:
+        if options.minutes is not None:
+            raise ValueError("--minutes is for readers; a recipe has examples and epochs.")
+        overrides = dict(map(_setting, options.set))
+        overrides |= {"data": options.data} if options.data else {}
+        overrides |= {"images": False} if options.no_images else {}
+        symllm.train(options.recipe, options.out, **overrides)
+    print(f"Wrote {options.out}")
+
+
+def _setting(text: str) -> tuple[str, Any]:
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise ValueError(f"--set takes KEY=VALUE, not {text!r}.")
+    try:
+        return key.strip(), tomllib.loads(f"value = {value}")["value"]
+    except tomllib.TOMLDecodeError:
+        return key.strip(), value
+
+
+def _train_reader(options: argparse.Namespace) -> None:
+    minutes = 5 if options.minutes is None else options.minutes
+    if options.set or options.no_images or minutes <= 0:
+        raise ValueError("A reader takes --minutes above 0, and neither --set nor --no-images.")
+    if (options.recipe == "chess-reader") != bool(options.data):
+        raise ValueError("chess-reader needs --data; geometry-reader generates its own.")
+    if options.data:
+        with needs("train", "chess", "cairo"):
+            from chainofimages._tasks.chess import training as chess
+        chess.train(options.out, minutes, options.data)
+    else:
+        with needs("train", "cairo"):
+            from chainofimages._tasks.geometry import training as geometry
+        geometry.train(options.out, minutes)

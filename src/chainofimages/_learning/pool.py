@@ -1,0 +1,68 @@
+"""Examples made by worker processes, and kept on the training device for reuse."""
+
+import os
+import threading
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+from torch.utils.data import DataLoader, Dataset
+
+from chainofimages._core.errors import ChainOfImagesError
+
+Batch = dict[str, Tensor]
+
+
+class _Seeds(Dataset[Batch]):
+    def __init__(self, make: Callable[[int], Batch]) -> None:
+        self._make = make
+
+    def __len__(self) -> int:
+        return 2**31
+
+    def __getitem__(self, seed: int) -> Batch:
+        return self._make(seed)
+
+
+class Pool:
+    """Holds the latest `capacity` examples. Making one costs far more than a GPU's pass over it."""
+
+    def __init__(self, make: Callable[[int], Batch], capacity: int, device: torch.device) -> None:
+        workers = max((os.cpu_count() or 1) - 2, 1)
+        self._batches = iter(DataLoader(_Seeds(make), batch_size=None, num_workers=workers))
+        first = next(self._batches)
+        self._store = {
+            name: torch.empty((capacity, *value.shape[1:]), dtype=value.dtype, device=device)
+            for name, value in first.items()
+        }
+        self._capacity, self._device = capacity, device
+        self.made = self._drawn = 0
+        self._add(first)
+        self._stop = threading.Event()
+        self._thread = threading.Thread(target=self._fill, daemon=True)
+        self._thread.start()
+
+    def _add(self, batch: Batch) -> None:
+        count = len(next(iter(batch.values())))
+        slots = torch.arange(self.made, self.made + count, device=self._device) % self._capacity
+        for name, value in batch.items():
+            self._store[name][slots] = value.to(self._device)
+        self.made += count
+
+    def _fill(self) -> None:
+        # On a CPU the workers would outrun training, and take its cores for examples never used.
+        while not self._stop.wait(0.05 if self.made > self._drawn / 2 + 4096 else 0):
+            if self.made <= self._drawn / 2 + 4096:
+                self._add(next(self._batches))
+
+    def sample(self, count: int) -> Batch:
+        if not self._thread.is_alive():
+            raise ChainOfImagesError("A worker that makes training examples failed.")
+        self._drawn += count
+        slots = torch.randint(min(self.made, self._capacity), (count,), device=self._device)
+        return {name: value[slots] for name, value in self._store.items()}
+
+    def close(self) -> None:
+        self._stop.set()
+        self._thread.join()
+        del self._batches, self._store

@@ -1,0 +1,1 @@
+"""`ChainOfImages`, and the loop that drives a drawer."""

@@ -1,0 +1,45 @@
+"""Draw a position: whose move it is, the last move, and one `<use>` a piece."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import chess
+
+from chainofimages._core.types import Canvas
+from chainofimages._tasks.chess.artwork import PREFIX
+from chainofimages._tasks.chess.notation import parse
+
+
+def last_move(board: chess.Board) -> tuple[int, ...]:
+    """The squares of the last move, where it is known. A FEN tells only of a pawn's double step."""
+    if board.move_stack:
+        return board.peek().from_square, board.peek().to_square
+    return () if board.ep_square is None else (board.ep_square - 8, board.ep_square + 8)
+
+
+def contents(board: chess.Board) -> str:
+    """What follows the fixed prefix, up to and including `</svg>`."""
+    marks = [("last", square) for square in last_move(board)]
+    marks += [
+        ("bw"[piece.color] + piece.symbol().upper(), square)
+        for square, piece in sorted(board.piece_map().items())
+    ]
+    uses = "".join(f'<use href="#{name}" x="{at % 8}" y="{7 - at // 8}"/>' for name, at in marks)
+    return f'<use href="#{chess.COLOR_NAMES[board.turn]}"/>{uses}</svg>'
+
+
+def board_svg(board: chess.Board) -> str:
+    return PREFIX + contents(board)
+
+
+@dataclass(frozen=True)
+class BoardDrawer:
+    """Draws the position, for a VLM to read."""
+
+    half_move: bool = False
+    """The moves end in a lone square, as in Chess State Tracking: a move yet to be completed."""
+
+    def draw(self, canvas: Canvas, /) -> Iterator[str]:
+        moves = canvas.question
+        yield board_svg(parse(re.sub(r"\s[a-h][1-8]\s*$", "", moves) if self.half_move else moves))

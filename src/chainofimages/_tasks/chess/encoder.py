@@ -1,0 +1,35 @@
+"""The chess reader as SyMLLM's image encoder."""
+
+import torch
+from PIL.Image import Image
+from torch import Tensor, nn
+
+from chainofimages._learning.weights import load_weights
+from chainofimages._tasks.chess.drawer import WEIGHTS
+from chainofimages._tasks.chess.mind import KINDS, NO_MATE
+from chainofimages._tasks.chess.network import MateNet, as_pixels
+
+
+class Encoder(nn.Module):
+    """One continuous vector a picture: where the reader's attention falls, and on what."""
+
+    tokens = 1
+    width = 2 * (16 + KINDS) + 1
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.network = load_weights(MateNet(), WEIGHTS).requires_grad_(False)
+
+    def pixels(self, image: Image) -> Tensor:
+        return as_pixels([image])[0]
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        chances, squares, black = self.network(pixels)
+        moves, to_knights = chances[:, :NO_MATE].unflatten(1, (-1, 64)).split(64, 1)
+        moves = moves + nn.functional.pad(to_knights, (0, 0, 48, 8))
+        parts = [black[:, None].float()]
+        for focus in (moves.sum(2), moves.sum(1)):
+            grid = focus.unflatten(1, (8, 8))
+            ranks = torch.where(black[:, None], grid.sum(2).flip(1), grid.sum(2))
+            parts += [grid.sum(1), ranks, (focus[..., None] * squares).sum(1)]
+        return torch.cat(parts, 1)[:, None]

@@ -1,0 +1,228 @@
+"""Chess games and positions as people paste them.
+
+`chess.pgn.read_game` reads `♘f3` as a pawn move, and stops without a word at an illegal move or
+a blank line. So this file finds the tokens, and python-chess only judges one move at a time.
+"""
+
+import re
+from collections.abc import Iterator
+
+import chess
+
+from chainofimages._core.errors import ChainOfImagesError, excerpt
+from chainofimages._util.numbers import plain
+
+MAX_CHARS = 200_000
+
+_SYMBOLS = str.maketrans("♔♕♖♗♘♚♛♜♝♞×†‡", "KQRBNKQRBNx+#", "♙♟")
+
+_HEADER = re.compile(r'\[\s*+(\w++)\s++"((?:[^"\\\n]|\\.)*+)"\s*+\]')
+_FEN = re.compile(
+    r"(?<![\w/])(?P<board>[A-Za-z\d]{1,8}+(?:/[A-Za-z\d]{1,9}+){5,8}+)"
+    r"(?:\s++(?P<turn>[wbWB])\b(?:\s++(?P<castling>[KQkq]{1,4}|-)(?![\w-])"
+    r"(?:\s++(?P<passant>[a-h][36]|-)(?![\w-])(?:\s++\d++\s++(?P<number>\d{1,4})\b(?!\.\S))?)?)?)?"
+)
+_TURN = re.compile(r"\b(white|black)(?:'s| is)? (?:to (?:play|move|mate)|move|turn|mates)\b", re.I)
+_TOKEN = re.compile(
+    r"(?P<comment>\{[^{}]*+\}|(?m:^%).*+|\$\d++|\be\.p\.?)|(?P<open>\()|(?P<close>\))|(?P<brace>[{}])"
+    r"|(?P<semicolon>;)|(?P<result>(?:1-0|0-1|1/2-1/2)(?![\w-]))"
+    r"|(?P<number>\d{1,4}+)(?:\s?\.[. ]*+|\)(?=\s)|(?=\s++[A-Za-z]{1,2}[-x\d]))"
+    r"|(?P<word>[\w@](?:[\w@=/+#:-]|\([QRBN]\))*+|(?<!\S)--(?!\S))"
+)
+_LOOKS_LIKE_MOVE = re.compile(
+    r"(?!Q\d+:)[^\W\d].{0,5}?\d|.*[a-h][1-8]|(?:[0Oo]-?[0Oo](?:-?[0Oo])?|--|(?i:castles)"
+    r"|(?!Be)[KQRBN][a-h]|[a-hKQRBNP]x[a-hKQRBNP]|ab|ba|bc|cb|cd|dc|de|ed|ef|fe|fg|gf|gh|hg)[+#]*$"
+)
+_PIECES = {"king": "K", "queen": "Q", "rook": "R", "bishop": "B", "knight": "N", "pawn": ""}
+_APART = re.compile(  # "N f3" and "knight to f3", but not the promotion in "e8=Q b2"
+    rf"(?<![=/])\b(?:([KQRBN])|(?i:({'|'.join(_PIECES)})))(?: to| takes| x)? (?=x?[a-h][1-8])"
+)
+_LONG = re.compile(r"([KQRBNP]?)([a-h][1-8])([-x]?)([a-h][1-8])=?([QRBNqrbn]?)")
+
+
+def parse(text: str) -> chess.Board:
+    """The position that `text` gives: a FEN, moves from the start, or a FEN and then moves."""
+    if len(text) > MAX_CHARS:
+        raise ChainOfImagesError(f"A chess question may have at most {MAX_CHARS:,} characters.")
+    text = plain(text).translate(_SYMBOLS).replace("\r\n", "\n").replace("\r", "\n")
+    headers = dict(_HEADER.findall(text))
+    if headers.get("Variant", "standard").lower() not in ("standard", "from position", "chess"):
+        raise ChainOfImagesError(f"Only standard chess is read, not {excerpt(headers['Variant'])}.")
+    text = _HEADER.sub(lambda tag: tag[2] if tag[1].upper() == "FEN" else "", text)
+    text = re.sub(r"(?<=[0O]) - ?(?=[0O]\b)", "-", re.sub(r"[ \t_]++", " ", text))
+    prose = re.sub(r"\{[^{}]*+\}", " ", text)
+    turns = {side.lower() == "white" for side in _TURN.findall(prose)}
+    fens = list(_FEN.finditer(prose))
+    if len(fens) > 1:
+        raise ChainOfImagesError("The question has more than one FEN; give one position.")
+    board = _position(fens[0], turns) if fens else chess.Board()
+    start = board.turn
+    moves = text.replace(fens[0][0], " ") if fens else text
+    _play(board, _APART.sub(lambda piece: piece[1] or _PIECES[piece[2].lower()], moves))
+    if not fens and not board.move_stack:
+        raise ChainOfImagesError(f"Found no chess moves and no FEN in {excerpt(text.strip())}.")
+    if turns and not turns & {board.turn, start if fens else board.turn}:
+        side = chess.COLOR_NAMES[board.turn]
+        raise ChainOfImagesError(f"The question names the other side, but it is {side}'s move.")
+    return board
+
+
+def _position(fen: re.Match[str], turns: set[bool]) -> chess.Board:
+    if not fen["turn"] and len(turns) != 1:
+        raise ChainOfImagesError('The FEN does not say whose move it is: add "w" or "b" after it.')
+    turn = (fen["turn"] or "bw"[True in turns]).lower()
+    rest = f"{fen['castling'] or 'KQkq'} {fen['passant'] or '-'} 0 {fen['number'] or 1}"
+    try:
+        board = chess.Board(f"{fen['board']} {turn} {rest}")
+    except ValueError as error:
+        raise ChainOfImagesError(f"The FEN is not valid: {error}") from None
+    board.castling_rights = board.clean_castling_rights()
+    kings = [len(board.pieces(chess.KING, side)) for side in chess.COLORS]
+    fault = board.status() & (chess.STATUS_PAWNS_ON_BACKRANK | chess.STATUS_INVALID_EP_SQUARE)
+    if kings != [1, 1] or fault or board.was_into_check():
+        reason = (board.status().name or "").lower().replace("_", " ").replace("|", ", ")
+        raise ChainOfImagesError(f"The FEN is not a position that can be played: {reason}.")
+    return board
+
+
+def _main_line(text: str) -> Iterator[tuple[str, str]]:
+    """The tokens outside comments and variations, as (kind, text)."""
+    depth = asides = position = 0
+    started = False
+    last_move = max((m.start() for m in _TOKEN.finditer(text) if _is_move(m)), default=0)
+    plain_until = 0  # the end of a line whose semicolons only part its moves
+    while match := _TOKEN.search(text, position):
+        kind, position = match.lastgroup or "", match.end()
+        if kind == "brace":
+            raise ChainOfImagesError(f"A comment's {match[0]!r} has no partner.")
+        if kind == "semicolon":
+            if started and position > plain_until:
+                end = text.find("\n", position) % (len(text) + 1)
+                if _is_comment(text[position:end], more_follows=last_move > end):
+                    position = end
+                plain_until = end
+        elif kind == "open":  # Before the first move, brackets are prose and hold no variation.
+            depth, asides = depth + started, asides + (not started)
+        elif kind == "close" or (kind == "number" and (depth or asides) and match[0].endswith(")")):
+            if not depth and not asides:
+                raise ChainOfImagesError("A variation's ')' has no '('.")
+            depth, asides = (depth - 1, asides) if depth else (0, asides - 1)
+        elif kind != "comment" and not depth:
+            started |= _is_move(match)
+            yield kind, match[kind]
+    if depth:
+        raise ChainOfImagesError("A variation's '(' is never closed.")
+
+
+def _is_move(token: re.Match[str]) -> bool:
+    return bool(token["word"] and _LOOKS_LIKE_MOVE.match(token["word"]))
+
+
+def _is_comment(line: str, *, more_follows: bool) -> bool:
+    """In PGN a semicolon starts a comment, but people also use one as punctuation."""
+    tokens = list(_TOKEN.finditer(line))
+    if not any(token["word"] and not _is_move(token) for token in tokens):
+        return False
+    if more_follows or not any(map(_is_move, tokens)):
+        return True
+    if any(token["number"] for token in tokens):
+        return False
+    raise ChainOfImagesError(
+        f"Cannot tell whether {excerpt(line.strip())} is a comment or more moves: "
+        "put it in {braces}, or number its moves."
+    )
+
+
+def _play(board: chess.Board, text: str) -> None:
+    number: int | None = None  # a move number that has not had its move yet
+    skipped: str | None = None  # a word that followed such a number
+    ended, offset = False, None if board.board_fen() != chess.STARTING_BOARD_FEN else 0
+    for kind, token in _main_line(text):
+        if kind == "result":
+            ended = bool(board.move_stack)
+        elif kind == "number":
+            number = int(token)
+        elif not _LOOKS_LIKE_MOVE.match(token):
+            skipped = token if number is not None and board.move_stack else skipped
+            number = None
+        else:
+            if (
+                offset is None
+            ):  # A diagram's moves are often numbered from 1, whatever its FEN says.
+                offset = (number or board.fullmove_number) - board.fullmove_number
+            current = board.fullmove_number + offset
+            place = f"move {current} for {chess.COLOR_NAMES[board.turn].title()}"
+            if ended:
+                raise ChainOfImagesError(f"{excerpt(token)} follows the result; give one game.")
+            if skipped:
+                raise ChainOfImagesError(f"{excerpt(skipped)}, {place}, is not a move.")
+            if number not in (None, current):
+                raise ChainOfImagesError(f"{excerpt(token)} is numbered {number}, but is {place}.")
+            try:
+                board.push(read_move(board, token))
+            except ValueError as error:
+                raise ChainOfImagesError(f"{excerpt(token)}, {place}, is {error}.") from None
+            number = None
+
+
+def read_move(board: chess.Board, token: str) -> chess.Move:
+    """Read SAN, UCI or long algebraic. A ValueError says what is wrong with the move."""
+    if token == "--":
+        raise ValueError("a null move, which is illegal")
+    text = token.rstrip("+#!?-=/:").removesuffix("ep").replace(":", "x")
+    text = re.sub(r"(?<=[18])[=/(]?([QRBNqrbn])\)?$", lambda m: "=" + m[1].upper(), text)
+    if re.fullmatch(r"[0Oo](-?[0Oo]){1,2}", text):
+        text = "-".join("O" * len(text.replace("-", "")))
+    if re.fullmatch(r"([A-H][1-8]){2}(=[QRBN])?", text):
+        text = text.lower()
+    try:
+        if long := _LONG.fullmatch(text):
+            move = board.parse_uci(long[2] + long[4] + long[5].lower())
+            if long[1] and str(board.piece_at(move.from_square)).upper() != long[1]:
+                raise chess.IllegalMoveError(text)
+        else:
+            move = board.parse_san(text.removeprefix("P"))
+    except chess.AmbiguousMoveError:
+        raise ValueError("ambiguous: more than one piece can go there") from None
+    except chess.IllegalMoveError:
+        raise ValueError("illegal") from None
+    except ValueError:
+        raise ValueError("not a move in English notation (K, Q, R, B, N)") from None
+    if not move:
+        raise ValueError("a null move, which is illegal")
+    if "x" in text and not board.is_capture(move):
+        raise ValueError("illegal: there is nothing to capture")
+    return move
+
+
+def moves_named(board: chess.Board, text: str) -> set[chess.Move | None]:
+    """Each different move that `text` names in this position, and `None` for any illegal one."""
+    found: set[chess.Move | None] = set()
+    for match in _TOKEN.finditer(plain(text).translate(_SYMBOLS).replace("_", " ")):
+        if _is_move(match):
+            try:
+                found.add(read_move(board, match["word"]))
+            except ValueError:
+                found.add(None)
+    return found
+
+
+def split_games(pgn: str) -> Iterator[tuple[int, str]]:
+    """Each game of a PGN file, with the line on which it starts."""
+    lines: list[str] = []
+    start = depth = 0
+    moves = False
+    for number, line in enumerate(pgn.splitlines(), 1):
+        header = not depth and _HEADER.match(line.strip())
+        if moves and not depth and (header or re.match(r"\s*1\.(?!\s*\.)", line)):
+            yield start, "\n".join(lines).strip()
+            lines, moves = [], False
+        if not lines and not line.strip():
+            continue
+        start = start if lines else number
+        lines.append(line)
+        if not header:
+            moves |= bool(line.strip())
+            depth = max(depth + sum(map(line.count, "{(")) - sum(map(line.count, "})")), 0)
+    if moves:
+        yield start, "\n".join(lines).strip()

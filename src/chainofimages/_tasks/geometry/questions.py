@@ -1,0 +1,162 @@
+"""Generated questions, from BIG-bench's distribution, and their labels.
+
+shapely labels training and test data here. Nothing that answers a question imports this file.
+"""
+
+import math
+import random
+from collections.abc import Sequence
+from typing import Any
+
+from chainofimages._core.errors import ChainOfImagesError
+from chainofimages._svg.values import Point
+from chainofimages._tasks.geometry.parse import parse
+from chainofimages._tasks.geometry.shapes import Shape
+from chainofimages._util.extras import needs
+
+with needs("train"):
+    import numpy as np
+    import shapely
+
+_ANGLES = np.linspace(0, math.tau, 1025)
+_RING = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], 1).round(15)
+
+
+def random_shape(rng: random.Random, digits: int = 1) -> Shape:
+    def spot(reach: float) -> Point:
+        return rng.uniform(-reach, reach), rng.uniform(-reach, reach)
+
+    kind, (x, y), radius = rng.randrange(3), spot(2), 0.0
+    if kind == 0:
+        points, radius = [(x, y)], float(rng.choice([1, 2, 2, 3, 3, 4]))
+    elif kind == 1:
+        points = [spot(4), spot(4)]
+    else:
+        sides, angle, points = rng.randint(3, 5), rng.uniform(0, math.tau), []
+        for _ in range(sides):
+            angle += math.tau / sides * rng.uniform(0.8, 1.2)
+            distance = rng.gauss(4, 0.8)
+            points.append((x + distance * math.cos(angle), y + distance * math.sin(angle)))
+    rounded = tuple((round(x, digits) + 0.0, round(y, digits) + 0.0) for x, y in points)
+    return (
+        Shape(rounded, radius) if len(set(rounded)) == len(rounded) else random_shape(rng, digits)
+    )
+
+
+def wording(shapes: Sequence[Shape]) -> str:
+    """The question as BIG-bench words it."""
+
+    def sentence(shape: Shape) -> str:
+        if shape.radius:
+            return f"There is a circle centered at {shape.points[0]} with radius {shape.radius}."
+        if len(shape.points) == 2:
+            return f"There is a line segment from {shape.points[0]} to {shape.points[1]}."
+        return f"There is a polygon with coordinates {list(shape.points)}."
+
+    return " ".join([*map(sentence, shapes), "How many intersection points are there?"])
+
+
+def outline(shape: Shape) -> Any:
+    if shape.radius:
+        return shapely.linestrings(_RING * shape.radius + shape.points[0])
+    return shapely.linestrings(shape.points + shape.points[:1] * (len(shape.points) > 2))
+
+
+def new_crossings(shapes: Sequence[Shape], *, touch: float = 0) -> list[list[Point]]:
+    """For each shape, the points not yet counted where it meets an earlier one.
+
+    Outlines that pass within `touch` of each other meet, which makes up for circles being
+    1024-gons. Raises ValueError if two outlines share a stretch, so that there is no count.
+    """
+    outlines, merge = [outline(shape) for shape in shapes], max(300 * touch, 1e-9)
+    seen: list[Point] = []
+    found: list[list[Point]] = []
+    for index, new in enumerate(outlines):
+        first = len(seen)
+        for other, old in enumerate(outlines[:index]):
+            common = shapely.intersection(new, old)
+            if common.length:
+                raise ValueError("two outlines overlap")
+            points = shapely.get_coordinates(common).tolist()
+            if touch:
+                points += _touches(shapes[index], new, old, touch)
+                points += _touches(shapes[other], old, new, touch)
+            for x, y in points:
+                if all(math.dist((x, y), point) > merge for point in seen):
+                    seen.append((x, y))
+        found.append(seen[first:])
+    return found
+
+
+def _touches(shape: Shape, own: Any, other: Any, touch: float) -> list[Point]:
+    corners = shapely.get_coordinates(own) if shape.radius else np.array(shape.points)
+    shapely.prepare(other)
+    near = corners[shapely.dwithin(other, shapely.points(corners), touch)]
+    return [(x, y) for x, y in near.tolist()]
+
+
+def labelled(rng: random.Random, count: int) -> tuple[list[Shape], list[int]]:
+    """A scene of `count` shapes, and the number of new crossings that each adds."""
+    while True:
+        shapes = [random_shape(rng) for _ in range(count)]
+        try:
+            return shapes, [len(points) for points in new_crossings(shapes)]
+        except ValueError:
+            continue
+
+
+def as_people_type(rng: random.Random) -> tuple[str, list[Shape], list[int]]:
+    """A question in other words, at another scale or precision, with its shapes and counts."""
+    scale, digits = rng.choice([(1, 1), (1, 1), (1, 2), (2, 0), (3, 0), (10, 0), (30, 0), (10, 1)])
+    x, y = rng.choice([(0, 0), (0, 0), (5, 5)])
+    shapes = []
+    for _ in range(rng.choice([1, 2, 2, 2, 3, 3, 4, 5, 7, 8])):
+        shape = random_shape(rng, 6).moved(x, y, scale)
+        points = tuple((round(a, digits) + 0.0, round(b, digits) + 0.0) for a, b in shape.points)
+        shapes.append(Shape(points, round(shape.radius * rng.uniform(0.8, 1.2), digits)))
+    comma, joint = rng.choice([", ", ", ", ","]), rng.choice([". ", ". ", ".\n", "\n", " and "])
+    spell = rng.choice(["{}", "{:g}", "{:g}"]).format
+
+    def phrase(shape: Shape) -> str:
+        points = [f"({spell(a)}{comma}{spell(b)})" for a, b in shape.points]
+        if shape.radius:
+            centre = f"{rng.choice(['centered at', 'centred at', 'at', 'with center'])} {points[0]}"
+            radius = rng.choice(["with radius", "of radius", "with a radius of"])
+            radius += f" {spell(shape.radius)}"
+            return f"circle {' '.join(rng.sample([centre, radius], 2))}"
+        if len(points) == 2:
+            ends = rng.choice(
+                ["from {} to {}", "from {} to {}", "between {} and {}", "with endpoints {} and {}"]
+            )
+            return f"{rng.choice(['line segment', 'segment', 'line'])} {ends.format(*points)}"
+        noun = rng.choice(["polygon", ("triangle", "quadrilateral", "pentagon")[len(points) - 3]])
+        listed = [
+            f"[{', '.join(points)}]",
+            ", ".join(points),
+            f"{', '.join(points[:-1])} and {points[-1]}",
+        ]
+        return (
+            f"{noun} with {rng.choice(['coordinates', 'vertices', 'corners'])} {rng.choice(listed)}"
+        )
+
+    lead = rng.choice(["There is a", "There is a", "Draw a", "A", "Consider a"])
+    text = joint.join(
+        f"{'a' if index and 'and' in joint else lead} {phrase(s)}" for index, s in enumerate(shapes)
+    )
+    instruction = (
+        "Find the number of intersection points between the shapes and lines specified by the "
+        "coordinates given."
+    )
+    asked = ["How many intersection points are there?"] * 3 + [
+        "How many times do they intersect?",
+        "Count the intersections.",
+    ]
+    text = (
+        rng.choice(["", "", "", f"{instruction} "])
+        + f"{text}{'. ' if joint != chr(10) else joint}{rng.choice(asked)}"
+    )
+    try:
+        counts = [len(points) for points in new_crossings(parse(text))]
+    except (ValueError, ChainOfImagesError):  # rounding made outlines overlap, or a shape vanish
+        return as_people_type(rng)
+    return text.lower() if rng.random() < 0.15 else text, parse(text), counts

@@ -1,0 +1,68 @@
+"""Turn the network's maps into spots: places with a count, and with or without doubt."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from PIL.Image import Image
+from scipy import ndimage
+
+from chainofimages._learning.weights import BUNDLED, load_weights
+from chainofimages._tasks.geometry.network import FLOOR, STRIDE, CrossingNet, as_pixels
+from chainofimages._util.files import StrPath
+
+WEIGHTS = BUNDLED / "geometry.safetensors"
+_FAINT = 0.06  # in the second and third maps, less than this is noise
+_DOUBT = 0.13  # one above this is worth a close-up; chosen on generated questions
+_FRACTION = 0.3  # and so is a density this far from a whole number
+
+
+@dataclass(frozen=True)
+class Spot:
+    """A patch of cells. Positions are fractions of the picture."""
+
+    cells: NDArray[np.float64]  # the centre (x, y) of each
+    density: NDArray[np.float32]  # of each
+    reach: float  # from a cell's centre to its edge
+    doubt: float
+    count_if_touching: int
+
+    @property
+    def count(self) -> int:
+        return round(float(self.density.sum()))
+
+    @property
+    def length(self) -> float:
+        """In cells, between the centres at its two ends."""
+        return float(np.ptp(self.cells, axis=0).max()) / (2 * self.reach)
+
+    @property
+    def grazes(self) -> bool:
+        """Whether it looks like outlines that touch, and so has no whole count."""
+        between = abs(float(self.density.sum()) - self.count) > _FRACTION
+        return between or self.count == 0 < self.count_if_touching
+
+    @property
+    def unsure(self) -> bool:
+        return self.grazes or self.doubt > _DOUBT
+
+
+class Reader:
+    """Sees one square picture at a time, and nothing else."""
+
+    def __init__(self, weights: StrPath = WEIGHTS) -> None:
+        self._network = load_weights(CrossingNet(), weights)
+
+    @torch.inference_mode()
+    def read(self, image: Image) -> list[Spot]:
+        density, doubt, touching = self._network.look(as_pixels(image))[0].numpy()
+        marked = (density > FLOOR) | (doubt > _FAINT) | (touching > _FAINT)
+        labels, count = ndimage.label(marked, np.ones((3, 3)))
+        spots = []
+        for label in range(1, count + 1):
+            patch = labels == label
+            cells = (np.argwhere(patch)[:, ::-1] + 0.5) * STRIDE / image.size
+            reach, touched = STRIDE / 2 / image.width, round(float(touching[patch].sum()))
+            spots.append(Spot(cells, density[patch], reach, float(doubt[patch].max()), touched))
+        return spots

@@ -1,0 +1,53 @@
+"""The shapes of a question, and how they are drawn."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from chainofimages._svg.prepare import square_around
+from chainofimages._svg.values import Box, Point
+
+CANVAS = 1000
+
+# The newest shape is red and the earlier ones blue. Both are translucent, so that overlaps show,
+# and keep their width in pixels, so that a close-up parts lines that seemed to touch.
+STYLE = (
+    "<style>g>*{fill:none;stroke:#0050ff;stroke-opacity:.6;stroke-width:1.5;"
+    "stroke-linejoin:round;vector-effect:non-scaling-stroke}g>:last-child{stroke:#ff1e00}</style>"
+    '<g transform="scale(1,-1)">'
+)
+
+
+@dataclass(frozen=True)
+class Shape:
+    """A circle (one point and a radius), a segment (two points) or a polygon (more)."""
+
+    points: tuple[Point, ...]
+    radius: float = 0.0
+
+    def moved(self, x: float, y: float, scale: float = 1) -> "Shape":
+        """The shape with (x, y) added to each point, and then scaled."""
+        points = tuple(((px + x) * scale, (py + y) * scale) for px, py in self.points)
+        return Shape(points, self.radius * scale)
+
+    def element(self, spell: Callable[[float], str] = "{:.10g}".format) -> str:
+        points = [(spell(x), spell(y)) for x, y in self.points]
+        if self.radius:
+            return f'<circle cx="{points[0][0]}" cy="{points[0][1]}" r="{spell(self.radius)}"/>'
+        listed = " ".join(f"{x},{y}" for x, y in points)
+        return f'<{"polyline" if len(points) == 2 else "polygon"} points="{listed}"/>'
+
+
+def frame_of(shapes: Sequence[Shape]) -> Box:
+    """The square that shows all the shapes."""
+    reach = [(x + r, y + r) for s in shapes for x, y in s.points for r in (-s.radius, s.radius)]
+    return square_around(Box.around(reach))
+
+
+def fit(shapes: Sequence[Shape]) -> list[Shape]:
+    """Move and scale the shapes onto the canvas, since rasterizers compute in single precision."""
+    frame = frame_of(shapes)
+    return [shape.moved(-frame.left, -frame.top, CANVAS / frame.width) for shape in shapes]
+
+
+def header(width: int = CANVAS) -> str:
+    return f'<svg viewBox="0 {-width} {width} {width}">{STYLE}'

@@ -1,0 +1,1 @@
+"""What backends share: files, numbers, extras, HTTP, and the worker processes."""
