@@ -5,9 +5,10 @@ from pathlib import Path
 
 from chainofimages import ChainOfImages, ChainOfImagesError
 from chainofimages._cli import system
+from chainofimages._tasks import BUNDLES
 from chainofimages.evaluation import TASKS, evaluate, gate_share, load_questions, load_task
 
-_BUNDLED = {"intersect_geometry": "geometry", "checkmate_in_one": "chess"}
+_BUNDLED = {bundle.benchmark: bundle.name for bundle in BUNDLES}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

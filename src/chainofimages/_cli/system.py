@@ -5,6 +5,7 @@ import json
 from typing import Any
 
 from chainofimages import VLM, ChainOfImages, Imaginer, SymbolicDrawer
+from chainofimages._tasks import DRAWERS, checkpoints
 from chainofimages.drawers import PromptedDrawer
 from chainofimages.imaginers import SDXL, CachedImaginer, OpenAIImages
 from chainofimages.rasterizers import CairoSVG, Resvg
@@ -20,7 +21,7 @@ _IMAGINERS: dict[str, Any] = {"sdxl": SDXL, "openai": OpenAIImages}
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("the system").add_argument
-    add("--model", help="geometry (the default), chess, symllm-geometry, or a checkpoint")
+    add("--model", help=f"{', '.join([*DRAWERS, *checkpoints()])}, or a checkpoint")
     add("--vlm", metavar="KIND:MODEL", help="answers; KIND is openai, anthropic or transformers")
     add("--base-url", metavar="URL", help="the server of each openai or anthropic model named")
     add(

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from chainofimages import symllm
-from chainofimages._util.extras import needs
+from chainofimages._tasks import BUNDLES
 from chainofimages.symllm._recipe import RECIPES
 
-_READERS = ("geometry-reader", "chess-reader")
+_READERS = {f"{bundle.name}-reader": bundle for bundle in BUNDLES}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -57,13 +57,5 @@ def _train_reader(options: argparse.Namespace) -> None:
     minutes = 5 if options.minutes is None else options.minutes
     if options.set or options.no_images or minutes <= 0:
         raise ValueError("A reader takes --minutes above 0, and neither --set nor --no-images.")
-    if (options.recipe == "chess-reader") != bool(options.data):
-        raise ValueError("chess-reader needs --data; geometry-reader generates its own.")
-    if options.data:
-        with needs("train", "chess", "cairo"):
-            from chainofimages._tasks.chess import training as chess
-        chess.train(options.out, minutes, options.data)
-    else:
-        with needs("train", "cairo"):
-            from chainofimages._tasks.geometry import training as geometry
-        geometry.train(options.out, minutes)
+    training = _READERS[options.recipe].load("training", "train", "cairo")
+    training.train(options.out, minutes, options.data)

@@ -6,8 +6,8 @@ from typing import Any
 from PIL.Image import Image
 
 from chainofimages._core.messages import Format, convert, reader_messages
+from chainofimages._core.stored import StrPath, atomic_write
 from chainofimages._core.types import Step, Usage
-from chainofimages._util.files import StrPath, atomic_write
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,8 +11,8 @@ from PIL import Image
 from chainofimages._core.chain import Chain
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.images import from_bytes, to_png
+from chainofimages._core.stored import StrPath, atomic_write, check_stamp, stamp
 from chainofimages._core.types import CloseUp, Step, Usage
-from chainofimages._util.files import StrPath, atomic_write, check_stamp, stamp
 
 VERSION = 1
 MAX_BYTES = 4 * 2**30  # unpacked, with pictures counted as pixels

@@ -16,7 +16,8 @@ from safetensors.torch import save
 from tqdm import tqdm
 
 from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._util.files import atomic_write, check_settings, check_stamp, stamp
+from chainofimages._core.stored import atomic_write, check_stamp, stamp
+from chainofimages._util.files import check_settings
 
 VERSION = 1
 

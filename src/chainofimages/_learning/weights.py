@@ -1,7 +1,6 @@
 """The small networks' weights: versioned safetensors files, stored at half precision."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import TypeVar
 
 import torch
@@ -9,9 +8,8 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 
 from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._util.files import StrPath, atomic_write, check_stamp, stamp
+from chainofimages._core.stored import StrPath, atomic_write, check_stamp, stamp
 
-BUNDLED = Path(__file__).parent.parent / "weights"
 VERSION = 1
 
 Network = TypeVar("Network", bound=torch.nn.Module)

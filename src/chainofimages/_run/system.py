@@ -22,13 +22,14 @@ from chainofimages._core.protocols import (
     as_vlm,
     require_method,
 )
+from chainofimages._core.stored import StrPath
 from chainofimages._core.types import Step
 from chainofimages._run.driver import Run, Setup
 from chainofimages._svg.limits import MAX_CHARS
 from chainofimages._svg.prepare import check_size
-from chainofimages._util.files import StrPath
 from chainofimages.drawers._prompted import PromptedDrawer
 from chainofimages.drawers._scene import SceneDrawer
+from chainofimages.drawers._symllm import SyMLLM
 from chainofimages.rasterizers import Resvg
 
 _CLOSE_SECONDS = 2  # how long a cancelled async call waits for a busy backend to hand over
@@ -95,9 +96,13 @@ class ChainOfImages:
 
         Keywords are the constructor's, and override the loaded parts.
         """
-        from chainofimages._run.pretrained import load
+        from chainofimages._tasks import DRAWERS
 
-        return cls(**load(name) | overrides)
+        if name in DRAWERS:
+            parts = {"drawer": DRAWERS[str(name)].load("drawer", "local").Drawer()}
+        else:
+            parts = {"drawer": (model := SyMLLM.from_pretrained(name)), "size": model.size}
+        return cls(**parts | overrides)
 
     def stream(
         self, question: str, *, images: Sequence[Image] = ()

@@ -1,1 +1,57 @@
-"""One package a task: its questions, drawer, reader and training data."""
+"""The bundled tasks. Each is one folder and one line of `BUNDLES`, and is imported when named.
+
+| In its folder | Gives |
+|---|---|
+| `drawer.py` with `Drawer` | `from_pretrained(NAME)` |
+| `symllm/`, a checkpoint | `from_pretrained("symllm-NAME")` |
+| `training.py` with `train` | `chainofimages train NAME-reader` |
+| `transcripts.py` with `COURSES`, `encoder.py` with `Encoder` | A recipe's `task` and `encoder` |
+| `recipes/*.toml` | `chainofimages train RECIPE` |
+"""
+
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from chainofimages._tasks.course import Course
+from chainofimages._util.extras import needs
+
+
+@dataclass(frozen=True)
+class Bundle:
+    name: str
+    benchmark: str  # the CoIEval task that it answers
+    extras: tuple[str, ...] = ()
+    variants: tuple[str, ...] = ()  # its courses besides the one of its own name
+
+    @property
+    def folder(self) -> Path:
+        return Path(__file__).parent / self.name
+
+    def load(self, module: str, *extras: str) -> Any:
+        with needs(*extras, *self.extras):
+            return import_module(f"{__name__}.{self.name}.{module}")
+
+
+BUNDLES = (
+    Bundle("geometry", "intersect_geometry", variants=("geometry-paper",)),
+    Bundle("chess", "checkmate_in_one", extras=("chess",)),
+)
+
+DRAWERS = {bundle.name: bundle for bundle in BUNDLES}
+COURSES = {name: bundle for bundle in BUNDLES for name in (bundle.name, *bundle.variants)}
+
+
+def checkpoints() -> dict[str, Path]:
+    folders = {f"symllm-{bundle.name}": bundle.folder / "symllm" for bundle in BUNDLES}
+    return {name: folder for name, folder in folders.items() if folder.is_dir()}
+
+
+def recipes() -> dict[str, Path]:
+    return {path.stem: path for b in BUNDLES for path in sorted(b.folder.glob("recipes/*.toml"))}
+
+
+def course_of(task: str) -> Course:
+    course: Course = COURSES[task].load("transcripts").COURSES[task]
+    return course

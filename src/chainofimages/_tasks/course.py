@@ -23,3 +23,7 @@ class Course:
     """From the question and the text so far, a guess at all that follows its last marker."""
     review: Callable[[str, str], tuple[str, ...]] | None = None
     """From the question and the finished text, warnings. It never changes the text."""
+    generated: bool = False
+    """The examples never end, so a recipe must say how many it takes."""
+    captioned: bool = False
+    """The examples have captions."""

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from chainofimages._core.chain import Chain
 from chainofimages._core.protocols import describe, hides_settings
-from chainofimages._util.files import StrPath
+from chainofimages._core.stored import StrPath
 
 
 class Cache:

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+from chainofimages._core.stored import StrPath
 from chainofimages._core.types import Canvas, Reply
 from chainofimages._util.extras import needs
-from chainofimages._util.files import StrPath
 
 
 class SyMLLM:

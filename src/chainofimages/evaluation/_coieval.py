@@ -8,11 +8,11 @@ from pathlib import Path
 from chainofimages._core.chain import Chain
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.protocols import VLM, VLMLike, as_vlm, ask
+from chainofimages._core.stored import StrPath
 from chainofimages._core.types import Message
 from chainofimages._tasks.paths.drawer import PathDrawer
 from chainofimages._util.answers import final_answer
 from chainofimages._util.extras import needs
-from chainofimages._util.files import StrPath
 from chainofimages.evaluation._formats import to_questions
 from chainofimages.evaluation._records import Record, records
 from chainofimages.evaluation._scorers import contains, normal, same_shape

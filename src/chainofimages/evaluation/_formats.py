@@ -9,7 +9,7 @@ from string import ascii_lowercase, ascii_uppercase
 from typing import Any, NamedTuple
 
 from chainofimages._core.errors import ChainOfImagesError, excerpt
-from chainofimages._util.files import StrPath
+from chainofimages._core.stored import StrPath
 from chainofimages._util.numbers import NUMBER_WORDS
 from chainofimages.evaluation._records import ANSWER, QUESTION, Record, records
 from chainofimages.evaluation._scorers import normal

@@ -11,7 +11,7 @@ from typing import Any
 
 from chainofimages._core.chain import Chain
 from chainofimages._core.html import render
-from chainofimages._util.files import StrPath, atomic_write
+from chainofimages._core.stored import StrPath, atomic_write
 from chainofimages.evaluation._arms import ARMS
 from chainofimages.evaluation._paper import PAPER
 from chainofimages.evaluation._results import COLUMNS, read_header, read_rows

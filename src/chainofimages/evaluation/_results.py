@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._util.files import atomic_write, check_settings, check_stamp, stamp
+from chainofimages._core.stored import atomic_write, check_stamp, stamp
+from chainofimages._util.files import check_settings
 
 VERSION = 1
 FILE = "results.jsonl"

@@ -5,8 +5,8 @@
 
 from typing import Any
 
+from chainofimages._core.stored import StrPath
 from chainofimages._util.extras import needs
-from chainofimages._util.files import StrPath
 
 __all__ = ["train"]
 

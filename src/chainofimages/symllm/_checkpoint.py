@@ -13,11 +13,12 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 
 from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._learning.weights import BUNDLED, load_weights, save_tensors, save_weights
-from chainofimages._util.files import StrPath, atomic_write, check_stamp, read_text, stamp
+from chainofimages._core.stored import StrPath, atomic_write, check_stamp, stamp
+from chainofimages._learning.weights import load_weights, save_tensors, save_weights
+from chainofimages._tasks import COURSES, DRAWERS, checkpoints
+from chainofimages._util.files import read_text
 from chainofimages.symllm._model import Config, Model
 from chainofimages.symllm._recipe import typed
-from chainofimages.symllm._tasks import PACKAGES
 
 VERSION = 1
 CONFIG = "symllm.json"
@@ -58,7 +59,7 @@ def load(name: StrPath, device: torch.device, dtype: torch.dtype) -> Model:
         check_stamp(data, "symllm", VERSION, folder / CONFIG)
         del data["format"], data["version"]
         config = Config(**typed(Config, data, folder / CONFIG))
-        if config.task and config.task not in PACKAGES:
+        if config.task and config.task not in COURSES:
             raise ValueError(f"it is for an unknown task, {config.task!r}")
         model = Model(config, device, dtype)
         adapters, networks = _parts(model)
@@ -78,8 +79,8 @@ def load(name: StrPath, device: torch.device, dtype: torch.dtype) -> Model:
 
 
 def _locate(name: StrPath) -> Path:
-    if name == "symllm-geometry":
-        return BUNDLED / "symllm-geometry"
+    if name in (bundled := checkpoints()):
+        return bundled[str(name)]
     if Path(name).is_dir():
         return Path(name)
     if isinstance(name, str) and re.fullmatch(r"\w[\w.-]*/[\w.-]+", name):
@@ -92,5 +93,5 @@ def _locate(name: StrPath) -> Path:
             ) from error
     raise ChainOfImagesError(
         f"{str(name)!r} is not a checkpoint's folder or hub id. The bundled models are "
-        '"geometry", "chess" and "symllm-geometry".'
+        f"{', '.join([*DRAWERS, *bundled])}."
     )

@@ -16,12 +16,12 @@ from tqdm import tqdm
 from chainofimages._core.errors import ChainOfImagesError, DrawingError
 from chainofimages._svg.prepare import Drawing, prepare
 from chainofimages._svg.scan import MARKER_PATTERN, Scanner
+from chainofimages._tasks import course_of
 from chainofimages._tasks.course import Example
 from chainofimages._util.files import json_lines
 from chainofimages.rasterizers import CairoSVG, Resvg
 from chainofimages.symllm._model import Batch, Model
 from chainofimages.symllm._recipe import Recipe
-from chainofimages.symllm._tasks import course_of
 
 _CHUNK = 16  # examples whose pictures are encoded together
 

@@ -8,9 +8,9 @@ from PIL import Image
 from chainofimages._core.errors import ChainOfImagesError, LimitError
 from chainofimages._core.types import Canvas, Reply, Usage
 from chainofimages._svg.scan import MARKER_PATTERN
+from chainofimages._tasks import course_of
 from chainofimages.symllm._model import Model
 from chainofimages.symllm._packing import Cache, Packer
-from chainofimages.symllm._tasks import course_of
 
 _MATCH, _COPY = (
     3,

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from transformers import AutoModel
 from transformers.models.auto.image_processing_auto import AutoImageProcessor
 
-from chainofimages.symllm._tasks import PACKAGES, task_module
+from chainofimages._tasks import COURSES
 
 SAFELY: dict[str, Any] = {"trust_remote_code": False, "use_safetensors": True}
 
@@ -50,8 +50,6 @@ class PretrainedEncoder(nn.Module):
 
 
 def load_encoder(name: str, rank: int) -> Any:
-    return (
-        task_module(name, "encoder").Encoder()
-        if name in PACKAGES
-        else PretrainedEncoder(name, rank)
-    )
+    if name in COURSES:
+        return COURSES[name].load("encoder", "local").Encoder()
+    return PretrainedEncoder(name, rank)

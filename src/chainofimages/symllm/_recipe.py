@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any, get_type_hints
 
 from chainofimages._core.errors import ChainOfImagesError
+from chainofimages._core.stored import StrPath
 from chainofimages._svg.limits import MAX_SIZE
-from chainofimages._util.files import StrPath, read_text
-from chainofimages.symllm._tasks import PACKAGES
+from chainofimages._tasks import COURSES, course_of, recipes
+from chainofimages._util.files import read_text
 
-RECIPES = {path.stem: path for path in sorted((Path(__file__).parent / "recipes").glob("*.toml"))}
+RECIPES = recipes()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,7 +70,7 @@ def load_recipe(source: StrPath, overrides: Mapping[str, Any]) -> Recipe:
     for values, folder in ((given, path.parent), (overrides, Path())):
         for key in ("base_model", "encoder", "data"):
             name = values.get(key)
-            local = isinstance(name, str) and name and (key == "data" or name not in PACKAGES)
+            local = isinstance(name, str) and name and (key == "data" or name not in COURSES)
             if local and (key == "data" or (folder / values[key]).is_dir()):
                 values[key] = str((folder / values[key]).resolve())
     recipe = Recipe(**given | typed(Recipe, overrides, source))
@@ -87,13 +88,15 @@ def load_recipe(source: StrPath, overrides: Mapping[str, Any]) -> Recipe:
     require(recipe.base_model, "base_model is missing")
     require(recipe.encoder or not recipe.images, "encoder is missing")
     require(recipe.task or recipe.data, "give a task, or data in JSON Lines")
-    require(
-        not recipe.task or recipe.task in PACKAGES, f"task must be one of {', '.join(PACKAGES)}"
-    )
+    require(not recipe.task or recipe.task in COURSES, f"task must be one of {', '.join(COURSES)}")
     require(not (recipe.task and recipe.prefix), "a task has its own prefix")
-    require(recipe.examples or recipe.data or recipe.task == "chess", "examples is missing")
+    course = course_of(recipe.task) if recipe.task else None
+    generated = course and course.generated
+    require(recipe.examples or recipe.data or not generated, "examples is missing")
     require(recipe.rasterizer in ("resvg", "cairo"), 'rasterizer must be "resvg" or "cairo"')
-    captioned = recipe.task.startswith("geometry") and recipe.encoder == "geometry"
-    require(captioned or not recipe.alignment, "alignment needs a geometry task and encoder")
+    captioned = course and course.captioned and recipe.encoder == COURSES[recipe.task].name
+    require(
+        captioned or not recipe.alignment, "alignment needs a task with captions, and its encoder"
+    )
     require(recipe.size <= MAX_SIZE, f"size cannot be above {MAX_SIZE}")
     return recipe

@@ -14,15 +14,15 @@ from safetensors.torch import load_file, save
 from torch import Tensor
 
 from chainofimages._core.errors import ChainOfImagesError
+from chainofimages._core.stored import StrPath, atomic_write
 from chainofimages._learning.fit import Plan, fit, make_accelerator
+from chainofimages._tasks import course_of
 from chainofimages._tasks.course import Example
 from chainofimages._util.devices import choose
-from chainofimages._util.files import StrPath, atomic_write
 from chainofimages.symllm import _checkpoint
 from chainofimages.symllm._data import Data, read_examples
 from chainofimages.symllm._model import IGNORED, Batch, Config, Model
 from chainofimages.symllm._recipe import Recipe
-from chainofimages.symllm._tasks import course_of
 
 
 def run(recipe: Recipe, out: StrPath) -> None:

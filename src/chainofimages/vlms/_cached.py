@@ -8,9 +8,9 @@ from PIL.Image import Image
 from chainofimages._core.chain import Chain
 from chainofimages._core.images import on_white
 from chainofimages._core.protocols import VLMLike, as_vlm, ask
+from chainofimages._core.stored import StrPath
 from chainofimages._core.types import Message, Reply
 from chainofimages._util.cache import Cache
-from chainofimages._util.files import StrPath
 
 
 class CachedVLM:

@@ -2,21 +2,22 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import chess
 import torch
 from PIL.Image import Image
 
+from chainofimages._core.stored import StrPath
 from chainofimages._core.types import Canvas, Reply
-from chainofimages._learning.weights import BUNDLED, load_weights
+from chainofimages._learning.weights import load_weights
 from chainofimages._svg.scan import MARKER
 from chainofimages._tasks.chess.board import board_svg
 from chainofimages._tasks.chess.mind import NO_MATE
 from chainofimages._tasks.chess.network import MateNet, as_pixels
 from chainofimages._tasks.chess.notation import parse
-from chainofimages._util.files import StrPath
 
-WEIGHTS = BUNDLED / "chess.safetensors"
+WEIGHTS = Path(__file__).with_name("reader.safetensors")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,3 +55,6 @@ class MateDrawer:
         elif target >= 56 and squares[0, source, chess.PAWN] > 0.5:
             promotion = chess.QUEEN
         return chess.Move(source ^ flip, target ^ flip, promotion)
+
+
+Drawer = MateDrawer

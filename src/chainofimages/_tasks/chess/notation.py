@@ -40,6 +40,10 @@ _APART = re.compile(  # "N f3" and "knight to f3", but not the promotion in "e8=
 _LONG = re.compile(r"([KQRBNP]?)([a-h][1-8])([-x]?)([a-h][1-8])=?([QRBNqrbn]?)")
 
 
+class NoGameError(ChainOfImagesError):
+    """The text holds no game of standard chess at all."""
+
+
 def parse(text: str) -> chess.Board:
     """The position that `text` gives: a FEN, moves from the start, or a FEN and then moves."""
     if len(text) > MAX_CHARS:
@@ -47,7 +51,7 @@ def parse(text: str) -> chess.Board:
     text = plain(text).translate(_SYMBOLS).replace("\r\n", "\n").replace("\r", "\n")
     headers = dict(_HEADER.findall(text))
     if headers.get("Variant", "standard").lower() not in ("standard", "from position", "chess"):
-        raise ChainOfImagesError(f"Only standard chess is read, not {excerpt(headers['Variant'])}.")
+        raise NoGameError(f"Only standard chess is read, not {excerpt(headers['Variant'])}.")
     text = _HEADER.sub(lambda tag: tag[2] if tag[1].upper() == "FEN" else "", text)
     text = re.sub(r"(?<=[0O]) - ?(?=[0O]\b)", "-", re.sub(r"[ \t_]++", " ", text))
     prose = re.sub(r"\{[^{}]*+\}", " ", text)
@@ -60,7 +64,7 @@ def parse(text: str) -> chess.Board:
     moves = text.replace(fens[0][0], " ") if fens else text
     _play(board, _APART.sub(lambda piece: piece[1] or _PIECES[piece[2].lower()], moves))
     if not fens and not board.move_stack:
-        raise ChainOfImagesError(f"Found no chess moves and no FEN in {excerpt(text.strip())}.")
+        raise NoGameError(f"Found no chess moves and no FEN in {excerpt(text.strip())}.")
     if turns and not turns & {board.turn, start if fens else board.turn}:
         side = chess.COLOR_NAMES[board.turn]
         raise ChainOfImagesError(f"The question names the other side, but it is {side}'s move.")

@@ -62,8 +62,10 @@ def _accuracy(mind: Mind, batch: Batch) -> float:
     return torch.where(chances[:, NO_MATE] > 0.5, ~mates.any(1), found).float().mean().item()
 
 
-def train(out: Path, minutes: float, data: Path) -> None:
+def train(out: Path, minutes: float, data: Path | None) -> None:
     """Write the reader's weights to `out`. `data` is the folder that `lichess` reads."""
+    if data is None:
+        raise ValueError("chess-reader needs --data.")
     source, held = (
         Source(lichess.games(data, s), lichess.puzzles(data, s)) for s in ("train", "validation")
     )

@@ -9,7 +9,7 @@ from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._svg.scan import MARKER
 from chainofimages._tasks.chess.artwork import PREFIX
 from chainofimages._tasks.chess.board import board_svg
-from chainofimages._tasks.chess.notation import parse, split_games
+from chainofimages._tasks.chess.notation import NoGameError, parse, split_games
 from chainofimages._tasks.course import Course, Example
 from chainofimages._util.files import read_text
 
@@ -30,9 +30,9 @@ def _examples(data: Path | None, seed: int) -> Iterator[Example]:
         place = f"{data}, line {line}"
         try:
             board = parse(game)
+        except NoGameError:
+            continue
         except ChainOfImagesError as error:
-            if "Found no chess moves" in str(error) or "Only standard chess" in str(error):
-                continue
             raise ChainOfImagesError(f"{place}: {error}") from error
         if board.is_checkmate() and board.root() == chess.Board():
             mate = board.pop()

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from chainofimages._core.stored import StrPath
 from chainofimages._core.types import Canvas, CloseUp, Reply
 from chainofimages._svg.scan import MARKER
 from chainofimages._tasks.geometry.parse import parse
 from chainofimages._tasks.geometry.reader import WEIGHTS, Reader, Spot
 from chainofimages._tasks.geometry.shapes import fit, header
-from chainofimages._util.files import StrPath
 
 # The side of each successive close-up, as a share of the drawing's. Any closer, and the curves
 # that rasterizers use for circles are visibly not circles.
@@ -83,3 +83,6 @@ class GeometryDrawer:
                 grazes |= seen.grazes and len(sides) == 1
         # The last close-up is too close to show a tangent whole, so the one before it decides.
         return spot.count_if_touching if grazes else total, settled
+
+
+Drawer = GeometryDrawer

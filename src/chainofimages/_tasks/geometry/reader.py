@@ -1,6 +1,7 @@
 """Turn the network's maps into spots: places with a count, and with or without doubt."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -8,11 +9,11 @@ from numpy.typing import NDArray
 from PIL.Image import Image
 from scipy import ndimage
 
-from chainofimages._learning.weights import BUNDLED, load_weights
+from chainofimages._core.stored import StrPath
+from chainofimages._learning.weights import load_weights
 from chainofimages._tasks.geometry.network import FLOOR, STRIDE, CrossingNet, as_pixels
-from chainofimages._util.files import StrPath
 
-WEIGHTS = BUNDLED / "geometry.safetensors"
+WEIGHTS = Path(__file__).with_name("reader.safetensors")
 _FAINT = 0.06  # in the second and third maps, less than this is noise
 _DOUBT = 0.13  # one above this is worth a close-up; chosen on generated questions
 _FRACTION = 0.3  # and so is a density this far from a whole number

@@ -138,8 +138,10 @@ class _Objective(nn.Module):
         return (counting + doubting).mean()  # type: ignore[no-any-return]
 
 
-def train(out: Path, minutes: float) -> None:
+def train(out: Path, minutes: float, data: Path | None) -> None:
     """Write the reader's weights to `out`."""
+    if data is not None:
+        raise ValueError("geometry-reader generates its own examples, and takes no --data.")
     accelerator, objective = make_accelerator(), _Objective()
     gpu = accelerator.device.type == "cuda"
     held = {name: v.to(accelerator.device) for name, v in make_batch(_VALIDATION, 512).items()}

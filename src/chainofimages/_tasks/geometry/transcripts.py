@@ -106,8 +106,13 @@ COURSES = {
         examples=partial(_examples, terse, 0.25, (2, 3, 4, 5, 5, 6, 6, 6, 6, 7)),
         draft=_draft,
         review=_review,
+        generated=True,
+        captioned=True,
     ),
     "geometry-paper": Course(
-        prefix=PAPER_PREFIX, examples=partial(_examples, paper, 0, range(2, 7))
+        prefix=PAPER_PREFIX,
+        examples=partial(_examples, paper, 0, range(2, 7)),
+        generated=True,
+        captioned=True,
     ),
 }
