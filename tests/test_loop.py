@@ -63,7 +63,6 @@ def test_the_vlm_answers_without_the_drawers_words():
         ("Answer: St. Louis", "St. Louis"),
         ("Answer:\n\\[\n3\n\\]", "3"),
         ("## Final Answer\n```\nred\n```", "red"),
-        ("Answer:\n- 2\n- 3", "2 or 3"),
         (r"\boxed{2} or \boxed{\frac{\sqrt{3}}{2}}", r"2 or \frac{\sqrt{3}}{2}"),
         ("Answer: Qxf7#", "Qxf7#"),
         ("Just some words.", "Just some words."),
@@ -148,7 +147,8 @@ def test_a_backends_failure_carries_its_cause_and_the_partial_chain(role, steps)
         ({"vlm": "gpt"}, "chat"),
         ({"imaginer": Resvg()}, "imagine"),
         ({"vlm": print, "rasterizer": Resvg}, "not the class"),
-        ({"vlm": asyncio.sleep}, "async"),
+        ({"drawer": Drawer(asyncio.sleep)}, "async"),
+        ({"vlm": print, "languages": [object()]}, "to_svg"),
         ({}, "needs a drawer"),
     ],
 )

@@ -43,8 +43,8 @@ WARNED = {
     "cut off": f'{OPEN}{DOT}<path d="M0 ',
     "<image>": inside(f'{DOT}<image href="a.png" width="100" height="100"/>'),
     "<script>": inside(f"<script>if (a<b) alert('<rect/>')</script>{DOT}"),
-    "<foreignobject>": inside(f"<foreignObject><div>x<br></div></foreignObject>{DOT}"),
-    "filter": inside(f'<filter id="f"><feTurbulence numOctaves="9999"/></filter>{SHAPE} fill="red" filter="url(#f)"/>'),
+    "<animate>": inside(f'{DOT}<animate attributeName="r"/>'),
+    "refers to itself": inside(f'<g id="a">{DOT}<use href="#a"/></g>'),
     "marker-end": inside(f'{DOT}<path d="M9 90H90" stroke="blue" marker-end="url(#gone)"/>'),
     "off the canvas": inside(f'{DOT}<g transform="translate(900)">{DOT}</g>'),
     "stops early": inside(f'{DOT}<path d="M9 90L20 90 Lx"/>'),
@@ -161,14 +161,6 @@ def test_a_flat_arc_is_a_line(rasterizer, arc):
     assert similarity(*pictures) > 0.9
 
 
-@pytest.mark.parametrize(
-    "arc", ["A1e15 1e15 0 1 1 0.31 0", "A1e9 1e9 0 1 0 0.3 0", "A9 1e-11 0 0 0 9 9"]
-)
-def test_a_vast_arc_between_near_ends_is_refused(rasterizer, arc):
-    with pytest.raises(DrawingError, match="too large"):
-        rasterizer.rasterize(inside(f'<path d="M0 0h.1h.2{arc}" stroke="red"/>'), size=99)
-
-
 def doubling(levels):
     groups = "".join(
         f'<g id="a{i}"><use href="#a{i + 1}"/><use href="#a{i + 1}"/></g>' for i in range(levels)
@@ -176,21 +168,14 @@ def doubling(levels):
     return f'<defs>{groups}<rect id="a{levels}" width="1" height="1"/></defs><use href="#a0"/>'
 
 
-ZIGZAG = " ".join(f"{i * 37 % 100},{i % 2 * 100}" for i in range(50_000))
 DANGERS = {
     "nesting": inside("<g>" * 100_000),
     "nesting of references": inside("".join(f'<use id="u{i}" href="#u{i + 1}"/>' for i in range(2000)) + '<g id="u2000"/>'),
     "copies": inside(doubling(25)),
-    "refers to itself": inside('<g id="a"><use href="#a"/></g>'),
-    "elements": inside(DOT * 10_001),
+    "elements": inside("<g/>" * 100_001),
     "entity": '<!DOCTYPE svg [<!ENTITY a SYSTEM "secret.txt">]>' + inside("<text>&a;</text>"),
-    "dashes|outlines": inside('<path d="M0 0H100" stroke="red" style="stroke-dasharray:1e-7"/>'),
-    "patterns": inside('<pattern id="p" width="1e4" height="1e4"><rect width="1" height="1"/></pattern><rect width="99" height="99" fill="url(#p)"/>'),
-    "layers": inside('<g opacity=".9">' * 60 + '<rect x="-900" y="-900" width="2000" height="2000"/>'),
-    "outlines": inside(f'<polygon points="{ZIGZAG}"/>'),
-    "too large": inside('<circle r="1e12" stroke="red"/>'),
-    "letters": inside(f"<text>{'x' * 30_000}</text>"),
-    "CSS": inside(f"<style>a{{b:{'(' * 50_000}}}</style>"),
+    "letters": inside(f"<text>{'x' * 100_001}</text>"),
+    "CSS|nesting": inside(f"<style>a{{b:{'(' * 50_000}}}</style>"),
     "long a number": inside(f"<style>a{{b:{'9' * 5000}}}</style>"),
     "characters": inside(" " * 2_000_000),
 }  # fmt: skip

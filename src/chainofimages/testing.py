@@ -15,18 +15,11 @@ from PIL import Image, ImageChops
 from chainofimages._core.chain import Chain
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.images import is_blank
-from chainofimages._core.protocols import (
-    Imaginer,
-    Rasterizer,
-    SymbolicDrawer,
-    VLMLike,
-    as_vlm,
-    ask,
-    require_method,
-)
-from chainofimages._core.types import Canvas, CloseUp, Message, Reply, Scene
+from chainofimages._core.protocols import Imaginer, Rasterizer, SymbolicDrawer, VLMLike
+from chainofimages._core.types import Canvas, Item, Message, Reply
 from chainofimages._run.system import ChainOfImages
-from chainofimages._svg.prepare import clean
+from chainofimages._svg.drawing import clean
+from chainofimages._util.backends import ask, require_method
 
 __all__ = [
     "BlankRasterizer",
@@ -45,10 +38,10 @@ _T = TypeVar("_T")
 class ScriptedDrawer:
     """Yields the same items for every question."""
 
-    def __init__(self, *items: str | Reply | Scene | CloseUp) -> None:
+    def __init__(self, *items: Item) -> None:
         self._items = items
 
-    def draw(self, canvas: Canvas, /) -> Iterator[str | Reply | Scene | CloseUp]:
+    def draw(self, canvas: Canvas, /) -> Iterator[Item]:
         """Yield the items."""
         yield from self._items
 
@@ -93,6 +86,9 @@ class BlankRasterizer:
     def rasterize(self, svg: str, /, *, size: int) -> Image.Image:
         """Return a white square."""
         return Image.new("RGB", (size, size), "white")
+
+    def _instead_of(self, close_up: Image.Image) -> Image.Image:
+        return Image.new("RGB", close_up.size, "white")
 
 
 def check_drawer(drawer: SymbolicDrawer, question: str) -> None:
@@ -182,7 +178,7 @@ def check_vlm(vlm: VLMLike) -> None:
     }
     for name, messages in conversations.items():
         with _reporting(name):
-            replies = _together(lambda: ask(as_vlm(vlm), messages))  # noqa: B023
+            replies = _together(lambda: ask(vlm, messages))  # noqa: B023
         _require(all(reply.text.strip() for reply in replies), f"{name} got an empty reply.")
     _require(pictured.images[0] == red, "The VLM changed a picture that it was given.")
 

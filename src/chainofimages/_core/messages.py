@@ -1,25 +1,17 @@
 """Conversations that the strictest servers accept, in each client's own format."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from PIL.Image import Image
 
-from chainofimages._core.images import to_base64, to_data_url
+from chainofimages._core.encoding import Encoded, encode, padded
 from chainofimages._core.types import Message, Step
 
 Format = Literal["openai", "anthropic", "transformers"]
+Encoder = Callable[[Image], Encoded]
 
 CUE = "Let's solve the problem with the help of an image."
-
-_IMAGE_PARTS: dict[str, Callable[[Image], dict[str, Any]]] = {
-    "openai": lambda image: {"type": "image_url", "image_url": {"url": to_data_url(image)}},
-    "anthropic": lambda image: {
-        "type": "image",
-        "source": {"type": "base64", "media_type": "image/png", "data": to_base64(image)},
-    },
-    "transformers": lambda image: {"type": "image", "image": image},
-}
 
 
 def question_parts(question: str, images: Sequence[Image]) -> list[str | Image]:
@@ -29,29 +21,40 @@ def question_parts(question: str, images: Sequence[Image]) -> list[str | Image]:
     return [*parts, question]
 
 
-def step_parts(steps: Sequence[Step], first: int = 0) -> list[str | Image]:
-    """Captioned pictures from step `first` on. The drawer's own words are left out."""
-    parts: list[str | Image] = []
-    for number, step in enumerate(steps[first:], first + 1):
-        kind = "the scene" if step.svg is None else "the drawing so far"
-        if region := step.region:
-            kind = (
-                f"a close-up of the drawing, {region.left:.0%} to {region.right:.0%} across "
-                f"and {region.top:.0%} to {region.bottom:.0%} down"
-            )
-        parts += [f"Picture {number}, {kind}:", step.image]
-    return parts
+def caption(step: Step, number: int) -> str:
+    """What a picture is. The drawer's own words are left out."""
+    if not (region := step.region):
+        return f"Picture {number}, {'the scene' if step.svg is None else 'the drawing so far'}:"
+    whole = "the drawing" if region.step is None else f"picture {region.step + 1}"
+    whole = whole if region.image is None else f"attached image {region.image + 1}"
+    return (
+        f"Picture {number}, a close-up of {whole}, {region.left:.0%} to {region.right:.0%} across "
+        f"and {region.top:.0%} to {region.bottom:.0%} down:"
+    )
 
 
-def reader_messages(question: str, images: Sequence[Image], steps: Sequence[Step]) -> list[Message]:
+def reader_message(question: str, images: Sequence[Image], steps: Sequence[Step]) -> Message:
     """One user turn: the pictures, then the question with the paper's cue."""
+    shown = [part for n, step in enumerate(steps, 1) for part in (caption(step, n), step.image)]
     text = f"{question}\n{CUE}" if steps else question
-    return [Message("user", [*step_parts(steps), *question_parts(text, images)])]
+    return Message("user", [*shown, *question_parts(text, images)])
 
 
-def convert(messages: Sequence[Message], format: Format) -> list[dict[str, Any]]:
-    if format not in _IMAGE_PARTS:
-        raise ValueError(f"format must be one of {', '.join(_IMAGE_PARTS)}, not {format!r}.")
+def image_part(image: Image, format: str, encoder: Encoder = encode) -> dict[str, Any]:
+    if format == "transformers":
+        return {"type": "image", "image": padded(image)}
+    encoded = encoder(image)
+    if format == "openai":
+        return {"type": "image_url", "image_url": {"url": encoded.url}}
+    source = {"type": "base64", "media_type": encoded.media_type, "data": encoded.base64}
+    return {"type": "image", "source": source}
+
+
+def convert(
+    messages: Sequence[Message], format: Format, encoder: Encoder = encode
+) -> list[dict[str, Any]]:
+    if format not in (formats := get_args(Format)):
+        raise ValueError(f"format must be one of {', '.join(formats)}, not {format!r}.")
     converted: list[dict[str, Any]] = []
     for message in messages:
         if message.images and message.role != "user":
@@ -61,7 +64,7 @@ def convert(messages: Sequence[Message], format: Format) -> list[dict[str, Any]]
             if not isinstance(part, str):
                 if parts and parts[-1]["type"] != "text":
                     parts.append({"type": "text", "text": "Next picture:"})
-                parts.append(_IMAGE_PARTS[format](part))
+                parts.append(image_part(part, format, encoder))
             elif part.strip():
                 parts.append({"type": "text", "text": part})
         plain = format != "transformers" and not message.images

@@ -1,10 +1,12 @@
 """The frozen values that pass between the loop and its backends."""
 
-from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
-from typing import Literal
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, Literal
 
 from PIL.Image import Image
+
+from chainofimages._core.figures import Figure, Language, Table
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,7 +65,7 @@ class Scene:
 
 @dataclass(frozen=True)
 class CloseUp:
-    """A region of the latest whole drawing, in fractions of its width and height.
+    """A region of a picture, by default the latest whole drawing, in fractions of its sides.
 
     The origin is the top left corner. Each side must be at least 0.001 long.
     """
@@ -72,6 +74,34 @@ class CloseUp:
     top: float
     right: float
     bottom: float
+    _: KW_ONLY
+    image: int | None = None
+    """Of this one of the question's images, counted from 0. It is cut from the original pixels."""
+    step: int | None = None
+    """Of this step's picture, counted from 0, which may itself be a close-up."""
+
+
+@dataclass(frozen=True)
+class Edit:
+    """Replaces the latest drawing's element of this `id`, or adds it. With no `svg`, removes it."""
+
+    id: str
+    svg: str | None = None
+    _: KW_ONLY
+    step: int | None = None
+    """Change this step's drawing instead, counted from 0."""
+
+
+Item = str | Reply | Scene | CloseUp | Figure | Edit
+"""What a drawer may yield."""
+
+
+class Fault(str):
+    """A warning about a picture that is worth drawing again."""
+
+
+class Declined(str):
+    """A warning that says why there is no answer, where that is the drawer's finding."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,13 +111,17 @@ class Step:
     text: str
     """What the drawer wrote since the previous step, or a scene's prompt."""
     svg: str | None
-    """The cleaned drawing that was rendered, or `None` for a scene."""
+    """The cleaned drawing that was rendered, or `None` for a scene or a close-up of an image."""
     image: Image
     warnings: tuple[str, ...] = ()
     region: CloseUp | None = None
     """What a close-up shows, or `None` for a whole picture."""
     seconds: float = 0.0
     """The time since the previous step."""
+    source: str | None = None
+    """A `Figure`'s source."""
+    language: str | None = None
+    """The name of that source's language."""
 
 
 @dataclass(frozen=True)
@@ -102,3 +136,15 @@ class Canvas:
     """The steps so far. After yielding a marker, a drawer finds its picture at `steps[-1]`."""
     can_imagine: bool = False
     """Whether the run has an imaginer, so that the drawer may yield a `Scene`."""
+    size: int = 448
+    """The longer side of each drawing, in pixels."""
+    data: Mapping[str, Table] = field(default_factory=dict)
+    """The tables that came with the question."""
+    languages: tuple[Language, ...] = ()
+    instructions: str | None = None
+    """The application's system prompt, which belongs in every call to a model."""
+    history: tuple[Message, ...] = ()
+    """The conversation before the question, which belongs there too."""
+    answer_type: Any = None
+    max_tokens: int | None = None
+    """The budget of the whole run."""

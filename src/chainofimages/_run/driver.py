@@ -1,38 +1,29 @@
-"""The one loop: take text from the drawer, render each picture, then ask the VLM."""
+"""The one loop: hand what the drawer yields to the sketchpad, then get the answer."""
 
-import threading
+import logging
 import time
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any
-
-from PIL.Image import Image
 
 from chainofimages._core.chain import Chain
 from chainofimages._core.errors import ChainOfImagesError, DrawingError, LimitError
-from chainofimages._core.images import BLANK, is_blank, on_white
-from chainofimages._core.messages import reader_messages
-from chainofimages._core.protocols import VLM, Imaginer, Rasterizer, SymbolicDrawer, ask
-from chainofimages._core.types import Canvas, CloseUp, Reply, Scene, Step, Usage
-from chainofimages._svg.prepare import prepare
+from chainofimages._core.figures import Figure
+from chainofimages._core.messages import reader_message
+from chainofimages._core.protocols import SymbolicDrawer, VLMLike
+from chainofimages._core.types import Canvas, CloseUp, Edit, Message, Reply, Scene, Step, Usage
+from chainofimages._run.typed import Shape, ShapeError
+from chainofimages._sketchpad.pad import Sketchpad, text_of
 from chainofimages._svg.scan import MARKER_PATTERN, Picture, Scanner
+from chainofimages._util import scope, telemetry
 from chainofimages._util.answers import final_answer
+from chainofimages._util.backends import blaming
+from chainofimages._util.tables import in_words
+from chainofimages.drawers._conversation import Conversation
+from chainofimages.drawers._items import Conclusion, Request, Restated
 
-
-@dataclass(frozen=True, kw_only=True)
-class Setup:
-    """The backends and limits of a run, with every default decided."""
-
-    drawer: SymbolicDrawer
-    rasterizer: Rasterizer
-    imaginer: Imaginer | None
-    reader: VLM | None
-    size: int
-    max_steps: int
-    max_chars: int
-    max_pixels: int
-    timeout: float
+_ROLES = ("system", "user", "assistant")
 
 
 class _StepsView(Sequence[Step]):
@@ -49,62 +40,65 @@ class _StepsView(Sequence[Step]):
 class Run:
     """The state of one question. Nothing is shared between runs but the backends."""
 
-    def __init__(self, setup: Setup, question: str, images: Sequence[Image]) -> None:
-        self.cancelled = threading.Event()
-        self._setup = setup
-        self._question = question
-        self._given = images
-        self._images: tuple[Image, ...] = ()
+    def __init__(
+        self,
+        drawer: SymbolicDrawer,
+        reader: VLMLike | None,
+        canvas: Canvas,
+        make_pad: Callable[[], Sketchpad],
+        max_chars: int,
+        timeout: float,
+    ) -> None:
+        self.scope = scope.Scope(timeout, max_tokens=canvas.max_tokens)
+        self._drawer, self._reader, self._make_pad = drawer, reader, make_pad
         self._steps: list[Step] = []
+        self._canvas = replace(canvas, steps=_StepsView(self._steps))
+        self._max_chars, self._chars = max_chars, 0
+        self._scanner = Scanner()
         self._warnings: list[str] = []
         self._usage = Usage()
         self._timings: dict[str, float] = {}
-        self._scanner = Scanner()
-        self._drawing: str | None = None  # the XML that a close-up is taken from
-        self._chars = self._pixels = 0
-        self._started = self._last_step = time.monotonic()
+        self._found: dict[str, Any] = {}  # the chain's prompt, reply, answer and value
+        self._talk: Conversation | None = None  # with the model that answers
 
     def events(self) -> Generator[Step | Chain, None, None]:
         """Yield each step as it is made, and last the chain."""
-        try:
-            self._check_question()
-            yield from self._draw()
-            text, reply = self._scanner.take()
-            if not self._steps and MARKER_PATTERN.search(text):
-                self._warnings.append("A marker made no picture, since no <svg> drawing was open.")
-            if self._setup.reader is not None:
-                self._check_time()
-                messages = reader_messages(self._question, self._images, self._steps)
-                with self._calling("vlm"):
-                    reply = self._absorb(ask(self._setup.reader, messages))
-                if not reply.strip():
-                    self._warnings.append("The VLM's reply is empty.")
-        except ChainOfImagesError as error:
-            error.partial = self._chain("")
-            raise
-        yield self._chain(reply)
+        with self.scope.entered(), telemetry.span("chainofimages.run", logging.INFO):
+            try:
+                shape = self._begin()
+                yield from self._draw()
+                self._answer(shape)
+            except ChainOfImagesError as error:
+                error.partial = self._chain()
+                raise
+            finally:
+                telemetry.note({"chainofimages.pictures": len(self._steps)})
+                telemetry.note_tokens(self._usage.input_tokens, self._usage.output_tokens)
+        yield self._chain()
 
-    def _check_question(self) -> None:
-        if not isinstance(self._question, str) or not self._question.strip():
-            raise ChainOfImagesError(f"The question must be some text, not {self._question!r:.60}.")
-        if len(self._question) > self._setup.max_chars:
-            raise LimitError(f"The question is longer than max_chars={self._setup.max_chars}.")
-        with self._calling("question's images", timed=False):
-            self._images = tuple(map(self._admit, self._given))
+    def _begin(self) -> Shape | None:
+        canvas = self._canvas
+        if not isinstance(canvas.question, str) or not canvas.question.strip():
+            raise ChainOfImagesError(
+                f"The question must be some text, not {canvas.question!r:.60}."
+            )
+        if len(canvas.question) > self._max_chars:
+            raise LimitError(f"The question is longer than max_chars={self._max_chars}.")
+        if not all(isinstance(turn, Message) and turn.role in _ROLES for turn in canvas.history):
+            raise ChainOfImagesError(
+                f"history must be a list of Message, each from one of {_ROLES}."
+            )
+        self._pad = self._make_pad()
+        self._canvas = replace(canvas, images=self._pad.images, data=self._pad.data)
+        return None if canvas.answer_type is None else Shape(canvas.answer_type)
 
     def _draw(self) -> Iterator[Step]:
-        canvas = Canvas(
-            self._question,
-            images=self._images,
-            steps=_StepsView(self._steps),
-            can_imagine=self._setup.imaginer is not None,
-        )
         with self._calling("drawer"):
-            items = iter(self._setup.drawer.draw(canvas))
+            items = iter(self._drawer.draw(self._canvas))
         try:
             refusal: DrawingError | None = None
             while True:
-                self._check_time()
+                scope.check()
                 with self._calling("drawer"):
                     try:
                         item = next(items) if refusal is None else _throw(items, refusal)
@@ -118,121 +112,122 @@ class Run:
                     refusal, self._scanner = error, Scanner()
                     self._warnings.append(f"A drawing was refused: {error}")
             for picture in self._scanner.finish():
-                yield self._render(picture)
+                yield self._add(picture, picture.text)
         finally:
             if close := getattr(items, "close", None):
                 with self._calling("drawer"):
                     close()
 
     def _handle(self, item: object) -> Iterator[Step]:
-        if isinstance(item, str | Reply):
-            text = item if isinstance(item, str) else self._absorb(item)
-            self._count(len(text))
-            for picture in self._scanner.feed(text):
-                yield self._render(picture)
-        elif isinstance(item, CloseUp):
-            self._count(1)
-            if self._drawing is None:
-                raise DrawingError("A close-up needs a drawing, and there is none yet.")
-            yield self._render(Picture(*self._scanner.pause(), self._drawing, ()), item)
-        elif isinstance(item, Scene):
-            self._count(len(item.prompt))
-            yield self._imagine(item.prompt)
-        else:
+        if not isinstance(item, str | Reply | Scene | CloseUp | Figure | Edit):
             raise ChainOfImagesError(
-                f"The drawer yielded {type(item).__name__}, not str, Reply, Scene or CloseUp."
+                f"The drawer yielded {type(item).__name__}, not str, Reply, Scene, CloseUp, "
+                "Figure or Edit."
             )
+        text = self._absorb(item) if isinstance(item, Reply) else text_of(item)
+        self._chars += max(len(text), 1)  # so that a stream of empty chunks ends too
+        if self._chars > self._max_chars:
+            raise LimitError(f"The drawer's text passed max_chars={self._max_chars}.")
+        match item:
+            case Restated():
+                self._found["prompt"] = item.prompt
+            case Conclusion():
+                self._found["reply"], self._talk = text, item.conversation
+            case Request():
+                yield self._add(item.item, text)
+            case str() | Reply():
+                yield from (
+                    self._add(picture, picture.text) for picture in self._scanner.feed(text)
+                )
+            case Scene():
+                self._scanner.pause()
+                yield self._add(item, text)
+            case _:
+                step = self._add(item, self._scanner.pause() + text)
+                if isinstance(item, Edit):
+                    self._scanner.go_on_from(self._pad._drawing("An edit", None)[1])
+                yield step
 
-    def _render(self, picture: Picture, region: CloseUp | None = None) -> Step:
-        self._check_room()
-        with self._calling("rasterizer"):
-            drawing = prepare(picture.xml, self._setup.size, region)
-            image = self._admit(self._setup.rasterizer.rasterize(drawing, size=self._setup.size))
-            warnings = (*picture.warnings, *drawing.warnings, *([BLANK] if is_blank(image) else []))
-        self._drawing = picture.xml
-        return self._add(picture.text, str(drawing), image, warnings, region)
-
-    def _imagine(self, prompt: str) -> Step:
-        if self._setup.imaginer is None:
-            raise ChainOfImagesError("The drawer asked for a Scene, but no imaginer was given.")
-        self._check_room()
-        self._scanner.pause()
-        with self._calling("imaginer"):
-            image = self._admit(self._setup.imaginer.imagine(prompt))
-            notes = image.info.get("warnings", ())
-            warnings = (notes,) if isinstance(notes, str) else tuple(map(str, notes))
-        return self._add(prompt, None, image, warnings, None)
-
-    def _add(
-        self,
-        text: str,
-        svg: str | None,
-        image: Image,
-        warnings: tuple[str, ...],
-        region: CloseUp | None,
-    ) -> Step:
-        now = time.monotonic()
-        seconds, self._last_step = now - self._last_step, now
-        step = Step(
-            text=text, svg=svg, image=image, warnings=warnings, region=region, seconds=seconds
-        )
-        self._steps.append(step)
-        self._warnings += [f"Step {len(self._steps)}: {warning}" for warning in warnings]
+    def _add(self, item: Picture | Figure | Edit | CloseUp | Scene, text: str) -> Step:
+        scope.check_tokens()
+        with self._calling("imaginer" if isinstance(item, Scene) else "rasterizer"):
+            self._steps.append(step := self._pad._add(item, text))
+        self._warnings += [f"Step {len(self._steps)}: {warning}" for warning in step.warnings]
         return step
 
-    def _admit(self, image: Image) -> Image:
-        if not isinstance(image, Image):
-            raise TypeError(f"expected a Pillow image, not {type(image).__name__}")
-        self._pixels += image.width * image.height
-        if self._pixels > self._setup.max_pixels:
-            raise LimitError(f"The pictures passed max_pixels={self._setup.max_pixels}.")
-        return on_white(image)
+    def _answer(self, shape: Shape | None) -> None:
+        canvas, found, (text, words) = self._canvas, self._found, self._scanner.take()
+        if not self._steps and MARKER_PATTERN.search(text):
+            self._warnings.append("A marker made no picture, since no <svg> drawing was open.")
+        if canvas.data and "prompt" not in found:
+            charted = any(step.language for step in self._steps)
+            found["prompt"] = in_words(canvas.data, whole=not charted) + canvas.question
+        found.setdefault("reply", words)
+        if self._reader is not None:
+            del found["reply"]
+            if len(prompt := found.get("prompt", canvas.question)) > self._max_chars:
+                raise LimitError(
+                    f"The question's tables, as text, pass max_chars={self._max_chars}."
+                )
+            self._talk = Conversation(self._reader, canvas)
+            asked = reader_message(prompt, canvas.images, self._steps).parts
+            self._say([*asked, *([shape.request] if shape else [])])
+            if not found["reply"].strip():
+                self._warnings.append("The VLM's reply is empty.")
+        if shape is None:
+            found["answer"] = final_answer(found["reply"])
+        else:
+            self._shape(shape, asked=self._reader is not None)
+
+    def _shape(self, shape: Shape, *, asked: bool) -> None:
+        """A model that drew has not yet heard of the shape. After that, it gets one more try."""
+        for tries_left in range(1 + (not asked) if self._talk else 0, -1, -1):
+            try:
+                self._found["answer"], self._found["value"] = shape.read(self._found["reply"])
+                return
+            except ShapeError as error:
+                if not tries_left:
+                    raise ChainOfImagesError(
+                        f"The answer does not fit answer_type: {error}"
+                    ) from None
+                self._say(
+                    [f"Your answer is not yet in the form that is needed ({error}).", shape.request]
+                )
+
+    def _say(self, parts: Sequence[Any]) -> None:
+        assert self._talk is not None
+        with self._calling("vlm"):
+            self._found["reply"] = self._absorb(self._talk.say(parts))
 
     def _absorb(self, reply: Reply) -> str:
         self._usage += reply.usage
+        # A conversation counts its own calls, and estimates where a VLM reports nothing.
+        reported = self._usage.input_tokens + self._usage.output_tokens
+        self.scope.tokens = max(self.scope.tokens, reported)
         self._warnings += reply.warnings
         return reply.text
 
-    def _count(self, chars: int) -> None:
-        self._chars += max(chars, 1)  # so that a stream of empty chunks ends too
-        if self._chars > self._setup.max_chars:
-            raise LimitError(f"The drawer's text passed max_chars={self._setup.max_chars}.")
-
-    def _check_room(self) -> None:
-        self._check_time()
-        if len(self._steps) >= self._setup.max_steps:
-            raise LimitError(f"The drawer asked for more than max_steps={self._setup.max_steps}.")
-
-    def _check_time(self) -> None:
-        if self.cancelled.is_set():
-            raise ChainOfImagesError("The run was cancelled.")
-        if time.monotonic() - self._started > self._setup.timeout:
-            raise LimitError(f"The run passed its time limit, timeout={self._setup.timeout} s.")
-
     @contextmanager
-    def _calling(self, backend: str, *, timed: bool = True) -> Iterator[None]:
+    def _calling(self, backend: str) -> Iterator[None]:
         start = time.monotonic()
         try:
-            yield
-        except ChainOfImagesError:
-            raise
-        except Exception as error:
-            message = f"The {backend} failed: {type(error).__name__}: {error}"
-            raise ChainOfImagesError(message) from error
+            with blaming(backend):
+                yield
         finally:
-            if timed:
-                self._timings[backend] = self._timings.get(backend, 0) + time.monotonic() - start
+            self._timings[backend] = self._timings.get(backend, 0) + time.monotonic() - start
 
-    def _chain(self, reply: str) -> Chain:
+    def _chain(self) -> Chain:
+        question, budget = self._canvas.question, self._canvas.max_tokens
+        over = budget is not None and self.scope.tokens > budget
+        warnings = self._warnings + [f"The run used more than max_tokens={budget}."] * over
         return Chain(
-            question=self._question if isinstance(self._question, str) else "",
-            images=self._images,
+            question=question if isinstance(question, str) else "",
+            images=self._canvas.images,
             steps=tuple(self._steps),
-            answer=final_answer(reply),
-            reply=reply or None,
-            warnings=tuple(dict.fromkeys(self._warnings)),
+            warnings=tuple(dict.fromkeys(warnings)),
             usage=self._usage,
-            timings=self._timings | {"total": time.monotonic() - self._started},
+            timings=self._timings | {"total": time.monotonic() - self.scope.started},
+            **self._found | {"reply": self._found.get("reply") or None},
         )
 
 

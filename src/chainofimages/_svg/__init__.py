@@ -1,5 +1,5 @@
-"""Untrusted SVG, from a stream of text to a document that is safe to render.
+"""Untrusted SVG, from a stream of text to a document that reaches nothing outside itself.
 
-Text goes through `tokens` and `scan` (find and repair each picture), `css` and `sanitize` (keep
-only what is known, in one spelling), `measure` (what rendering would cost) and `prepare`.
+`tokens`, `scan` and `repair` find each picture and make it well-formed, and `edits` changes one.
+`prepare` then runs in a worker: `css`, `labels` and `sanitize` clean, and `measure` frames.
 """

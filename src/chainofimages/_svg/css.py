@@ -1,11 +1,12 @@
 """Turn style sheets and `style` attributes into plain attributes.
 
-The rasterizers support different selectors, and a limit on attributes would mean nothing if CSS
-could override them. So neither rasterizer ever sees any CSS.
+The rasterizers know few selectors and no variables, and a check on attributes would mean nothing
+if CSS could override them.
 """
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 from xml.etree.ElementTree import Element
@@ -13,90 +14,88 @@ from xml.etree.ElementTree import Element
 import cssselect2
 import tinycss2
 
-from chainofimages._core.errors import DrawingError, excerpt
-from chainofimages._svg.limits import MAX_STYLE_CHARS, MAX_STYLE_MATCHES
-from chainofimages._svg.values import Warn
+from chainofimages._core.errors import DrawingError
+from chainofimages._svg import names
+from chainofimages._svg.notes import Notes
 
-# At most three simple parts, which keeps the cost of one match small whatever the tree's shape.
-_PART = (
-    r"""(?:[\w*.#-]|\[[\w="' -]++\]|:(?:root|(?:first|last|only)-child|nth-child\([\w+ -]++\)))++"""
-)
-_SELECTOR = re.compile(rf"{_PART}(?:\s*+[>+]\s*+{_PART})?(?:\s*+[>+]?\s*+{_PART})?")
 _VARIABLE = re.compile(r"var\(\s*+(--[\w-]++)\s*+(?:,((?:[^()]|\([^()]*+\))*+))?\)")
-_FONT_SIZE = re.compile(r"(?<![\d.])[\d.]++(?:px|pt|em|rem|%)")
+_FONT = re.compile(r"(?<![\d.])([\d.]++(?:px|pt|r?em|%))(?:\s*+/\s*+\S++)?\s*+(.*)", re.DOTALL)
+_LONGEST_VARIABLE = 1000
 
-Declarations = tuple[tuple[str, str, bool], ...]
+Declaration = tuple[str, str, bool]  # a name, a value, and whether it is important
 
 
-def inline_styles(root: Element, warn: Warn) -> None:
-    sheet = "".join(style.text or "" for style in root.iter("style"))
-    elements = list(root.iter())
-    styles = {element.get("style", "") for element in elements}
-    if len(sheet) + sum(map(len, styles)) > MAX_STYLE_CHARS:
-        raise DrawingError(f"The drawing has more than {MAX_STYLE_CHARS:,} characters of CSS.")
+def inline_styles(root: Element, warn: Notes) -> None:
     try:
-        matcher, weight, ignored = _compile(sheet)
-        inline = {style: _declarations(style) for style in styles}
+        matcher, ignored = _compile("".join(style.text or "" for style in root.iter("style")))
+        styles = {text: _declarations(text) for text in {e.get("style", "") for e in root.iter()}}
     except (RecursionError, ValueError):
         raise DrawingError(
             "The drawing's CSS has too deep a nesting or too long a number."
         ) from None
-    if weight * len(elements) > MAX_STYLE_MATCHES:
-        raise DrawingError("The drawing has too many CSS rules for its number of elements.")
     for rule in ignored:
-        warn(f"Ignored the CSS rule {excerpt(rule)}.")
+        warn("Ignored the CSS rule {text}.", text=rule)
+    found: dict[Element, list[Declaration]] = {}
+    for wrapper in cssselect2.ElementWrapper.from_xml_root(root).iter_subtree() if matcher else ():
+        matches = (match[3] for match in matcher.match(wrapper) if not match[2])
+        found[wrapper.etree_element] = [entry for entries in matches for entry in entries]
 
-    found: dict[Element, list[tuple[str, str, bool]]] = {}
-    if weight:
-        for wrapper in cssselect2.ElementWrapper.from_xml_root(root).iter_subtree():
-            matches = matcher.match(wrapper)
-            found[wrapper.etree_element] = [entry for match in matches for entry in match[3]]
-    variables: dict[str, str] = {}
-    for element in elements:
-        cascade = [*found.get(element, ()), *inline[element.attrib.pop("style", "")]]
-        for name, value, _ in sorted(cascade, key=lambda entry: entry[2]):
-            (variables if name.startswith("--") else element.attrib)[name] = value
-        for name, value in element.items():
-            if "var(" in value and len(value) < 200:
-                element.set(name, _VARIABLE.sub(lambda m: variables.get(m[1], m[2] or ""), value))
+    def apply(element: Element, variables: dict[str, str]) -> None:
+        cascade = [*found.get(element, ()), *styles[element.attrib.pop("style", "")]]
+        chosen = {name: value for name, value, _ in sorted(cascade, key=lambda entry: entry[2])}
+        if own := {name: chosen.pop(name) for name in list(chosen) if name.startswith("--")}:
+            variables = variables | {name: _resolved(v, variables | own) for name, v in own.items()}
+        for name, value in (element.attrib | chosen).items():
+            if name in chosen or name not in names.ONLY_IN_STYLE:
+                element.set(name, _resolved(value, variables) if "var(" in value else value)
+            else:
+                del element.attrib[name]
+        for child in element:
+            apply(child, variables)
+
+    apply(root, {})
+
+
+def _resolved(value: str, variables: dict[str, str]) -> str:
+    return _VARIABLE.sub(lambda m: variables.get(m[1], m[2] or "")[:_LONGEST_VARIABLE], value)
 
 
 @lru_cache(maxsize=8)
-def _compile(sheet: str) -> tuple[Any, int, list[str]]:
-    matcher, weight, ignored = cssselect2.Matcher(), 0, []
+def _compile(sheet: str) -> tuple[Any, list[str]]:
+    matcher, ignored = None, []
     for rule in tinycss2.parse_stylesheet(sheet, skip_comments=True, skip_whitespace=True):
-        if rule.type != "qualified-rule":
-            ignored.append("@" + getattr(rule, "at_keyword", ""))
-            continue
-        declarations = _declarations(rule.content)
-        for text in map(str.strip, tinycss2.serialize(rule.prelude).split(",")):
-            try:
-                if len(text) > 200 or not _SELECTOR.fullmatch(text):
-                    raise cssselect2.SelectorError(text)
-                matcher.add_selector(cssselect2.compile_selector_list(text)[0], declarations)
-                weight += 1 + len(declarations) // 8 + 8 * len(text.split()[1:2])
-            except cssselect2.SelectorError:
-                ignored.append(text)
-    return matcher, weight, ignored
+        if rule.type == "qualified-rule":
+            matcher, declarations = matcher or cssselect2.Matcher(), _declarations(rule.content)
+            with suppress(cssselect2.SelectorError):
+                for selector in cssselect2.compile_selector_list(rule.prelude):
+                    matcher.add_selector(selector, declarations)
+                continue
+            ignored.append(tinycss2.serialize(rule.prelude).strip())
+        elif (keyword := getattr(rule, "lower_at_keyword", "")) in ("import", "font-face"):
+            ignored.append(f"@{keyword}")
+    return matcher, ignored
 
 
-def _declarations(source: Any) -> Declarations:
-    return tuple(
+def _declarations(source: Any) -> list[Declaration]:
+    return [
         (name, value, item.important)
         for item in tinycss2.parse_blocks_contents(source, skip_comments=True)
         if item.type == "declaration"
         for name, value in _longhands(item.name, tinycss2.serialize(item.value).strip())
-    )
+    ]
 
 
 def _longhands(name: str, value: str) -> Iterator[tuple[str, str]]:
-    value = value if len(value) <= 200 else value[:200] + "…"  # one rule may reach every element
     if name.startswith("--"):
         yield name, value
-    elif name == "font":
-        yield from (("fontsize", size) for size in _FONT_SIZE.findall(value)[:1])
-        yield "fontweight", "bold" if "bold" in value else "normal"
+    elif name == "font" and (match := _FONT.search(value)):
+        before = value[: match.start()]
+        yield from (("font-size", match[1]), ("font-family", match[2]))
+        yield "font-weight", "bold" if re.search("bold|[6-9]00", before) else "normal"
+        yield "font-style", "italic" if re.search("italic|oblique", before) else "normal"
     elif name == "marker":
-        yield from ((f"marker{place}", value) for place in ("start", "mid", "end"))
-    elif re.fullmatch(r"[A-Za-z-]+", name):
-        yield name.lower().replace("-", ""), value
+        yield from ((f"marker-{place}", value) for place in ("start", "mid", "end"))
+    elif name == "white-space" and value.startswith("pre"):
+        yield names.SPACE, "preserve"
+    else:
+        yield names.attribute(name), value

@@ -1,13 +1,12 @@
-"""Path data: one spelling for it, and the points that bound it."""
+"""Path data: where it stops being valid, and the points that bound it."""
 
 import cmath
 import math
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
-from chainofimages._core.errors import DrawingError
-from chainofimages._svg.limits import MAX_POINTS
-from chainofimages._svg.values import NUMBER, Point, number, spell
+from chainofimages._svg.values import NUMBER, Point, number
 
 _COMMAND = re.compile(r"[\s,]*+([MmLlHhVvCcSsQqTtAaZz])")
 _NUMBER = re.compile(rf"[\s,]*+({NUMBER})", re.ASCII)
@@ -18,11 +17,12 @@ _TINY = 1e-12
 Segment = tuple[str, list[float]]
 
 
+@lru_cache(maxsize=16)
 def parse(data: str) -> tuple[list[Segment], str]:
     """Return the segments up to the first fault, as SVG prescribes, and the text left over."""
     segments: list[Segment] = []
     position, command = 0, ""
-    while len(segments) <= MAX_POINTS:
+    while True:
         end = position
         if match := _COMMAND.match(data, end):
             command, end = match[1], match.end()
@@ -43,20 +43,21 @@ def parse(data: str) -> tuple[list[Segment], str]:
         else:
             segments.append((command, arguments))
         position, command = end, {"M": "L", "m": "l"}.get(command, command)
-    else:
-        raise DrawingError(f"A path has more than {MAX_POINTS:,} points.")
     return segments, data[position:].strip()
 
 
-def unparse(segments: list[Segment]) -> str:
-    return "".join(command + spell(*arguments) for command, arguments in segments)
+def fault(name: str, value: str) -> str:
+    """What is left of a `d` or a `points` from its first fault on."""
+    return parse(value if name == "d" or not value else f"M{value}")[1].removeprefix(
+        "M" * (name != "d")
+    )
 
 
-def outline(segments: list[Segment]) -> list[Point]:
+def outline(data: str) -> list[Point]:
     """End and control points in drawing order. The path lies within their hull."""
     points: list[complex] = []
     here = start = 0j
-    for command, values in segments:
+    for command, values in parse(data)[0]:
         origin = here if command.islower() else 0j
         match command.upper():
             case "Z":

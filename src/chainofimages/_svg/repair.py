@@ -1,11 +1,13 @@
-"""Rewrite one drawing's tokens as well-formed XML."""
+"""Rewrite one drawing's tokens as well-formed XML, with SVG's own spelling of each name."""
 
 import html
 import re
 from typing import NamedTuple
 
-from chainofimages._core.errors import DrawingError, excerpt
+from chainofimages._core.errors import DrawingError
+from chainofimages._svg import names
 from chainofimages._svg.limits import MAX_DEPTH, MAX_ELEMENTS
+from chainofimages._svg.notes import Notes
 
 _NAME = re.compile(r"<(/?)(?:svg:)?([A-Za-z_][\w:.-]*+)(?=[\s/>])", re.ASCII)
 _ATTRIBUTE = re.compile(
@@ -17,17 +19,13 @@ _NOT_XML = re.compile("[^\t\n\r -\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 _ENTITY = re.compile(r"&#?\w{1,32};")
 
 # A model that omits the "/" of <circle/> does not mean the next shape to be the circle's child.
-_LEAVES = {"circle", "ellipse", "line", "path", "polygon", "polyline", "rect", "use", "stop"}
-_LEAVES |= {"image", "br"}
-INLINE = {"b", "i", "em", "strong", "span", "sub", "sup", "br"}  # HTML that strays into labels
-_HOLDS_TEXT = {"text", "tspan", "textpath", "style", "title", "desc", *INLINE}
-_INSIDE_TEXT = {"tspan", "textpath", "a", "title", "desc", *INLINE}
-_OPAQUE = {"foreignobject", "script", "metadata"}
+_LEAVES = names.SHAPES | {"use", "stop", "image", "grid", "br", "img", "hr"}
+_HOLDS_TEXT = names.INLINE | {"text", "tspan", "textPath", "style", "title", "desc"}
+_INSIDE_TEXT = names.INLINE | {"tspan", "textPath", "tref", "a", "title", "desc"}
+_OPAQUE = ("script", "metadata")
 
 
 class Tag(NamedTuple):
-    """Names are lower case; attribute names have no hyphens, so `strokeWidth` works too."""
-
     name: str
     attributes: dict[str, str]
     closing: bool
@@ -41,11 +39,12 @@ def parse_tag(text: str) -> Tag | None:
     body = text[match.end() : -1].rstrip()
     attributes: dict[str, str] = {}
     for found in _ATTRIBUTE.finditer(body.removesuffix("/").replace('\\"', '"')):
-        name = found[1].lower().removeprefix("xlink:").replace("-", "")
+        name = names.attribute(re.sub(r"^\w+:(?=href$)", "", found[1]))
         value = next((group for group in found.groups()[1:] if group is not None), None)
-        if value is not None and ":" not in name and not name.startswith("xml"):
-            attributes.setdefault(name, value)
-    return Tag(match[2].lower(), attributes, bool(match[1]), body.endswith("/"))
+        foreign = name != "xml:space" and (":" in name or name.startswith("xml"))
+        if value is not None and not foreign and (name not in attributes or found[1] == "href"):
+            attributes[name] = value
+    return Tag(names.tag(match[2]), attributes, bool(match[1]), body.endswith("/"))
 
 
 def _escape(text: str) -> str:
@@ -56,7 +55,7 @@ class Document:
     """A drawing in progress. It never holds a DTD, a namespace or an unbalanced tag."""
 
     def __init__(self, root: Tag) -> None:
-        self.warnings: dict[str, None] = {}
+        self.warn = Notes()
         self.open: list[str] = []
         self._xml: list[str] = []
         self._elements = 0
@@ -64,14 +63,13 @@ class Document:
 
     @property
     def takes_text(self) -> bool:
-        return self.open[-1] in _HOLDS_TEXT or self.open[-1] in _OPAQUE
+        return any(name in _HOLDS_TEXT or name in (*_OPAQUE, "foreignObject") for name in self.open)
 
     def start(self, tag: Tag) -> None:
         if self.open and self.open[-1] in _OPAQUE:
             return
-        if tag.name not in _INSIDE_TEXT:
-            while self.open and self.open[-1] in _HOLDS_TEXT:
-                self.end(self.open[-1])
+        if tag.name not in _INSIDE_TEXT and "foreignObject" not in self.open:
+            self.end(next((name for name in self.open if name in _HOLDS_TEXT), ""), outermost=True)
         self._elements += 1
         if self._elements > MAX_ELEMENTS:
             raise DrawingError(f"The drawing has more than {MAX_ELEMENTS:,} elements.")
@@ -85,19 +83,20 @@ class Document:
             self._xml.append(f"<{name}{attributes}>")
             self.open.append(name)
 
-    def end(self, name: str) -> None:
-        if name in self.open:
-            while True:
-                self._xml.append(f"</{self.open[-1]}>")
-                if self.open.pop() == name:
-                    return
+    def end(self, name: str, *, outermost: bool = False) -> None:
+        while name in self.open:
+            self._xml.append(f"</{self.open[-1]}>")
+            if self.open.pop() == name and not outermost:
+                return
 
     def text(self, text: str) -> None:
         self._xml.append(_escape(text))
 
-    def drop(self, markup: str) -> None:
-        if len(self.warnings) < 10:
-            self.warnings[f"Dropped the unfinished tag {excerpt(markup.strip())}."] = None
+    def replace(self, xml: str) -> None:
+        """Go on from `xml`, an edited copy of `closed()`."""
+        while not xml.endswith(ends := "".join(f"</{name}>" for name in reversed(self.open))):
+            self.open.pop()
+        self._xml = [xml.removesuffix(ends)]
 
     def closed(self) -> str:
         """The drawing so far, with every open element closed."""

@@ -1,54 +1,23 @@
-"""Keep only the elements and attributes known to be safe, each in one plain spelling.
+"""Drop whatever is unknown, cannot be read, or points outside the drawing, and say so."""
 
-Afterwards every length is a number in user units and every reference is to an element of this
-drawing, so that `measure` and both rasterizers read the same thing.
-"""
-
-import math
+import binascii
 import re
+from base64 import b64decode
+from collections.abc import Collection
 from xml.etree.ElementTree import Element
 
-from chainofimages._core.errors import DrawingError, excerpt
-from chainofimages._svg import paths, values
-from chainofimages._svg.limits import MAX_LETTERS, MAX_POINTS
-from chainofimages._svg.repair import INLINE
-from chainofimages._svg.values import Box, Warn, spell
+from chainofimages._core.errors import DrawingError
+from chainofimages._core.images import data_url, opened
+from chainofimages._core.types import Fault
+from chainofimages._svg import names, paths, values
+from chainofimages._svg.limits import MAX_COPIES, MAX_DEPTH, MAX_EMBEDDED_PIXELS, MAX_LETTERS
+from chainofimages._svg.notes import Notes
 
-
-def _by_key(names: str) -> dict[str, str]:
-    return {name.lower().replace("-", ""): name for name in names.split()}
-
-
-GRADIENTS = {"linearGradient", "radialGradient"}
-SHAPES = {"path", "rect", "circle", "ellipse", "line", "polyline", "polygon"}
-MARKERS = ("marker-start", "marker-mid", "marker-end")
-_ELEMENTS = _by_key("svg g defs symbol use text tspan marker stop clipPath pattern")
-_ELEMENTS |= _by_key(" ".join(GRADIENTS | SHAPES)) | {"a": "g", "switch": "g", "textpath": "tspan"}
-_ELEMENTS |= dict.fromkeys(INLINE, "tspan")
-_INVISIBLE = {"style", "title", "desc", "metadata"}
-_ACROSS = "x cx x1 x2 dx fx width rx refX markerWidth"
-_DOWN = "y cy y1 y2 dy fy height ry refY markerHeight"
-_DIAGONAL = "r stroke-width stroke-dasharray stroke-dashoffset letter-spacing"
-_AXES = {n: axis for axis, names in enumerate((_ACROSS, _DOWN, _DIAGONAL)) for n in names.split()}
-_SIZES = {"width", "height", "r", "rx", "ry", "markerWidth", "markerHeight", "stroke-width"}
-_FRACTIONS = "opacity fill-opacity stroke-opacity stop-opacity offset"
-_KEYWORDS = (
-    "fill-rule clip-rule stroke-linecap stroke-linejoin text-anchor dominant-baseline "
-    "alignment-baseline font-weight font-style text-decoration display visibility overflow orient "
-    "markerUnits clipPathUnits gradientUnits patternUnits patternContentUnits spreadMethod "
-    "preserveAspectRatio vector-effect"
-)
-_ATTRIBUTES = _by_key(
-    f"{_ACROSS} {_DOWN} {_DIAGONAL} {_FRACTIONS} {_KEYWORDS} {' '.join(MARKERS)} id href d points "
-    "viewBox transform gradientTransform patternTransform fill stroke color stop-color clip-path"
-)
-_UNSUPPORTED = _by_key("transform-origin baseline-shift writing-mode rotate textLength")
-_FONT_SIZES = {"x-small": "10", "small": "13", "medium": "16", "large": "18", "x-large": "24"}
-_FONT_SIZES |= {"smaller": "80%", "larger": "120%", "inherit": "100%"}
-_TARGETS = {"fill": GRADIENTS | {"pattern"}, "stroke": GRADIENTS | {"pattern"}}
-_TARGETS |= {"clip-path": {"clipPath"}} | {name: {"marker"} for name in MARKERS}
-_URL = re.compile(r"""url\(\s*+["']?#([^"')]++)["']?\s*+\)(.*)""", re.DOTALL)
-_KEYWORD = re.compile(r"[A-Za-z0-9 .-]{1,40}")
+_URL = re.compile(r"""url\(\s*+["']?#([^"')]++)["']?\s*+\)""", re.IGNORECASE)
+_WORD = re.compile(r"[A-Za-z-]+")
+_MONOSPACE = re.compile(r"(?i)mono|courier|consol|menlo|monaco|\bcode\b")
+_STYLES = {"b": ("font-weight", "bold"), "strong": ("font-weight", "bold")}
+_STYLES |= {"sub": ("baseline-shift", "sub"), "sup": ("baseline-shift", "super")}
 
 
 def _safe_id(name: str) -> str:
@@ -58,150 +27,152 @@ def _safe_id(name: str) -> str:
 class Sanitizer:
     """Cleans one tree in place. `ids` then maps each id to its element."""
 
-    def __init__(self, root: Element, frame: Box, warn: Warn) -> None:
+    def __init__(self, root: Element, attachments: Collection[int], warn: Notes) -> None:
         self.ids: dict[str, Element] = {}
-        self._warn = warn
-        self._points = 0
-        self._prune(root)
+        self._warn, self._attachments = warn, {f"attachment:{number}" for number in attachments}
+        self._pixels = 0
+        self._costs: dict[Element, tuple[int, int] | None] = {}
+        self._prune(root, in_text=False)
         if sum(len(text.strip()) for text in root.itertext()) > MAX_LETTERS:
             raise DrawingError(f"The drawing has more than {MAX_LETTERS:,} letters of text.")
-        if any(max(text, default="") >= "\u2e80" for text in root.itertext()):
-            warn("Emoji and East Asian text may show as empty boxes.")
-        self._clean(root, frame, 16, root=True)
+        for element in root.iter():
+            self._clean(element)
+        self._cost(root, 1)
 
-    def _prune(self, element: Element, in_text: bool = False) -> None:
+    def _prune(self, element: Element, in_text: bool) -> None:
         if (name := _safe_id(element.attrib.pop("id", ""))) and name not in self.ids:
             self.ids[name] = element
             element.set("id", name)
-        if element.tag != "text" and not in_text:
-            element.text = None
         in_text = in_text or element.tag == "text"
+        element.text = element.text if in_text else None
         kept: list[Element] = []
         for child in element:
             child.tail = child.tail if in_text else None
-            if child.tag in _ELEMENTS:
-                if child.tag == "textpath":
-                    self._warn("Text along a path is drawn straight.")
-                child.tag = "tspan" if in_text else _ELEMENTS[child.tag]
+            if child.tag == "a" or child.tag in names.INLINE:
+                child.attrib.pop("href", None)
+                child.attrib.update([_STYLES[child.tag]] if child.tag in _STYLES else [])
+                child.tag = "tspan" if in_text else "g"
+            if child.tag in names.ELEMENTS:
                 self._prune(child, in_text)
                 kept.append(child)
                 continue
-            if child.tag not in _INVISIBLE:
-                self._warn(f"Dropped the element <{child.tag[:40]}>, which is not allowed.")
+            if child.tag not in names.UNSEEN:
+                self._warn("Dropped the element <{tag}>, which is not allowed.", tag=child.tag)
             if child.tail and kept:
                 kept[-1].tail = (kept[-1].tail or "") + child.tail
             elif child.tail:
                 element.text = (element.text or "") + child.tail
         element[:] = kept
 
-    def _clean(self, element: Element, frame: Box, em: float, root: bool = False) -> None:
+    def _clean(self, element: Element) -> None:
         given, element.attrib = element.attrib, {}
-        if size := given.get("fontsize"):
+        for name, value in given.items():
             try:
-                em = abs(values.length(_FONT_SIZES.get(size, size), em, em))
-                element.set("font-size", spell(em))
+                if name in names.ONLY_IN_STYLE and _WORD.fullmatch(value):
+                    element.set("style", f"{element.get('style', '')}{name}:{value};")
+                elif name in names.ATTRIBUTES:
+                    element.set(name, self._value(element, name, value.strip()))
             except ValueError:
-                self._warn(f"Ignored font-size={excerpt(size)} on <{element.tag}>.")
-        if element.tag in ("svg", "use") and not root:
-            given = {"width": "100%", "height": "100%"} | given
-        in_fractions = element.tag in GRADIENTS | {"pattern"} and "userSpaceOnUse" not in (
-            given.get("gradientunits"),
-            given.get("patternunits"),
-        )
-        whole = Box(0, 0, 1, 1) if in_fractions else frame
-        for key, value in given.items():
-            name, value = _ATTRIBUTES.get(key), value.strip()
-            if key in ("filter", "mask") and value != "none":
-                self._warn(f"Ignored the {key} on <{element.tag}>: {key}s are not allowed.")
-            elif key in _UNSUPPORTED:
-                self._warn(f"Ignored {_UNSUPPORTED[key]} on <{element.tag}>: it is not supported.")
-            elif name and (value not in ("inherit", "auto") or name == "orient"):
-                try:
-                    element.set(name, self._value(element, name, value, whole, em))
-                except ValueError:
-                    self._warn(f"Ignored {name}={excerpt(value)} on <{element.tag}>.")
-        if element.tag == "text" and given.get("paintorder", "").startswith("stroke"):
-            element.set("stroke", "none")  # a halo, which on top of the letters would hide them
-        if element.tag == "marker":  # or an arrowhead could inherit itself
-            element.attrib.update(dict.fromkeys(MARKERS, "none"))
-        if "viewBox" in element.attrib:
-            frame = values.view_box(element.attrib["viewBox"])
-        for child in element:
-            self._clean(child, frame, em)
-        element[:] = [child for child in element if child.tag != "use" or child.get("href")]
+                kind = "reference" if name == "href" or "url(" in value else "value"
+                template = f"Ignored {{name}}={{text}} on <{{tag}}>: it is not a usable {kind}."
+                self._warn(template, name=name, text=value, tag=element.tag)
 
-    def _value(self, element: Element, name: str, value: str, frame: Box, em: float) -> str:
-        if name in _AXES:
-            return self._lengths(element, name, value, frame, em)
-        if name in _TARGETS and value.startswith("url"):
-            return self._reference(name, value)
-        if name in _TARGETS and value == "none":
-            return value
-        if name in ("fill", "stroke", "color", "stop-color"):
-            # An arrowhead that takes its line's colour is drawn black: Cairo cannot do better.
-            return values.colour("black" if value.startswith("context-") else value)
-        if name.endswith("ransform"):
-            return f"matrix({spell(*values.transform(value))})"
-        if name in ("d", "points"):
-            return self._outline(name, value)
+    def _value(self, element: Element, name: str, value: str) -> str:
         if name == "href":
             return self._href(element, value)
-        if name == "viewBox":
-            box = values.view_box(value)
-            return spell(box.left, box.top, box.width, box.height)
-        if name == "id":
-            return value
-        if name == "orient":
-            return value if value in ("auto", "auto-start-reverse") else spell(values.length(value))
-        if name in _FRACTIONS.split():
-            return spell(min(max(values.length(value), 0), 1))
-        if name in _TARGETS or not _KEYWORD.fullmatch(value):
+        if name == "font-family":
+            # A family that is missing falls to the next one. Backslashes could spell a url().
+            value = re.sub(r"[\\()]", "", value)
+            return f"{value}, monospace" if _MONOSPACE.search(value) else value
+        if "\\" in value or re.search(r"(?i)(?:url|src|image-set)\(", _URL.sub("", value)):
             raise ValueError(value)
+        if _URL.search(value):
+            return self._references(name, value)
+        if name in ("d", "points"):
+            value = re.sub(r"[()\[\]]", " ", value)  # as round each point of a list
+            if rest := paths.fault(name, value):
+                self._warn("A shape stops early, at {text}, which is not valid.", text=rest)
+            return value
+        if value in ("inherit", "none", "auto") or value.startswith("context-"):
+            return value
+        if name in names.COLOURS:
+            return values.colour(value)
+        if name in names.TRANSFORMS:  # resvg does not know CSS's units and functions
+            matrix = values.transform(value)
+            css = re.search(r"deg|px|translate[XY]|[A-Z]\w", value)
+            return f"matrix({values.spell(*matrix)})" if css else value
+        if name in names.LENGTHS and not (
+            name.endswith(("size", "spacing")) and _WORD.fullmatch(value)
+        ):
+            lengths = [values.length(part) for part in values.split(value)]
+            return values.spell(*lengths) if "rem" in value else value
         return value
 
-    def _lengths(self, element: Element, name: str, value: str, frame: Box, em: float) -> str:
-        whole = (frame.width, frame.height, math.hypot(frame.width, frame.height) / 2**0.5)
-        dashes = name == "stroke-dasharray"
-        if dashes and value == "none":
-            return value
-        listed = dashes or (element.tag in ("text", "tspan") and name in ("x", "y", "dx", "dy"))
-        parts = values.split(value) if listed else [value]
-        found = [values.length(part, whole[_AXES[name]], em) for part in parts[:200]]
-        if (dashes or name in _SIZES) and min(found) < 0:
-            raise ValueError(value)
-        return "none" if dashes and not any(found) else spell(*found)
-
-    def _reference(self, name: str, value: str) -> str:
-        match = _URL.fullmatch(value)
-        if match:
-            key, fallback = _safe_id(match[1]), match[2].strip()
-            if key in self.ids and self.ids[key].tag in _TARGETS[name]:
-                return f"url(#{key})"
-            if fallback and name in ("fill", "stroke"):
-                return values.colour(fallback)
+    def _references(self, name: str, value: str) -> str:
+        if all(_safe_id(target) in self.ids for target in _URL.findall(value)):
+            return _URL.sub(lambda match: f"url(#{_safe_id(match[1])})", value)
+        if name in ("fill", "stroke") and (fallback := _URL.sub("", value).strip()):
+            return fallback if fallback == "none" else values.colour(fallback)
         raise ValueError(value)
 
     def _href(self, element: Element, value: str) -> str:
-        name = _safe_id(value[1:])
-        target = self.ids.get(name) if value.startswith("#") else None
-        if target is None or not (
-            element.tag == "use"
-            or ({element.tag, target.tag} <= GRADIENTS and "href" not in target.attrib)
-        ):
+        target = self.ids.get(_safe_id(value[1:])) if value.startswith("#") else None
+        if target is not None and element.tag != "image":
+            if element.tag == "tref" and not "".join(target.itertext()):
+                raise ValueError(value)
+            return f"#{_safe_id(value[1:])}"
+        if element.tag == "image" and value in self._attachments:
+            return value
+        header, _, content = value.partition(";base64,")
+        if element.tag not in ("image", "feImage") or not header.startswith("data:"):
             raise ValueError(value)
-        return f"#{name}"
+        try:  # The bytes decide the type: SVG under another name could refer to files.
+            image = opened(data := b64decode(content + "=="))
+        except (OSError, binascii.Error):
+            raise ValueError(value) from None
+        self._pixels += image.width * image.height
+        if self._pixels > MAX_EMBEDDED_PIXELS:
+            raise DrawingError(f"The drawing embeds more than {MAX_EMBEDDED_PIXELS:,} pixels.")
+        return data_url(f"image/{(image.format or '').lower().replace('mpo', 'jpeg')}", data)
 
-    def _outline(self, name: str, value: str) -> str:
-        if name == "d":
-            segments, rest = paths.parse(value)
-            text, count = paths.unparse(segments), len(segments)
-        else:
-            found = values.numbers(value)
-            count = len(found) // 2
-            text, rest = spell(*found[: count * 2]), spell(*found[count * 2 :])
-        self._points += count
-        if self._points > MAX_POINTS:
-            raise DrawingError(f"The drawing has more than {MAX_POINTS:,} points.")
-        if rest:
-            self._warn(f"A shape stops early, at {excerpt(rest)}, which is not valid {name} data.")
-        return text
+    def _cost(self, element: Element, depth: int) -> tuple[int, int]:
+        """The elements and the levels that drawing `element` takes. Circles are cut on the way."""
+        if (cost := self._costs.get(element, (0, 0))) is None:
+            raise _CircleError
+        if not cost[0] and depth <= MAX_DEPTH:
+            self._costs[element] = None
+            try:
+                parts = [self._cost(child, depth + 1) for child in element]
+                parts += self._referred(element, depth + 1)
+            finally:
+                del self._costs[element]
+            cost = 1 + sum(part[0] for part in parts), 1 + max((p[1] for p in parts), default=0)
+            self._costs[element] = cost
+        if depth + max(cost[1], 1) - 1 > MAX_DEPTH:
+            raise DrawingError(f"The nesting of references is deeper than {MAX_DEPTH} levels.")
+        if cost[0] > MAX_COPIES:
+            raise DrawingError(
+                f"The drawing has more than {MAX_COPIES:,} elements with its copies."
+            )
+        return cost
+
+    def _referred(self, element: Element, depth: int) -> list[tuple[int, int]]:
+        costs = []
+        for name, value in list(element.items()):
+            local = name == "href" and value.startswith("#")
+            for target in map(self.ids.__getitem__, [value[1:]] if local else _URL.findall(value)):
+                try:
+                    count, levels = self._cost(target, depth)
+                    costs.append((0 if target.tag in names.GRADIENTS else count, levels))
+                except _CircleError:
+                    self._warn(
+                        "Ignored a reference by which a <{tag}> refers to itself.",
+                        Fault,
+                        tag=element.tag,
+                    )
+                    element.attrib.pop(name) if local else element.set(name, "none")
+        return costs
+
+
+class _CircleError(Exception):
+    pass

@@ -4,20 +4,20 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from chainofimages._core.errors import DrawingError
+from chainofimages._core.errors import DrawingError, excerpt
 from chainofimages._svg.repair import Document, Tag, parse_tag
 from chainofimages._svg.tokens import Token, Tokenizer
 
 MARKER = "<!--Image-->"
 MARKER_PATTERN = re.compile(r"<!--\s*+image\s*+-->", re.IGNORECASE)
-CUT_OFF = "The drawing was cut off before its </svg>; the picture shows what was complete."
+_CUT_OFF = "The drawing was cut off before its </svg>; the picture shows what was complete."
 
 
 class Picture(NamedTuple):
     text: str  # everything written since the previous picture
-    words: str  # the prose and comments in that text
     xml: str  # the drawing so far, well-formed but not yet safe
     warnings: tuple[str, ...]
+    cut_off: bool = False
 
 
 class Scanner:
@@ -59,13 +59,18 @@ class Scanner:
         self._text, self._words = [], []
         return taken
 
-    def pause(self) -> tuple[str, str]:
-        """Like `take`, at a break in the text: trailing prose is known to be complete."""
+    def go_on_from(self, xml: str) -> None:
+        """If a drawing is still open, let what follows be added to this edited copy of it."""
+        if self._document and not self._fresh:
+            self._document.replace(xml)
+
+    def pause(self) -> str:
+        """The text since the last picture, at a break in it: trailing prose is complete."""
         if self._document is None:
             for token in self._tokens.finish():
                 self._text.append(token.text)
                 self._words.append(token.text)
-        return self.take()
+        return self.take()[0]
 
     def _read(self, token: Token) -> Iterator[Picture]:
         tag = parse_tag(token.text) if token.kind == "tag" else None
@@ -112,13 +117,13 @@ class Scanner:
             document.start(tag)
             self._drawn |= bool(tag.attributes)
             self._fresh, self._prose_last = True, False
+        elif token.kind in ("broken", "cut") and token.text.startswith("<!--"):
+            self._words.append(token.text[4:])
+        elif token.kind == "cut" or (token.kind == "broken" and not document.takes_text):
+            document.warn("Dropped the unfinished tag {text}.", text=token.text.strip())
         elif document.takes_text and not self._prose_first:
             document.text(token.text[9:-3] if token.kind == "cdata" else token.text)
             self._fresh |= not token.text.isspace()
-        elif token.kind == "broken" and token.text.startswith("<!--"):
-            self._words.append(token.text[4:])
-        elif token.kind == "broken":
-            document.drop(token.text)
         elif token.kind == "text" and not token.text.isspace():
             self._words.append(token.text)
             self._prose_last = True
@@ -131,7 +136,7 @@ class Scanner:
 
     def _abandon(self) -> Iterator[Picture]:
         if self._document and self._drawn and self._fresh and not self._prose_first:
-            yield self._picture(self._document, CUT_OFF)
+            yield self._picture(self._document, cut_off=True)
         elif self._document:
             self._restore_mention()
         self._document = None
@@ -141,11 +146,12 @@ class Scanner:
         if self._fresh and self._prose_first:
             self._words[self._start[1] :] = self._text[self._start[0] :]
 
-    def _picture(self, document: Document, *warnings: str) -> Picture:
+    def _picture(self, document: Document, *, cut_off: bool = False) -> Picture:
         if self._entities:
             raise DrawingError("The drawing declares an XML entity; entities are not allowed.")
         self._fresh, self._start = False, (0, 0)
-        return Picture(*self.take(), document.closed(), (*warnings, *document.warnings))
+        warnings = (_CUT_OFF,) * cut_off + document.warn.all()
+        return Picture(self.take()[0], document.closed(), warnings, cut_off)
 
 
 def pictures(text: str, *, markers: bool = True) -> Iterator[Picture]:
@@ -153,3 +159,10 @@ def pictures(text: str, *, markers: bool = True) -> Iterator[Picture]:
     scanner = Scanner(markers=markers)
     yield from scanner.feed(text)
     yield from scanner.finish()
+
+
+def only_picture(text: str) -> Picture:
+    """The first drawing in a complete text, whatever markers it holds."""
+    if (picture := next(pictures(text, markers=False), None)) is None:
+        raise DrawingError(f"There is no <svg> drawing in {excerpt(text)}.")
+    return picture

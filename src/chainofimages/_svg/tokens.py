@@ -10,7 +10,9 @@ _CLOSERS = {"<!--": "-->", "<![CDATA[": "]]>"}
 
 
 class Token(NamedTuple):
-    kind: Literal["text", "tag", "comment", "cdata", "broken"]
+    kind: Literal[
+        "text", "tag", "comment", "cdata", "broken", "cut"
+    ]  # the last where the text ends in markup
     text: str
 
 
@@ -33,19 +35,19 @@ class Tokenizer:
         for match in _PIECE.finditer(chunk):
             piece = match[0]
             if piece == "<" and self._held and self._interrupted():
-                yield from self.finish()
+                yield from self.finish("broken")
             self._hold(piece)
             if piece == ">" and (kind := self._completed()):
                 text = "".join(self._held)
                 self._restart()
                 yield Token(kind, text)
 
-    def finish(self) -> Iterator[Token]:
+    def finish(self, kind: Literal["broken", "cut"] = "cut") -> Iterator[Token]:
         """Give up what is held: prose, or markup that never ended."""
         text, broken = "".join(self._held), _TAG_START.match(self._head)
         self._restart()
         if text:
-            yield Token("broken" if broken else "text", text)
+            yield Token(kind if broken else "text", text)
 
     def _interrupted(self) -> bool:
         return not self._closer and (not self._quote or self._quoted_end)

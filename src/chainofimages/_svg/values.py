@@ -2,24 +2,20 @@
 
 import math
 import re
-from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
-
-from tinycss2 import color4
 
 from chainofimages._svg.limits import MAX_NUMBER
 
 NUMBER = r"[-+]?(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?"
 _LENGTH = re.compile(rf"({NUMBER})\s*([a-z%]*)", re.ASCII)
 _SEPARATOR = re.compile(r"[\s,]+")
-_LIST = re.compile(rf"({NUMBER})|[^\s,()\[\]]", re.ASCII)
 _TRANSFORM = re.compile(r"[\s,]*+(\w++)\s*+\(([^()]*+)\)")
 _PIXELS = {"": 1, "px": 1, "pt": 4 / 3, "pc": 16, "in": 96, "cm": 96 / 2.54, "mm": 96 / 25.4}
 _PIXELS |= {"rem": 16, "deg": 1}
+_MARGIN = 0.04  # round a drawing that is fitted to the canvas, as a share of its longer side
 
 Point = tuple[float, float]
-Warn = Callable[[str], None]
 
 
 class Box(NamedTuple):
@@ -41,9 +37,13 @@ class Box(NamedTuple):
     def height(self) -> float:
         return self.bottom - self.top
 
-    @property
-    def corners(self) -> list[Point]:
-        return [(x, y) for x in (self.left, self.right) for y in (self.top, self.bottom)]
+    def square(self) -> "Box":
+        """The frame of a drawing that is fitted to the canvas."""
+        x, y = (self.left + self.right) / 2, (self.top + self.bottom) / 2
+        half = max(self.width, self.height) * (0.5 + _MARGIN)
+        if half <= 1e-12 * max(abs(x), abs(y), 1e-3):
+            half = max(abs(x), abs(y), 1)
+        return Box(x - half, y - half, x + half, y + half)
 
 
 class Matrix(NamedTuple):
@@ -82,10 +82,6 @@ def spell(*values: float) -> str:
     return " ".join([f"{value:.9g}" for value in values])
 
 
-def numbers(text: str) -> list[float]:
-    return [number(found) for found in _LIST.findall(text)]
-
-
 def split(text: str) -> list[str]:
     return _SEPARATOR.split(text.strip())
 
@@ -112,16 +108,12 @@ def view_box(text: str) -> Box:
     return box
 
 
+@lru_cache(maxsize=512)
 def colour(text: str) -> str:
     """A colour in a spelling that both rasterizers read."""
-    if len(text) > 100:
-        raise ValueError(text)
-    return _colour(text)
+    from tinycss2 import color4
 
-
-@lru_cache(maxsize=512)
-def _colour(text: str) -> str:
-    parsed = color4.parse_color(text)
+    parsed = color4.parse_color(text) if len(text) <= 100 else None
     if parsed is None:
         raise ValueError(text)
     if isinstance(parsed, str):

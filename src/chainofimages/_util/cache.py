@@ -6,8 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from chainofimages._core.chain import Chain
-from chainofimages._core.protocols import describe, hides_settings
 from chainofimages._core.stored import StrPath
+from chainofimages._util.reprs import describe, hides_settings
 
 
 class Cache:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.metadata import requires
 
 from chainofimages._core.errors import ChainOfImagesError
 
@@ -18,6 +17,8 @@ def needs(*extras: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
+        from importlib.metadata import requires
+
         # The command names the packages themselves, so it works however this one was installed.
         wanted = re.compile(rf"extra == .({'|'.join(extras)}).")
         lines = [line for line in requires("chainofimages") or () if wanted.search(line)]

@@ -1,30 +1,46 @@
 """A drawer that needs no training: any VLM, asked to draw."""
 
 import re
-from collections.abc import Generator, Iterator
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import KW_ONLY, dataclass, fields, replace
 from typing import Literal
 
+from PIL.Image import Image
+
 from chainofimages._core.errors import DrawingError
-from chainofimages._core.images import BLANK
-from chainofimages._core.messages import question_parts, reader_messages, step_parts
-from chainofimages._core.protocols import VLMLike, as_vlm, ask
-from chainofimages._core.types import Canvas, CloseUp, Message, Reply, Scene
-from chainofimages._svg.prepare import OFF_CANVAS
-from chainofimages._svg.scan import CUT_OFF, pictures
-from chainofimages._util.answers import final_answer
+from chainofimages._core.messages import question_parts, reader_message
+from chainofimages._core.protocols import VLMLike
+from chainofimages._core.types import Canvas, Edit, Fault, Item, Reply, Scene
+from chainofimages._sketchpad import guide
+from chainofimages._svg.scan import MARKER_PATTERN
+from chainofimages._util.answers import final_answer, is_marked, split_thoughts
+from chainofimages._util.backends import as_vlm
+from chainofimages._util.reprs import changed
+from chainofimages._util.tables import in_words
+from chainofimages.drawers import _turns
+from chainofimages.drawers._conversation import Conversation
+from chainofimages.drawers._items import Conclusion, Request
 from chainofimages.drawers._scene import scene_of
 
-_FRACTION = r"(?:[a-z]++ ?[=:] ?)?(-?(?:\d++\.?\d*+|\.\d++))(%?)"
-_CLOSE_UP = re.compile(r"\bclose[- ]?up[*_ ]*+:[*_ (\[]*+" + "[ ,]++".join([_FRACTION] * 4), re.I)
 _VERDICT = re.compile(r"\W*(yes|no|diagram|scene)\b", re.IGNORECASE)
+_LANGUAGES = (
+    "Instead of SVG, you may draw with one code fence in a language below, and stop after it. It "
+    "works out the layout. Refer to a table by its name, and never copy its rows."
+)
+_CLOSE_UPS = (
+    "Instead of drawing, you may ask to see a detail at full resolution, with "
+    '"Close-up of attachment:0: left, top, right, bottom" in fractions from 0 to 1.'
+)
+_CLOSER = 'To look closer still, write "Close-up of picture {}: ..." in fractions of that picture.'
+_EDITS = (
+    "To change one element, write a code fence tagged `edit ID` that holds the new element. A new "
+    "ID adds it, and an empty fence removes it."
+)
 
-Item = str | Reply | Scene | CloseUp
 
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class PromptedDrawer:
-    """Has `vlm` write SVG, shows it each picture in a new turn, and lets it draw on or answer."""
+    """Has `vlm` draw, shows it each picture in a new turn, and lets it draw on or answer."""
 
     vlm: VLMLike
     _: KW_ONLY
@@ -35,8 +51,8 @@ class PromptedDrawer:
     max_redraws: int = 2
     """How often the model may redo a drawing that was refused, blank or off the canvas."""
     draw_prompt: str = (
-        "Before you answer, draw what the question describes as one SVG with a viewBox. "
-        "Draw only what is stated. Stop after </svg>, and you will be shown the picture."
+        "Before you answer, draw what the question describes as one SVG with a viewBox. You may "
+        "add auxiliary lines. Stop after </svg>, and you will be shown the picture."
     )
     look_prompt: str = (
         'Look at the picture. If it settles the question, end your reply with "Answer: ...". '
@@ -55,17 +71,25 @@ class PromptedDrawer:
         "Which picture suits this question: a diagram, with exact shapes and positions, or a "
         "scene, like a photograph? Reply with diagram or scene."
     )
+    keep_pictures: int | None = None
+    """Send only the latest so many of the model's pictures. The question's images always stay."""
 
     def __post_init__(self) -> None:
         as_vlm(self.vlm)
         if self.max_turns < 1 or self.max_redraws < 0:
             raise ValueError("max_turns must be at least 1, and max_redraws at least 0.")
+        if self.keep_pictures is not None and self.keep_pictures < 1:
+            raise ValueError(f"keep_pictures must be at least 1, not {self.keep_pictures}.")
+
+    def __repr__(self) -> str:
+        return changed(self, tuple(f.name for f in fields(self) if f.name != "keep_pictures"))
 
     def draw(self, canvas: Canvas, /) -> Iterator[Item]:
         """Hold one conversation with the model."""
         plan = (yield from self._plan(canvas)) if self.gate else "diagram"
+        talk = Conversation(self.vlm, canvas, self.keep_pictures)
         if plan == "diagram":
-            yield from self._converse(canvas)
+            yield from self._converse(canvas, talk)
             if not canvas.steps:
                 yield Reply("", warnings=("The model answered with no picture.",))
             return
@@ -73,7 +97,9 @@ class PromptedDrawer:
             yield Scene(scene_of(canvas.question))
         else:
             yield Reply("", warnings=("The gate chose to answer with no picture.",))
-        yield ask(as_vlm(self.vlm), reader_messages(canvas.question, canvas.images, canvas.steps))
+        question = in_words(canvas.data, whole=True) + canvas.question
+        reply = talk.say(reader_message(question, canvas.images, canvas.steps).parts)
+        yield Conclusion(**vars(reply), conversation=talk)
 
     def _plan(self, canvas: Canvas) -> Generator[Item, None, Literal["diagram", "scene", "none"]]:
         verdict, cost = ask_one_word(self.vlm, self.gate_prompt, canvas)
@@ -85,63 +111,83 @@ class PromptedDrawer:
             yield cost
         return "scene" if canvas.can_imagine and verdict == "scene" else "diagram"
 
-    def _converse(self, canvas: Canvas) -> Iterator[Item]:
-        vlm, redraws = as_vlm(self.vlm), 0
-        opening = [*question_parts(canvas.question, canvas.images), self.draw_prompt]
-        messages = [Message("user", opening)]
-        for turn in range(1, self.max_turns + 1):
-            reply, first = ask(vlm, messages), len(canvas.steps)
-            yield Reply("", usage=reply.usage, warnings=reply.warnings)
+    def _converse(self, canvas: Canvas, talk: Conversation) -> Iterator[Item]:
+        parts, redraws, done = self._opening(canvas), 0, False
+        taught = (self.draw_prompt, self.look_prompt, self.redraw_prompt, canvas.instructions or "")
+        markers = any(map(MARKER_PATTERN.search, taught))
+        for turn in range(1, self.max_turns + 2):
+            reply, first = talk.say(parts), len(canvas.steps)
+            yield replace(reply, text="")
             try:
-                yield from _requests(reply.text)
+                requests = _turns.requests_in(reply.text, canvas.languages, markers=markers)
+                faults = [] if requests else list(filter(None, [_turns.unfinished(reply.text)]))
             except DrawingError as error:
-                faults = [f"The drawing was refused. {error}"]
-            else:
-                if len(canvas.steps) == first:
-                    yield reply.text
-                    return
-                last = canvas.steps[-1]
-                faults = [w for w in last.warnings if w == BLANK or OFF_CANVAS in w]
-                faults = [] if last.region else faults
-            redraws += bool(faults)
-            done = turn == self.max_turns or redraws > self.max_redraws
-            prompt = (
-                self.answer_prompt if done else self.redraw_prompt if faults else self.look_prompt
-            )
-            messages.append(Message("assistant", reply.text))
-            messages.append(Message("user", [*step_parts(canvas.steps, first), *faults, prompt]))
+                requests, faults = [], [f"The drawing was refused. {error}"]
+                yield Reply("", warnings=(f"A drawing was refused: {error}",))
+            if not (requests or faults) or (done and is_marked(split_thoughts(reply.text)[1])):
+                yield Conclusion(reply.text, conversation=talk)
+                return
+            parts, refusals = yield from _shown(canvas, requests)
             if done:
                 break
-        yield ask(vlm, messages)
+            faults += refusals + [_turns.UNREAD] * bool(
+                requests and _turns.unread_request(reply.text)
+            )
+            last = canvas.steps[-1] if len(canvas.steps) > first else None
+            spoilt = last and not last.region and any(isinstance(w, Fault) for w in last.warnings)
+            redraws += bool(faults or spoilt)
+            parts += faults
+            if (
+                turn == self.max_turns
+                or redraws > self.max_redraws
+                or not talk.has_room_for_two(parts)
+            ):
+                parts, done = [*parts, self.answer_prompt], True
+            elif spoilt and last and not last.language:
+                parts.append(self.redraw_prompt)
+            elif last is None:
+                parts.append('Try again, or end your reply with "Answer: ...".')
+            else:
+                parts.append(_CLOSER.format(len(canvas.steps)) if last.region else _EDITS)
+                parts.append(self.look_prompt)
+        yield Reply("", warnings=("The model was told to answer, and did not.",))
+
+    def _opening(self, canvas: Canvas) -> list[str | Image]:
+        # Without a language, the model can draw a table only if it has every row.
+        question = in_words(canvas.data, whole=not canvas.languages) + canvas.question
+        parts = [*question_parts(question, canvas.images), self.draw_prompt]
+        if canvas.languages:
+            parts += [_LANGUAGES, *(f"`{each.name}`: {each.guide}" for each in canvas.languages)]
+        if canvas.images:
+            parts += [guide.attachments(dict(enumerate(canvas.images))), _CLOSE_UPS, guide.OVERLAY]
+        return parts
+
+
+def _shown(
+    canvas: Canvas, requests: Sequence[Request]
+) -> Generator[Item, None, tuple[list[str | Image], list[str]]]:
+    """Make each picture. Returns them with their captions, and why any was refused."""
+    parts: list[str | Image] = []
+    refusals, edited = [], False
+    for request in requests:
+        try:
+            yield request
+        except DrawingError as error:
+            refusals.append(f"A request was refused. {error}")
+            continue
+        if edited and isinstance(request.item, Edit):  # Of several edits, the last shows them all.
+            del parts[-2:]
+        edited = isinstance(request.item, Edit)
+        parts += [guide.about(canvas.steps[-1], len(canvas.steps)), canvas.steps[-1].image]
+    return parts, refusals
 
 
 def ask_one_word(vlm: VLMLike, prompt: str, canvas: Canvas) -> tuple[str | None, Reply]:
     """Return the model's yes, no, diagram or scene, and a `Reply` that carries only the cost."""
-    parts = question_parts(f"Question: {canvas.question}\nReply:", canvas.images)
-    reply = ask(as_vlm(vlm), [Message("user", [prompt, *parts])])
+    question = in_words(canvas.data, whole=False) + canvas.question
+    parts = question_parts(f"Question: {question}\nReply:", canvas.images)
+    reply = Conversation(vlm, canvas).say([prompt, *parts])
     match = _VERDICT.match((final_answer(reply.text) or "").removeprefix("Reply:"))
     warnings = () if match else ("The gate's reply was unclear, so a diagram is drawn.",)
     verdict = match[1].lower() if match else None
     return verdict, Reply("", usage=reply.usage, warnings=reply.warnings + warnings)
-
-
-def _requests(reply: str) -> Iterator[Item]:
-    """The drawings and close-up in one turn. A guess made before seeing them is left out."""
-    reply = reply.rpartition("</think>")[2]
-    still_open = False
-    try:
-        found = list(pictures(reply))
-    except DrawingError:
-        yield reply  # The loop refuses it in the same way, and records why.
-        raise
-    for picture in found:
-        if CUT_OFF in picture.warnings:
-            yield Reply("</svg>" * still_open + picture.xml, warnings=(CUT_OFF,))
-        else:
-            yield picture.text
-        still_open = CUT_OFF not in picture.warnings and picture.text.endswith("-->")
-    if still_open:
-        yield "</svg>"
-    if match := _CLOSE_UP.search(reply):
-        pairs = zip(match.groups()[::2], match.groups()[1::2], strict=True)
-        yield CloseUp(*(float(value) / (100 if percent else 1) for value, percent in pairs))

@@ -10,9 +10,10 @@ from PIL import Image
 
 from chainofimages._core.chain import Chain
 from chainofimages._core.errors import ChainOfImagesError, ServiceError
-from chainofimages._core.protocols import VLM, as_vlm
+from chainofimages._core.protocols import VLM
 from chainofimages._core.types import Canvas, Message, Reply
 from chainofimages._run.system import ChainOfImages
+from chainofimages._util.backends import as_vlm
 from chainofimages.drawers import PromptedDrawer
 from chainofimages.evaluation._task import FORMAT, Question
 

@@ -7,11 +7,12 @@ from pathlib import Path
 
 from chainofimages._core.chain import Chain
 from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._core.protocols import VLM, VLMLike, as_vlm, ask
+from chainofimages._core.protocols import VLM, VLMLike
 from chainofimages._core.stored import StrPath
-from chainofimages._core.types import Message
+from chainofimages._core.types import Declined, Message
 from chainofimages._tasks.paths.drawer import PathDrawer
 from chainofimages._util.answers import final_answer
+from chainofimages._util.backends import as_vlm, ask
 from chainofimages._util.extras import needs
 from chainofimages.evaluation._formats import to_questions
 from chainofimages.evaluation._records import Record, records
@@ -44,7 +45,8 @@ def score_mate(question: Question, chain: Chain) -> bool:
     board = parse(question.text)
     moves = moves_named(board, chain.answer or "")
     if question.answers == (NO_MATE,):
-        return not moves and NO_MATE in normal(" ".join([chain.answer or "", *chain.warnings]))
+        declined = any(isinstance(warning, Declined) for warning in chain.warnings)
+        return not moves and (declined or NO_MATE in normal(chain.answer or ""))
     if len(moves) != 1 or (move := moves.pop()) is None:
         return False
     board.push(move)

@@ -11,9 +11,9 @@ from pathlib import Path
 from tqdm import tqdm
 
 from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._core.protocols import describe, hides_settings
 from chainofimages._core.stored import StrPath
 from chainofimages._run.system import ChainOfImages
+from chainofimages._util.reprs import describe, hides_settings
 from chainofimages.evaluation._arms import ARMS, Item, Worker, text_only
 from chainofimages.evaluation._coieval import ModelJudge
 from chainofimages.evaluation._executors import Job, on_ray, on_threads

@@ -4,8 +4,9 @@ from PIL.Image import Image
 
 from chainofimages._core.chain import Chain
 from chainofimages._core.images import on_white
-from chainofimages._core.protocols import Imaginer, require_method
+from chainofimages._core.protocols import Imaginer
 from chainofimages._core.stored import StrPath
+from chainofimages._util.backends import require_method
 from chainofimages._util.cache import Cache
 
 

@@ -8,9 +8,9 @@ import httpx
 from PIL import Image
 
 from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._core.images import from_bytes
-from chainofimages._core.protocols import spelled
+from chainofimages._core.images import on_white, opened
 from chainofimages._util.http import RefusalError, openai_service, reading
+from chainofimages._util.reprs import spelled
 
 _CURRENT = "gpt-image-2.6-flare"
 _REFUSALS = ("content_policy_violation", "moderation_blocked", "contentFilter")
@@ -66,8 +66,8 @@ class OpenAIImages:
             encoded = item.get("b64_json")
             content = base64.b64decode(encoded) if encoded else self._service.download(item["url"])
         try:
-            image = from_bytes(content)
-        except (OSError, ValueError, Image.DecompressionBombError) as error:
+            image = on_white(opened(content))
+        except (OSError, ValueError) as error:
             raise ChainOfImagesError(
                 f"{self._model} returned a file that is not a usable picture."
             ) from error

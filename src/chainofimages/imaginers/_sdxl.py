@@ -8,8 +8,8 @@ from typing import Any
 from PIL.Image import Image
 
 from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._core.protocols import spelled
 from chainofimages._util.extras import needs
+from chainofimages._util.reprs import spelled
 
 _BASE = "stabilityai/stable-diffusion-xl-base-1.0"
 _HAVE_FP16_FILES = (_BASE, "stabilityai/sdxl-turbo")

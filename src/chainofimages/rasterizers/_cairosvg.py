@@ -10,30 +10,46 @@ from typing import Any
 from PIL import Image
 
 from chainofimages._core.errors import DrawingError
-from chainofimages._svg.prepare import clean
+from chainofimages._svg.limits import SECONDS
 from chainofimages._util.extras import MissingExtraError, needs
-from chainofimages.rasterizers._fonts import FONT_FILES
+from chainofimages._util.reprs import changed
+from chainofimages.rasterizers import _fonts, _worker
+from chainofimages.rasterizers._for_cairo import for_cairo
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class CairoSVG:
-    """Renders with CairoSVG. Needs the `cairo` extra and the system's libcairo."""
+    """Renders with CairoSVG, in a worker process. Needs the `cairo` extra and libcairo."""
+
+    timeout: float = SECONDS
+    """Seconds for one drawing. One that takes longer is a `DrawingError`."""
 
     def __post_init__(self) -> None:
+        _worker.check_timeout(self.timeout)
         _library()
 
     def rasterize(self, svg: str, /, *, size: int) -> Image.Image:
         """Return RGB on white, with `size` pixels on the longer side."""
-        drawing, library = clean(svg, size), _library()
-        try:
-            tree = library.parser.Tree(bytestring=drawing.encode())
-            # Reading the surface skips PNG encoding, which costs more than most drawings do.
-            surface = library.surface.PNGSurface(tree, None, 96, background_color="white").cairo
-        except Exception as error:
-            raise DrawingError(f"CairoSVG could not render the drawing: {error!r}") from error
-        surface.flush()
-        sides, pixels = (surface.get_width(), surface.get_height()), bytes(surface.get_data())
-        return Image.frombytes("RGB", sides, pixels, "raw", "BGRX", surface.get_stride())
+        return _worker.rasterize(_paint, svg, size, self.timeout)
+
+    __repr__ = changed
+
+
+def _paint(svg: str) -> tuple[Image.Image, list[str]]:
+    library = _library()
+    try:
+        simpler, warnings = for_cairo(svg)
+        tree = library.parser.Tree(bytestring=simpler)
+        # Reading the surface skips PNG encoding, which costs more than most drawings do.
+        surface = library.surface.PNGSurface(tree, None, 96, background_color="white").cairo
+    except MemoryError:
+        raise
+    except Exception as error:
+        raise DrawingError(f"CairoSVG could not render the drawing: {error!r:.200}") from None
+    surface.flush()
+    sides, pixels = (surface.get_width(), surface.get_height()), bytes(surface.get_data())
+    image = Image.frombytes("RGB", sides, pixels, "raw", "BGRX", surface.get_stride())
+    return image, warnings + _fonts.no_glyph(_fonts.lacking(_fonts.letters(svg)))
 
 
 @cache
@@ -48,6 +64,6 @@ def _library() -> Any:
         ) from error
     # Where there is no fontconfig, Cairo uses the fonts that macOS and Windows always have.
     if name := ctypes.util.find_library("fontconfig"):
-        for font in FONT_FILES:
+        for font in _fonts.FONT_FILES:
             ctypes.CDLL(name).FcConfigAppFontAddFile(None, os.fsencode(font))
     return cairosvg

@@ -1,42 +1,55 @@
 """The default rasterizer."""
 
 import io
-import threading
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
-import resvg_py
 from PIL import Image
 
 from chainofimages._core.errors import DrawingError
-from chainofimages._svg.prepare import Drawing, clean
-from chainofimages.rasterizers._fonts import FONT_FILES
+from chainofimages._core.stored import StrPath
+from chainofimages._svg.limits import SECONDS
+from chainofimages._util.reprs import changed
+from chainofimages.rasterizers import _fonts, _worker
 
-# resvg recurses with about 32 KB a level, and overflowing a small thread stack kills the process.
-_STACK_BYTES = 16 * 2**20
-_STACK_LOCK = threading.Lock()
+_FONT_STARTS = (b"\0\1\0\0", b"OTTO", b"true", b"ttcf")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Resvg:
-    """Renders with resvg, which needs no system library. It holds the GIL for each render."""
+    """Renders with resvg, which needs no system library, in a worker process."""
+
+    fonts: Sequence[StrPath] = ()
+    """Your own TrueType or OpenType files, for their families and for letters that DejaVu lacks."""
+    timeout: float = SECONDS
+    """Seconds for one drawing. One that takes longer is a `DrawingError`."""
+
+    def __post_init__(self) -> None:
+        _worker.check_timeout(self.timeout)
+        if not isinstance(self.fonts, list | tuple):
+            raise TypeError(f"fonts must be a list of files, not {self.fonts!r}.")
+        object.__setattr__(self, "fonts", tuple(str(Path(font).resolve()) for font in self.fonts))
+        for font in self.fonts:
+            with Path(font).open("rb") as file:
+                if file.read(4) not in _FONT_STARTS:
+                    raise ValueError(f"{font} is not a TrueType or OpenType font.")
 
     def rasterize(self, svg: str, /, *, size: int) -> Image.Image:
         """Return RGB on white, with `size` pixels on the longer side."""
-        drawing = clean(svg, size)
-        with ThreadPoolExecutor(1) as thread:
-            with _STACK_LOCK:
-                usual = threading.stack_size(_STACK_BYTES)
-                try:
-                    png = thread.submit(_render, drawing)
-                finally:
-                    threading.stack_size(usual)
-            return Image.open(io.BytesIO(png.result()), formats=["PNG"]).convert("RGB")
+        return _worker.rasterize(_paint, svg, size, self.timeout, self.fonts)
+
+    __repr__ = changed
 
 
-def _render(drawing: Drawing) -> bytes:
-    fonts = FONT_FILES if "<text" in drawing else None
+def _paint(svg: str, fonts: tuple[str, ...]) -> tuple[Image.Image, list[str]]:
+    # The system's fonts differ between machines, so they serve only letters that the others lack.
+    beyond = _fonts.lacking(_fonts.letters(svg), fonts)
     try:
-        return resvg_py.svg_to_bytes(svg_string=drawing, background="white", font_files=fonts)
+        png = _fonts.render(svg, fonts, system=bool(beyond))
+    except MemoryError:
+        raise
     except BaseException as error:  # A Rust panic is not an Exception. No signal reaches here.
-        raise DrawingError(f"resvg could not render the drawing: {error}") from error
+        raise DrawingError(f"resvg could not render the drawing: {error}") from None
+    image = Image.open(io.BytesIO(png), formats=["PNG"]).convert("RGB")
+    return image, _fonts.no_glyph(_fonts.lacking(beyond, fonts, system=True))

@@ -14,7 +14,7 @@ from torch.utils.data import DataLoader
 from tqdm import tqdm
 
 from chainofimages._core.errors import ChainOfImagesError, DrawingError
-from chainofimages._svg.prepare import Drawing, prepare
+from chainofimages._svg.drawing import Drawing, prepared
 from chainofimages._svg.scan import MARKER_PATTERN, Scanner
 from chainofimages._tasks import course_of
 from chainofimages._tasks.course import Example
@@ -65,7 +65,7 @@ def drawings(example: Example, size: int) -> list[Drawing]:
     try:
         for marker in MARKER_PATTERN.finditer(example.transcript):
             for picture in scanner.feed(example.transcript[start : marker.end()]):
-                latest = prepare(picture.xml, size)
+                latest = prepared(picture.xml, size)
             if latest is None:
                 raise DrawingError("A marker comes before any drawing.")
             found.append(latest)

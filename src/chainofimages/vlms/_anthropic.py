@@ -8,9 +8,9 @@ import httpx
 from PIL import ImageOps
 
 from chainofimages._core.messages import convert
-from chainofimages._core.protocols import spelled
 from chainofimages._core.types import Message, Reply
 from chainofimages._util.http import Service, reading
+from chainofimages._util.reprs import spelled
 from chainofimages.vlms._replies import check_max_images, finished, keep_last_images, text_of
 
 # The API takes 2000 px in a long request and 10 MB encoded. A PNG of this side is within both.

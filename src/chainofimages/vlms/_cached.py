@@ -7,9 +7,10 @@ from PIL.Image import Image
 
 from chainofimages._core.chain import Chain
 from chainofimages._core.images import on_white
-from chainofimages._core.protocols import VLMLike, as_vlm, ask
+from chainofimages._core.protocols import VLMLike
 from chainofimages._core.stored import StrPath
 from chainofimages._core.types import Message, Reply
+from chainofimages._util.backends import as_vlm, reply_of
 from chainofimages._util.cache import Cache
 
 
@@ -26,7 +27,7 @@ class CachedVLM:
         """Return the reply, with the usage that it had when it was first made."""
 
         def make() -> Chain:
-            reply = ask(self._vlm, messages)
+            reply = reply_of(self._vlm, messages)
             return Chain(
                 question=self._cache.name,
                 reply=reply.text,

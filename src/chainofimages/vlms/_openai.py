@@ -6,9 +6,9 @@ from typing import Any
 import httpx
 
 from chainofimages._core.messages import convert
-from chainofimages._core.protocols import spelled
 from chainofimages._core.types import Message, Reply
 from chainofimages._util.http import openai_service, reading
+from chainofimages._util.reprs import spelled
 from chainofimages.vlms._replies import check_max_images, finished, keep_last_images, text_of
 
 

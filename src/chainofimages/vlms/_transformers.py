@@ -6,10 +6,10 @@ from typing import Any
 
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.messages import convert
-from chainofimages._core.protocols import spelled
 from chainofimages._core.stored import StrPath
 from chainofimages._core.types import Message, Reply
 from chainofimages._util.extras import needs
+from chainofimages._util.reprs import spelled
 from chainofimages.vlms._replies import check_max_images, finished, keep_last_images
 
 _LOCK = threading.Lock()  # generation already uses every core, or the whole GPU

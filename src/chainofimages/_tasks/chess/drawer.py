@@ -9,7 +9,7 @@ import torch
 from PIL.Image import Image
 
 from chainofimages._core.stored import StrPath
-from chainofimages._core.types import Canvas, Reply
+from chainofimages._core.types import Canvas, Declined, Reply
 from chainofimages._learning.weights import load_weights
 from chainofimages._svg.scan import MARKER
 from chainofimages._tasks.chess.board import board_svg
@@ -35,7 +35,7 @@ class MateDrawer:
         yield board_svg(board) + MARKER
         move = self._read(canvas.steps[-1].image)
         if move is None:
-            yield Reply("", warnings=("The reader sees no mate in one.",))
+            yield Reply("", warnings=(Declined("The reader sees no mate in one."),))
         elif move not in list(board.legal_moves):
             yield Reply("", warnings=(f"The reader chose {move.uci()}, which is illegal.",))
         else:

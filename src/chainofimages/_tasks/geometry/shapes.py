@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from chainofimages._svg.prepare import square_around
 from chainofimages._svg.values import Box, Point
 
 CANVAS = 1000
@@ -40,7 +39,7 @@ class Shape:
 def frame_of(shapes: Sequence[Shape]) -> Box:
     """The square that shows all the shapes."""
     reach = [(x + r, y + r) for s in shapes for x, y in s.points for r in (-s.radius, s.radius)]
-    return square_around(Box.around(reach))
+    return Box.around(reach).square()
 
 
 def fit(shapes: Sequence[Shape]) -> list[Shape]:

@@ -1,0 +1,67 @@
+"""The HTML labels that Mermaid and draw.io put in `foreignObject`, as plain text."""
+
+import textwrap
+from collections.abc import Iterator
+from contextlib import suppress
+from xml.etree.ElementTree import Element, SubElement
+
+from chainofimages._svg import values
+
+_BLOCKS = ("br", "div", "p", "li", "tr", "h1", "h2", "h3")
+_LINE, _LETTER = 1.2, 0.5  # the height and the mean width, in font sizes
+
+
+def replace_labels(element: Element, em: float = 16) -> None:
+    em = _length(element, "font-size", em, em)
+    if element.tag == "switch" and element.find("a/text") is not None:
+        # draw.io ends with a notice for viewers that cannot show its labels.
+        element[:] = [] if "#Extensibility" in element[0].get("requiredFeatures", "") else element
+    for index, child in enumerate(element):
+        if child.tag == "foreignObject":
+            element[index] = _label(
+                child, em, element.find("text") if element.tag == "switch" else None
+            )
+        else:
+            replace_labels(child, em)
+
+
+def _label(box: Element, em: float, fallback: Element | None) -> Element:
+    lines = [" ".join(line.split()) for line in "".join(_words(box)).split("\0") if line.strip()]
+    style = {name: value for inner in box.iter() for name, value in inner.items()}
+    for inner in box.iter():
+        em = _length(inner, "font-size", em, em)
+    x, y, width, height = (_length(box, name, 0) for name in ("x", "y", "width", "height"))
+    if box.get("width") == "100%" and len(box):  # draw.io places a label by its margins
+        x, y, width = (_length(box[0], name, 0) for name in ("margin-left", "padding-top", "width"))
+        height = float("inf")
+    if (columns := int(width / em / _LETTER)) > 3:
+        wrapped = [
+            part for line in lines for part in textwrap.wrap(line, columns, break_long_words=False)
+        ]
+        lines = wrapped if len(wrapped) * _LINE * em <= height else lines
+    anchor = "middle" if fallback is None else fallback.get("text-anchor", "start")
+    x += width * {"start": 0, "end": 1}.get(anchor, 0.5)
+    y += (height / 2 if height < float("inf") else 0) + em * (0.35 - _LINE * (len(lines) - 1) / 2)
+    kept = {name: box.attrib[name] for name in ("id", "transform") if name in box.attrib}
+    kept |= {name: style[name] for name in ("font-weight", "font-style") if name in style}
+    kept |= {"fill": style.get("color", "currentColor"), "stroke": "none", "text-anchor": anchor}
+    group = Element("g", kept | {"font-size": values.spell(em)})
+    for row, line in enumerate(lines):
+        SubElement(
+            group, "text", x=values.spell(x), y=values.spell(y + row * _LINE * em)
+        ).text = line
+    return group
+
+
+def _words(element: Element) -> Iterator[str]:
+    if element.tag not in ("style", "script"):
+        yield "\0" * (element.tag in _BLOCKS) + (element.text or "")
+        for child in element:
+            yield from _words(child)
+            yield "\0" * (child.tag in _BLOCKS) + (child.tail or "")
+
+
+def _length(element: Element, name: str, default: float, em: float = 0) -> float:
+    with suppress(ValueError):
+        return values.length(element.get(name, ""), em, em) or default
+    return default

@@ -1,0 +1,23 @@
+"""What the bundled rasterizers share: clean the drawing, and paint it in a worker."""
+
+from collections.abc import Callable
+
+from PIL import Image
+
+from chainofimages._svg.drawing import clean
+from chainofimages._util import workers
+
+Painter = Callable[..., tuple[Image.Image, list[str]]]
+
+
+def check_timeout(timeout: float) -> None:
+    if not 0 < timeout <= 86_400:
+        raise ValueError(f"timeout must be above 0 and at most a day, not {timeout!r}.")
+
+
+def rasterize(paint: Painter, svg: str, size: int, timeout: float, *options: object) -> Image.Image:
+    drawing = clean(svg, size)
+    image, warnings = workers.call(paint, str(drawing), *options, seconds=timeout)
+    if found := [*drawing.warnings, *warnings]:
+        image.info["warnings"] = found
+    return image
