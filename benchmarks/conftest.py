@@ -1,11 +1,13 @@
 """Options and fixtures of the benchmarks. docs/results.md says what each run gives."""
 
+import argparse
 import math
 import re
 from pathlib import Path
 
 import pytest
 
+from chainofimages._cli import system
 from chainofimages.evaluation import evaluate
 
 RESULTS = Path(__file__).parent.parent / "docs" / "results.md"
@@ -15,6 +17,7 @@ def pytest_addoption(parser):
     add = parser.getgroup("chainofimages").addoption
     add("--data", type=Path, help="a folder of public sets, laid out as in docs/evaluation.md")
     add("--sample", type=int, help="questions a level from the public sets (default: all)")
+    add("--cache", help="keep and replay the VLM's replies in this folder")
     add("--out", type=Path, help="keep results here, so that a run can resume")
     add("--baseline", help="a geometry checkpoint trained with --no-images")
     add("--chess-checkpoint", help="a SyMLLM checkpoint for chess")
@@ -52,6 +55,14 @@ def show(record_property):
 @pytest.fixture
 def option(request):
     return request.config.getoption
+
+
+@pytest.fixture
+def flags(option):
+    """The options that `chainofimages ask` shares with the benchmarks, as it would parse them."""
+    system.configure(parser := argparse.ArgumentParser())
+    shared = ("--vlm", "--imaginer", "--base-url", "--cache")
+    return parser.parse_args([f"{flag}={option(flag)}" for flag in shared if option(flag)])
 
 
 @pytest.fixture

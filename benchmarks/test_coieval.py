@@ -1,12 +1,10 @@
 """The CoIEval tasks through a general VLM."""
 
-import argparse
-
 import pytest
 from helpers import SMOLVLM
 
 from chainofimages import ChainOfImages
-from chainofimages._cli import system as flags
+from chainofimages._cli import system
 from chainofimages.evaluation import TASKS, Task, load_task
 from chainofimages.evaluation._task import sampled
 from chainofimages.vlms import TransformersChat
@@ -43,11 +41,6 @@ def test_the_path_works_with_smolvlm(run, option, smolvlm, name):
 
 @pytest.mark.needs("--data", "--vlm", "--imaginer")
 @pytest.mark.parametrize("name", ["location", "unusual"])
-def test_table_3(run, option, name):
-    flags.configure(parser := argparse.ArgumentParser())
-    given = [
-        f"{flag}={option(flag)}" for flag in ("--vlm", "--imaginer", "--base-url") if option(flag)
-    ]
-    options = parser.parse_args(given)
-    task = load(name, option("--data"), flags.make_vlm(options, option("--judge") or options.vlm))
-    assert run(flags.build(options), task, sample=option("--sample")).mean("errors") < 0.5
+def test_table_3(run, option, flags, name):
+    task = load(name, option("--data"), system.make_vlm(flags, option("--judge") or flags.vlm))
+    assert run(system.build(flags), task, sample=option("--sample")).mean("errors") < 0.5

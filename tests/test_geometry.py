@@ -100,7 +100,7 @@ def test_generated_questions_read_back():
 
 def test_a_point_on_three_shapes_is_labelled_once():
     lines = [Shape(((-1, -y), (1, y))) for y in (0, 1, -1)]
-    assert list(map(len, questions.new_crossings([*lines, Shape(((0, 1),), 1)], touch=1e-4))) == [
+    assert list(map(len, questions.new_crossings([*lines, Shape(((0, 1),), 1)]))) == [
         0,
         1,
         0,

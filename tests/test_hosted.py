@@ -4,7 +4,6 @@ import time
 import traceback
 import zipfile
 from email.utils import formatdate
-from types import SimpleNamespace
 
 import httpx
 import httpx2
@@ -15,6 +14,7 @@ from servers import KEY, error
 
 from chainofimages import ChainOfImages, ChainOfImagesError, Message, Usage
 from chainofimages._util import http as _http
+from chainofimages._util import scope
 from chainofimages.imaginers import OpenAIImages
 from chainofimages.testing import ScriptedDrawer, check_imaginer, check_vlm
 from chainofimages.vlms import AnthropicChat, OpenAIChat
@@ -26,9 +26,7 @@ HELLO = [Message("system", "Be brief."), Message("user", "Hello")]
 def waits(monkeypatch):
     """Record the pauses between tries instead of taking them."""
     waits = []
-    monkeypatch.setattr(
-        _http, "time", SimpleNamespace(sleep=waits.append, monotonic=time.monotonic, time=time.time)
-    )
+    monkeypatch.setattr(scope, "sleep", waits.append)
     return waits
 
 

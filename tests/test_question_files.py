@@ -46,7 +46,8 @@ def test_a_file_however_it_is_saved(tmp_path, name):
         ("a.jsonl", '{"question": "a", "answer": 1}\n[1]', "line 2"),
         ("a.jsonl", '{"question": "a", "answer": NaN}', "line 1"),
         ("a.json", "[" * 100_000, "not valid JSON"),
-        ("a.xlsx", b"PK", "export it"),
+        ("a.xlsx", b"PK", "as a workbook"),
+        ("a.ods", b"PK", "export it"),
     ],
     ids=lambda value: str(value)[:20],
 )

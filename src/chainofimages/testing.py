@@ -4,20 +4,23 @@ Each check raises `AssertionError`, with what is wrong, so any test runner can c
 """
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from copy import deepcopy
 from itertools import zip_longest
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from PIL import Image, ImageChops
 
 from chainofimages._core.chain import Chain
-from chainofimages._core.errors import ChainOfImagesError
+from chainofimages._core.errors import ChainOfImagesError, DrawingError
+from chainofimages._core.figures import Figure, Language
 from chainofimages._core.images import is_blank
 from chainofimages._core.protocols import Imaginer, Rasterizer, SymbolicDrawer, VLMLike
 from chainofimages._core.types import Canvas, Item, Message, Reply
 from chainofimages._run.system import ChainOfImages
+from chainofimages._sketchpad.pad import Sketchpad
 from chainofimages._svg.drawing import clean
 from chainofimages._util.backends import ask, require_method
 
@@ -28,6 +31,7 @@ __all__ = [
     "StandInImaginer",
     "check_drawer",
     "check_imaginer",
+    "check_language",
     "check_rasterizer",
     "check_vlm",
 ]
@@ -150,6 +154,36 @@ def check_rasterizer(rasterizer: Rasterizer) -> None:
         _require(
             not ImageChops.difference(image, other).getbbox(), "One drawing gave two pictures."
         )
+
+
+def check_language(
+    language: Language,
+    source: str,
+    *,
+    data: Mapping[str, Any] | None = None,
+    bad_source: str | None = None,
+) -> None:
+    """Check that `language` draws `source` soundly, also from two threads, and refuses any `bad_source`.
+
+    Whatever else it is given, it must draw or raise `DrawingError`, and leave `data` as it is.
+    """
+    with _reporting("Drawing"):
+        pad = Sketchpad(languages=[language], data=data)
+        before = deepcopy(dict(pad.data))
+        step = pad.add(Figure(source, language))
+        again = _together(lambda: language.to_svg(source, data=pad.data))
+    _require(language.guide.strip(), "The language needs a guide.")
+    _require(not step.warnings, f"The picture has a warning: {' '.join(step.warnings)}")
+    _require(again[0] == again[1], "One source gave two drawings.")
+    for odd in (bad_source or "\0", "", source[: len(source) // 2], f"{source} </svg><&\"'"):
+        with _reporting(f"The source {odd[:60]!r}, which needs a DrawingError if it is bad,"):
+            try:
+                language.to_svg(odd, data=pad.data)
+            except DrawingError as error:
+                _require(str(error).strip(), "A DrawingError must say what is wrong.")
+                continue
+        _require(odd != bad_source, f"The source {odd[:60]!r} must raise a DrawingError.")
+    _require(dict(pad.data) == before, "The language changed the data that it was given.")
 
 
 def check_imaginer(imaginer: Imaginer) -> None:

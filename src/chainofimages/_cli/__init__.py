@@ -1,13 +1,14 @@
 """The `chainofimages` command: a thin shell over the library."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 from typing import NoReturn
 
-from chainofimages._cli import ask, evaluate, train
+from chainofimages._cli import ask, evaluate, mcp, train
 from chainofimages._cli.output import one_line
 from chainofimages._core.errors import ChainOfImagesError
 
@@ -23,7 +24,7 @@ def parser() -> argparse.ArgumentParser:
     )
     top.add_argument("--version", action="version", version=version("chainofimages"))
     commands = top.add_subparsers(required=True, metavar="COMMAND")
-    for name, command in (("ask", ask), ("train", train), ("eval", evaluate)):
+    for name, command in (("ask", ask), ("train", train), ("eval", evaluate), ("mcp", mcp)):
         sub = commands.add_parser(
             name, help=command.__doc__, description=command.__doc__, allow_abbrev=False
         )
@@ -33,6 +34,9 @@ def parser() -> argparse.ArgumentParser:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):  # A Windows console's code page lacks most letters.
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
     options = parser().parse_args(arguments)
     if not sys.stderr.isatty():
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")

@@ -1,9 +1,9 @@
 """Answer one question."""
 
 import argparse
+import json
 import sys
-
-from PIL import Image
+from pathlib import Path
 
 from chainofimages import Chain, ChainOfImagesError
 from chainofimages._cli import system
@@ -14,6 +14,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("question", nargs="?", default="-", help="read from standard input if left out")
     add("--image", metavar="FILE", action="append", default=[], help="a picture that comes with it")
+    add(
+        "--data",
+        metavar="FILE",
+        action="append",
+        default=[],
+        type=Path,
+        help="a CSV table that comes with it",
+    )
+    add("--json", action="store_true", help="print the whole chain as JSON")
     add("--html", metavar="FILE", help="write the chain as a page")
     add("--save", metavar="FILE", help="write the chain for Chain.load")
     system.configure(parser)
@@ -28,16 +37,28 @@ def run(options: argparse.Namespace) -> None:
         )
     except UnicodeDecodeError:
         raise ValueError("The question on standard input is not UTF-8.") from None
-    images = [Image.open(path) for path in options.image]
+    data = {path.stem: path for path in options.data}
+    if len(data) < len(options.data):
+        raise ValueError("Tables are named after their files, so each --data needs another name.")
+    chosen = (
+        options.model or options.drawer_vlm or options.gate or options.language or options.imaginer
+    )
+    options.draw_data |= bool(data) and not chosen
     try:
-        chain = system.build(options).run(question, images=images)
+        chain = system.build(options).run(question, images=options.image, data=data)
     except ChainOfImagesError as error:
         if error.partial and error.partial.steps:
             _write(error.partial, options)
+        elif not (chosen or options.vlm or options.draw_data):
+            raise ChainOfImagesError(
+                f"{error} No bundled model fits another question, except --model chess. To have a VLM "
+                "draw and answer, name one, as in --vlm openai:MODEL or --vlm transformers:MODEL."
+            ) from error
         raise
     for warning in chain.warnings:
         print(f"warning: {one_line(warning)}", file=sys.stderr)
-    print("no answer" if chain.answer is None else printable(chain.answer))
+    answer = "no answer" if chain.answer is None else printable(chain.answer)
+    print(json.dumps(chain.to_dict()) if options.json else answer)
     _write(chain, options)
 
 

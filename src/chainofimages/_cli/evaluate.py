@@ -16,9 +16,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add(
         "data",
         type=Path,
-        help="your questions (CSV, JSON Lines, BIG-bench JSON), or a task's files",
+        help="your questions (CSV, JSON, Parquet, xlsx or an imagefolder), or a task's files",
     )
     add("--task", choices=TASKS, metavar="NAME", help=f"read the data as one of {', '.join(TASKS)}")
+    add(
+        "--column", metavar="ROLE=NAME", action="append", default=[], help="say what a column holds"
+    )
     add("--out", type=Path, help="the folder for results; run again with it to resume")
     add("--arms", default="text,images,blank,swapped", help="default: text,images,blank,swapped")
     add("--sample", type=int, help="questions from each group (default: all)")
@@ -42,10 +45,16 @@ def run(options: argparse.Namespace) -> None:
     judge = system.make_vlm(options, options.judge) if options.judge else None
     if judge and not options.task:
         raise ValueError("--judge is for --task unusual.")
+    columns: dict[str, list[str]] = {}
+    for given in options.column:
+        role, equals, name = given.partition("=")
+        if not equals or options.task:
+            raise ValueError("--column takes ROLE=NAME, and is for your own questions.")
+        columns.setdefault(role.strip(), []).append(name)
     task = (
         load_task(options.task, options.data, judge=judge)
         if options.task
-        else load_questions(options.data)
+        else load_questions(options.data, columns=columns)
     )
     shared = {
         "sample": options.sample,
@@ -76,6 +85,6 @@ def run(options: argparse.Namespace) -> None:
     )
     report.to_html(options.out / "report.html")
     report.to_csv(options.out / "results.csv")
-    print(f"{report}\n\nThe report is in {options.out / 'report.html'}")
+    print(f"The report is in {options.out / 'report.html'}\n\n{report}")
     if all(report.mean("errors", arm) == 1 for arm in report.arms):
         raise ChainOfImagesError("Every question ended in an error.")

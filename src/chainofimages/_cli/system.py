@@ -4,9 +4,9 @@ import argparse
 import json
 from typing import Any
 
-from chainofimages import VLM, ChainOfImages, Imaginer, SymbolicDrawer
+from chainofimages import VLM, ChainOfImages, Imaginer, SymbolicDrawer, languages
 from chainofimages._tasks import DRAWERS, checkpoints
-from chainofimages.drawers import PromptedDrawer
+from chainofimages.drawers import DataDrawer, PromptedDrawer
 from chainofimages.imaginers import SDXL, CachedImaginer, OpenAIImages
 from chainofimages.rasterizers import CairoSVG, Resvg
 from chainofimages.vlms import AnthropicChat, CachedVLM, OpenAIChat, TransformersChat
@@ -17,6 +17,9 @@ _VLMS: dict[str, Any] = {
     "transformers": TransformersChat,
 }
 _IMAGINERS: dict[str, Any] = {"sdxl": SDXL, "openai": OpenAIImages}
+LANGUAGES: dict[str, Any] = {
+    kind.name: kind for kind in map(vars(languages).get, languages.__all__) if kind
+}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -41,9 +44,34 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default={},
         help="arguments for its class",
     )
+    add(
+        "--language",
+        action="append",
+        default=[],
+        choices=LANGUAGES,
+        metavar="NAME",
+        help=f"teach --vlm to draw in one of {', '.join(LANGUAGES)}; may be repeated",
+    )
+    add("--draw-data", action="store_true", help="draw the question's data, for --vlm to read")
+    add("--drop-text", action="store_true", help="with --draw-data: let pictures replace the data")
+    add("--instructions", metavar="TEXT", help="a system prompt for every call")
+    add("--max-tokens", type=int, metavar="N", help="the budget of one question")
+    configure_pictures(parser)
+    add("--cache", metavar="FOLDER", help="keep and replay the VLMs' and the imaginer's results")
+
+
+def configure_pictures(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("the pictures").add_argument
     add("--rasterizer", choices=["resvg", "cairo"], default="resvg", help="default: resvg")
     add("--size", type=int, help="the longer side of each drawing, in pixels")
-    add("--cache", metavar="FOLDER", help="keep and replay the VLMs' and the imaginer's results")
+    add("--font", metavar="FILE", action="append", default=[], help="a font of yours, for resvg")
+
+
+def pictures(options: argparse.Namespace) -> dict[str, Any]:
+    if options.font and options.rasterizer == "cairo":
+        raise ValueError("--font is for resvg.")
+    rasterizer = CairoSVG() if options.rasterizer == "cairo" else Resvg(fonts=options.font)
+    return {"rasterizer": rasterizer} | ({} if options.size is None else {"size": options.size})
 
 
 def _object(text: str) -> dict[str, Any]:
@@ -87,11 +115,20 @@ def build(
     drawer: SymbolicDrawer | None = None,
     default: str | None = "geometry",
 ) -> ChainOfImages:
-    if sum(map(bool, (options.model, options.drawer_vlm or options.gate, drawer))) > 1:
-        raise ValueError("Choose one drawer: --model, --exact-drawer, or --drawer-vlm and --gate.")
-    parts: dict[str, Any] = {"rasterizer": CairoSVG() if options.rasterizer == "cairo" else Resvg()}
-    if options.size is not None:
-        parts["size"] = options.size
+    prompted, data = options.drawer_vlm or options.gate, options.draw_data or options.drop_text
+    if sum(map(bool, (options.model, prompted or options.language, data, drawer))) > 1:
+        raise ValueError(
+            "Choose one drawer: --model, --exact-drawer, --draw-data, or a VLM with --drawer-vlm, "
+            "--gate or --language."
+        )
+    if options.language and not (options.vlm or options.drawer_vlm):
+        raise ValueError("--language needs --vlm.")
+    drawer = DataDrawer(keep_text=not options.drop_text) if data else drawer
+    parts = pictures(options) | {
+        "instructions": options.instructions,
+        "max_tokens": options.max_tokens,
+    }
+    parts["languages"] = [LANGUAGES[name]() for name in dict.fromkeys(options.language)]
     if options.imaginer:
         parts["imaginer"] = _imaginer(options)
     if options.vlm:

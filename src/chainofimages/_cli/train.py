@@ -20,6 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--set", metavar="KEY=VALUE", action="append", default=[], help="replace a recipe's key")
     add("--no-images", action="store_true", help="train the paper's text baseline")
     add("--minutes", type=float, help="how long to train a reader (default: 5)")
+    add("--start", type=Path, metavar="FILE", help="a reader's weights to go on from")
     add("--show", action="store_true", help="print a bundled recipe, to copy and edit")
 
 
@@ -34,8 +35,8 @@ def run(options: argparse.Namespace) -> None:
     if options.recipe in _READERS:
         _train_reader(options)
     else:
-        if options.minutes is not None:
-            raise ValueError("--minutes is for readers; a recipe has examples and epochs.")
+        if options.minutes is not None or options.start:
+            raise ValueError("--minutes and --start are for readers; a recipe has its own keys.")
         overrides = dict(map(_setting, options.set))
         overrides |= {"data": options.data} if options.data else {}
         overrides |= {"images": False} if options.no_images else {}
@@ -58,4 +59,4 @@ def _train_reader(options: argparse.Namespace) -> None:
     if options.set or options.no_images or minutes <= 0:
         raise ValueError("A reader takes --minutes above 0, and neither --set nor --no-images.")
     training = _READERS[options.recipe].load("training", "train", "cairo")
-    training.train(options.out, minutes, options.data)
+    training.train(options.out, minutes, options.data, options.start)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 if TYPE_CHECKING:
     from chainofimages._core.chain import Chain
@@ -13,6 +13,7 @@ class ChainOfImagesError(Exception):
 
     partial: Chain | None = None
     """The chain up to the failure, or `None` if the error did not come from a run."""
+    _mishap = False  # nothing in the question or in the model's answer caused it
 
 
 class DrawingError(ChainOfImagesError):
@@ -28,6 +29,16 @@ class ServiceError(ChainOfImagesError):
 
     status: int | None = None
     """The HTTP status of a refusal."""
+    _mishap = True
+
+
+_Error = TypeVar("_Error", bound=ChainOfImagesError)
+
+
+def mishap(error: _Error) -> _Error:
+    """Mark a failure that may not happen again, so that a resumed evaluation retries it."""
+    error._mishap = True
+    return error
 
 
 def excerpt(text: str, length: int = 60) -> str:

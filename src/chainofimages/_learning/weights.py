@@ -4,13 +4,11 @@ from collections.abc import Mapping
 from typing import TypeVar
 
 import torch
-from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 
 from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._core.stored import StrPath, atomic_write, check_stamp, stamp
-
-VERSION = 1
+from chainofimages._core.stored import StrPath, atomic_write, stamp
+from chainofimages._learning.runtime import VERSION, read_weights
 
 Network = TypeVar("Network", bound=torch.nn.Module)
 
@@ -30,12 +28,7 @@ def save_weights(network: torch.nn.Module, path: StrPath) -> None:
 
 def load_weights(network: Network, path: StrPath) -> Network:
     try:
-        with safe_open(path, "pt") as file:
-            metadata = file.metadata() or {}
-            check_stamp(
-                metadata | {"version": int(metadata.get("version", 0))}, "weights", VERSION, path
-            )
-            network.load_state_dict({name: file.get_tensor(name) for name in file.keys()})  # noqa: SIM118
-    except (OSError, SafetensorError, RuntimeError, ValueError) as error:
+        network.load_state_dict({k: torch.from_numpy(v) for k, v in read_weights(path).items()})
+    except RuntimeError as error:
         raise ChainOfImagesError(f"Cannot load the weights in {path}: {error}") from error
     return network.eval()

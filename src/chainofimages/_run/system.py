@@ -115,7 +115,7 @@ class ChainOfImages:
         from chainofimages._tasks import DRAWERS
 
         if name in DRAWERS:
-            parts = {"drawer": DRAWERS[str(name)].load("drawer", "local").Drawer()}
+            parts = {"drawer": DRAWERS[str(name)].load("drawer", "readers").Drawer()}
         else:
             parts = {"drawer": (model := SyMLLM.from_pretrained(name)), "size": model.size}
         return cls(**parts | overrides)

@@ -129,7 +129,7 @@ class Sketchpad:
             with self._lock:
                 return results.shown(self.add(item_of(name, arguments)), self._count)
         except (DrawingError, LimitError) as error:
-            return results.Result(str(error), None)
+            return results.Result(str(error), refused=True)
 
     def _add(self, item: Picture | Figure | Edit | CloseUp | Scene, text: str) -> Step:
         """`add`, for the loop, which has scanned the drawer's text and keeps it in the step."""

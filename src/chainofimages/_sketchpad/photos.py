@@ -10,7 +10,7 @@ from pathlib import Path
 from PIL.Image import Image
 
 from chainofimages._core.encoding import encode, resized
-from chainofimages._core.errors import ChainOfImagesError
+from chainofimages._core.errors import ChainOfImagesError, mishap
 from chainofimages._core.images import ImageLike, opened_file
 from chainofimages._core.types import CloseUp
 from chainofimages._svg.drawing import Drawing
@@ -35,7 +35,7 @@ def load(given: ImageLike, admit: Callable[[Image], Image]) -> Image:
             return admit(image)
     except (OSError, ValueError, SyntaxError) as error:
         reason = getattr(error, "strerror", None) or error
-        raise ChainOfImagesError(f"Cannot open {name}: {reason}.") from error
+        raise mishap(ChainOfImagesError(f"Cannot open {name}: {reason}.")) from error
 
 
 def cut(image: Image, region: CloseUp, size: int) -> Image:

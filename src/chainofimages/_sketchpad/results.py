@@ -16,7 +16,8 @@ Format = Literal["openai", "openai-responses", "anthropic"]
 
 class Result(NamedTuple):
     text: str
-    image: Image | None  # `None` where the call was refused
+    image: Image | None = None
+    refused: bool = False
 
 
 def shown(step: Step, number: int) -> Result:
@@ -45,7 +46,12 @@ def delivered(result: Result, id: str, format: Format) -> list[dict[str, Any]]:
     if format == "anthropic":
         content = [{"type": "text", "text": text}, *(image_part(i, format) for i in images)]
         return [
-            {"type": "tool_result", "tool_use_id": id, "content": content, "is_error": not images}
+            {
+                "type": "tool_result",
+                "tool_use_id": id,
+                "content": content,
+                "is_error": result.refused,
+            }
         ]
     if format == "openai-responses":
         output = [{"type": "input_text", "text": text}]

@@ -5,20 +5,25 @@ from xml.etree.ElementTree import Element, SubElement
 
 from chainofimages._svg.values import Box, spell
 
-_LINES = 8  # at most, along the longer side
+_LINES = 10  # at most, along the longer side
+
+
+def ticks(low: float, high: float, side: float, most: int) -> list[float]:
+    """Round numbers between `low` and `high`, of which at most `most` fit into `side`."""
+    power = 10.0 ** math.floor(math.log10(side / most))
+    step = next(power * n for n in (1, 2, 2.5, 5, 10, 20) if power * n >= side / most)
+    return [index * step for index in range(math.floor(low / step) + 1, math.ceil(high / step))]
 
 
 def draw_grid(element: Element, frame: Box) -> None:
     side = max(frame.width, frame.height)
-    power = 10.0 ** math.floor(math.log10(side / _LINES))
-    step = next(power * n for n in (1, 2, 2.5, 5, 10) if power * n >= side / _LINES)
     unit = side / 448  # so that the labels have the same size in any frame
     element.tag, element.attrib = "g", {"font-size": "12", "text-anchor": "start"}
     element.set("transform", f"translate({spell(frame.left, frame.top)}) scale({spell(unit)})")
     lines, labels = "", []
     for across, low, high in ((True, frame.left, frame.right), (False, frame.top, frame.bottom)):
-        for index in range(math.floor(low / step) + 1, math.ceil(high / step)):
-            at, text = (index * step - low) / unit, f"{index * step:.7g}"
+        for value in ticks(low, high, side, _LINES):
+            at, text = (value - low) / unit, f"{value:.7g}"
             lines += f"M{at:.2f} 0v448" if across else f"M0 {at:.2f}h448"
             labels.append((at + 2, 12.0, text) if across else (2.0, at - 3, text))
     for colour, width in (("#ffffff", "2.2"), ("#d6006e", "0.8")):

@@ -84,8 +84,12 @@ def final_answer(reply: str) -> str | None:
     if not label:
         return _unwrapped(said)[0] or None
     if label.re is _LOOSE_LABEL and not re.match(r"[* ]*+[\n{\[`]", said[label.end() :]):
-        rest = _SENTENCE_END.split(rest.partition("\n")[0], 1)[0]
+        rest = first_sentence(rest)
     return _bare(_AFTERWORD.split(rest, 1)[0]) or said
+
+
+def first_sentence(text: str) -> str:
+    return _SENTENCE_END.split(text.strip().partition("\n")[0], 1)[0]
 
 
 def _after(label: re.Match[str], said: str) -> str:

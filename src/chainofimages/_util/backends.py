@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, cast
 
-from chainofimages._core.errors import ChainOfImagesError
+from chainofimages._core.errors import ChainOfImagesError, mishap
 from chainofimages._core.protocols import VLM, AsyncVLM, VLMLike
 from chainofimages._core.types import Message, Reply
 from chainofimages._util import scope, telemetry
@@ -56,6 +56,7 @@ def reply_of(vlm: VLMLike, messages: Sequence[Message]) -> Reply:
 def ask(vlm: VLMLike, messages: Sequence[Message]) -> Reply:
     """One model call of a run."""
     scope.check()
+    scope.count_call()
     with telemetry.span("chainofimages.chat"), blaming("vlm"):
         images = sum(len(message.images) for message in messages)
         telemetry.note({"gen_ai.operation.name": "chat", "chainofimages.images": images})
@@ -91,4 +92,4 @@ def blaming(backend: str) -> Iterator[None]:
         raise
     except Exception as error:
         message = f"The {backend} failed: {type(error).__name__}: {error}"
-        raise ChainOfImagesError(message) from error
+        raise mishap(ChainOfImagesError(message)) from error

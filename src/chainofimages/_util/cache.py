@@ -3,11 +3,15 @@
 import hashlib
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
+from chainofimages._core import archive
 from chainofimages._core.chain import Chain
+from chainofimages._core.errors import ChainOfImagesError, mishap
+from chainofimages._core.records import VERSION
 from chainofimages._core.stored import StrPath
-from chainofimages._util.reprs import describe, hides_settings
+from chainofimages._util.reprs import as_in_format_1, describe, hides_settings
 
 
 class Cache:
@@ -22,8 +26,20 @@ class Cache:
         self.name, self._folder = name or repr(backend), Path(folder)
 
     def fetch(self, request: object, make: Callable[[], Chain]) -> Chain:
-        key = hashlib.sha256(json.dumps([self.name, request]).encode()).hexdigest()
-        path = self._folder / f"{key}.chain"
-        if not path.exists():
-            make().save(path)
-        return Chain.load(path)
+        """An entry that is damaged is a miss."""
+        # Format 1 was filed under a name that left some settings out.
+        for name, newest in ((self.name, VERSION), (as_in_format_1(self.name), 1)):
+            with suppress(ChainOfImagesError):
+                fields, version = archive.load(self._path(name, request))
+                if version <= newest:
+                    return Chain(**fields)
+        entry, path = make(), self._path(self.name, request)
+        try:
+            entry.save(path)
+            return Chain.load(path)  # so that the first use gives just what later ones will
+        except (OSError, ChainOfImagesError) as error:
+            raise mishap(ChainOfImagesError(f"Cannot write to the cache: {error}")) from error
+
+    def _path(self, name: str, request: object) -> Path:
+        key = hashlib.sha256(json.dumps([name, request]).encode()).hexdigest()
+        return self._folder / f"{key}.chain"

@@ -10,6 +10,8 @@ from chainofimages._core.errors import ChainOfImagesError
 class MissingExtraError(ChainOfImagesError, ImportError):
     """A feature's packages are not installed."""
 
+    _mishap = True
+
 
 @contextmanager
 def needs(*extras: str) -> Iterator[None]:
@@ -17,13 +19,19 @@ def needs(*extras: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        from importlib.metadata import requires
-
-        # The command names the packages themselves, so it works however this one was installed.
-        wanted = re.compile(rf"extra == .({'|'.join(extras)}).")
-        lines = [line for line in requires("chainofimages") or () if wanted.search(line)]
-        packages = " ".join(sorted({f'"{line.split(";")[0].strip()}"' for line in lines}))
         raise MissingExtraError(
             f"{error.name} is not installed. This feature needs the extra "
-            f"[{','.join(extras)}]: pip install {packages}"
+            f"[{','.join(extras)}]: pip install {' '.join(sorted(_packages(extras)))}"
         ) from error
+
+
+def _packages(extras: tuple[str, ...]) -> set[str]:
+    """The command names the packages themselves, so it works however this one was installed."""
+    from importlib.metadata import PackageNotFoundError, requires
+
+    try:
+        lines = requires("chainofimages") or []
+    except PackageNotFoundError:  # as on a Ray node that was only sent the code
+        return {f'"/path/to/clone[{",".join(extras)}]"'}
+    wanted = re.compile(rf"extra == .({'|'.join(extras)}).$")
+    return {f'"{line.split(";")[0].strip()}"' for line in lines if wanted.search(line)}

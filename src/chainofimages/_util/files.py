@@ -2,8 +2,9 @@
 
 import json
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.stored import StrPath
@@ -23,12 +24,18 @@ def check_settings(stored: Mapping[str, Any], wanted: Mapping[str, Any], path: S
         )
 
 
-def read_text(path: StrPath) -> str:
-    """Read a user's UTF-8 file."""
+@contextmanager
+def opened_text(path: StrPath) -> Iterator[TextIO]:
+    """A user's UTF-8 file."""
     try:
-        return Path(path).read_text(encoding="utf-8-sig")
+        with Path(path).open(encoding="utf-8-sig") as file:
+            yield file
     except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
+        with Path(path).open("rb") as raw:
+            lines = enumerate(raw, 1)
+            line = next(
+                (n for n, text in lines if text.decode(errors="ignore").encode() != text), 1
+            )
         raise ChainOfImagesError(
             f"{path}, line {line}: not UTF-8. Save the file as UTF-8."
         ) from error
@@ -36,15 +43,21 @@ def read_text(path: StrPath) -> str:
         raise ChainOfImagesError(f"Cannot open {path}: {error.strerror}.") from error
 
 
+def read_text(path: StrPath) -> str:
+    with opened_text(path) as file:
+        return file.read()
+
+
 def json_lines(path: StrPath) -> Iterator[tuple[str, dict[str, Any]]]:
     """Each object of a user's JSON Lines file, after its place for use in a message."""
-    for number, line in enumerate(read_text(path).split("\n"), 1):
-        if line.strip():
-            place = f"{path}, line {number}"
-            try:
-                row = json.loads(line)
-            except (ValueError, RecursionError) as error:
-                raise ChainOfImagesError(f"{place}: not valid JSON ({error}).") from error
-            if not isinstance(row, dict):
-                raise ChainOfImagesError(f"{place}: expected one JSON object on each line.")
-            yield place, row
+    with opened_text(path) as file:
+        for number, line in enumerate(file, 1):
+            if line.strip():
+                place = f"{path}, line {number}"
+                try:
+                    row = json.loads(line)
+                except (ValueError, RecursionError) as error:
+                    raise ChainOfImagesError(f"{place}: not valid JSON ({error}).") from error
+                if not isinstance(row, dict):
+                    raise ChainOfImagesError(f"{place}: expected one JSON object on each line.")
+                yield place, row

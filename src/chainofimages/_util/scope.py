@@ -13,7 +13,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from chainofimages._core.errors import ChainOfImagesError, LimitError
+from chainofimages._core.errors import ChainOfImagesError, LimitError, mishap
 
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
@@ -27,6 +27,7 @@ class Scope:
     timeout: float = float("inf")
     max_tokens: int | None = None
     tokens: int = 0
+    calls: int = 0
     loop: AbstractEventLoop | None = None  # the caller's, in an async call
     cancelled: threading.Event = field(default_factory=threading.Event)
     started: float = field(default_factory=time.monotonic)
@@ -53,9 +54,9 @@ def check() -> None:
     """Raise if the run was cancelled, or is out of time."""
     for scope in _scopes():
         if scope.cancelled.is_set():
-            raise ChainOfImagesError("The run was cancelled.")
+            raise mishap(ChainOfImagesError("The run was cancelled."))
         if time.monotonic() - scope.started > scope.timeout:
-            raise LimitError(f"The run passed its time limit, timeout={scope.timeout} s.")
+            raise mishap(LimitError(f"The run passed its time limit, timeout={scope.timeout} s."))
 
 
 def remaining() -> float:
@@ -71,6 +72,11 @@ def tokens_left() -> float:
 def spend_tokens(count: int) -> None:
     if scope := _CURRENT.get():
         scope.tokens += count
+
+
+def count_call() -> None:
+    for scope in _scopes():
+        scope.calls += 1
 
 
 def check_tokens() -> None:

@@ -119,18 +119,21 @@ def is_long(table: Table) -> bool:
     return length(table) > _SHORT_ROWS or length(table) * len(table) > _SHORT_CELLS
 
 
-def in_words(data: Mapping[str, Table], *, whole: bool) -> str:
-    """Each table's name, length, columns and rows. Unless `whole`, a long one shows its first."""
+def in_words(data: Mapping[str, Table], *, whole: bool, brief: bool = False) -> str:
+    """Each table's name, length, columns and rows.
+
+    Unless `whole`, a long table shows only its first rows. With `brief`, any table does.
+    """
     text = io.StringIO()
     for name, table in data.items():
         columns = ", ".join(f"{key} ({kind(column)})" for key, column in table.items())
         rows: Iterable[Iterable[Any]] = zip(*table.values(), strict=True)
-        if brief := is_long(table) and not whole:
+        if cut := (brief and length(table) > _FIRST_ROWS) or (is_long(table) and not whole):
             rows = (
                 [c[:80] if isinstance(c, str) else c for c in r] for r in islice(rows, _FIRST_ROWS)
             )
         text.write(f'The table "{name}" has {length(table):,} rows, and the columns {columns}.')
-        text.write(" It starts:\n" if brief else "\n")
+        text.write(" It starts:\n" if cut else "\n")
         csv.writer(text, lineterminator="\n").writerows([table, *rows])
         text.write("\n")
     return text.getvalue()

@@ -17,7 +17,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any, TypeVar, cast
 
-from chainofimages._core.errors import ChainOfImagesError, DrawingError
+from chainofimages._core.errors import ChainOfImagesError, DrawingError, mishap
 from chainofimages._util import scope, worker
 
 SETTING = "CHAINOFIMAGES_WORKERS"
@@ -30,6 +30,8 @@ _T = TypeVar("_T")
 
 class WorkerError(ChainOfImagesError):
     """A worker could not start, which is no fault of the drawing."""
+
+    _mishap = True
 
 
 def call(function: Callable[..., _T], *arguments: object, seconds: float) -> _T:
@@ -48,7 +50,7 @@ def call(function: Callable[..., _T], *arguments: object, seconds: float) -> _T:
 
 
 def _refusal(cause: str) -> DrawingError:
-    return DrawingError(f"The drawing {cause}. Make it simpler.")
+    return mishap(DrawingError(f"The drawing {cause}. Make it simpler."))
 
 
 def _pool_size() -> int:

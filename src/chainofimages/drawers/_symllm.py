@@ -1,12 +1,17 @@
 """The paper's own drawer. Importing this file loads no model library."""
 
+import tempfile
+import weakref
 from collections.abc import Iterator
-from functools import partial
+from pathlib import Path
 from typing import Any
 
 from chainofimages._core.stored import StrPath
 from chainofimages._core.types import Canvas, Reply
 from chainofimages._util.extras import needs
+from chainofimages._util.reprs import with_more
+
+_MAX_NEW_TOKENS = 4096
 
 
 class SyMLLM:
@@ -19,7 +24,11 @@ class SyMLLM:
     size: int
     """The picture size that the model was trained at."""
     _decoder: Any
-    _source: tuple[str, dict[str, Any]]
+    _is_local_model = True
+    _device: str | None
+    _name: str
+    _folder: Path
+    _options: dict[str, Any]
 
     def __init__(self) -> None:
         raise TypeError("Load a checkpoint with SyMLLM.from_pretrained(name).")
@@ -33,7 +42,7 @@ class SyMLLM:
         device: str | None = None,
         dtype: str | None = None,
         speculative: bool = True,
-        max_new_tokens: int = 4096,
+        max_new_tokens: int = _MAX_NEW_TOKENS,
     ) -> "SyMLLM":
         """Load `"symllm-geometry"`, or a checkpoint's folder or hub id.
 
@@ -50,7 +59,12 @@ class SyMLLM:
         options: dict[str, Any] = {"speculative": speculative, "max_new_tokens": max_new_tokens}
         drawer = object.__new__(cls)
         drawer.size, drawer._decoder = model.config.size, _decoding.Decoder(model, **options)
-        drawer._source = str(name), options | {"device": device, "dtype": dtype}
+        drawer._name, drawer._device, drawer._folder = (
+            str(name),
+            device,
+            _checkpoint.locate(name).resolve(),
+        )
+        drawer._options = options | {"device": device, "dtype": dtype}
         return drawer
 
     def draw(self, canvas: Canvas, /) -> Iterator[str | Reply]:
@@ -58,8 +72,30 @@ class SyMLLM:
         yield from self._decoder.draw(canvas)
 
     def __repr__(self) -> str:
-        return f"SyMLLM.from_pretrained({self._source[0]!r})"
+        most = self._options["max_new_tokens"]
+        call = f"SyMLLM.from_pretrained({self._name!r})"
+        most = None if most == _MAX_NEW_TOKENS else most
+        return with_more(
+            call, device=self._device, dtype=self._options["dtype"], max_new_tokens=most
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # Another process, such as a Ray worker, loads the checkpoint itself.
-        return partial(SyMLLM.from_pretrained, self._source[0], **self._source[1]), ()
+        # Another process, such as a Ray worker, may share no disk with this one.
+        paths = (
+            path
+            for pattern in ("*.json", "*.safetensors", "*/adapter_*")
+            for path in self._folder.glob(pattern)
+        )
+        files = {path.relative_to(self._folder).as_posix(): path.read_bytes() for path in paths}
+        return _unpack, (self._name, files, self._options)
+
+
+def _unpack(name: str, files: dict[str, bytes], options: dict[str, Any]) -> SyMLLM:
+    folder = tempfile.TemporaryDirectory(prefix="chainofimages-")
+    for relative, content in files.items():
+        (path := Path(folder.name, relative)).parent.mkdir(exist_ok=True)
+        path.write_bytes(content)
+    drawer = SyMLLM.from_pretrained(folder.name, **options)
+    drawer._name = name
+    weakref.finalize(drawer, folder.cleanup)
+    return drawer

@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 from PIL import Image
 
 from chainofimages._core.chain import Chain
-from chainofimages._core.errors import ChainOfImagesError, ServiceError
-from chainofimages._core.protocols import VLM
-from chainofimages._core.types import Canvas, Message, Reply
+from chainofimages._core.errors import ChainOfImagesError
+from chainofimages._core.protocols import VLMLike
+from chainofimages._core.types import Canvas, Message, Reply, Usage
 from chainofimages._run.system import ChainOfImages
-from chainofimages._util.backends import as_vlm
+from chainofimages._util.backends import as_vlm, reply_of
+from chainofimages._util.scope import Scope
 from chainofimages.drawers import PromptedDrawer
 from chainofimages.evaluation._task import FORMAT, Question
 
@@ -51,19 +52,22 @@ class _Substitute:
     def rasterize(self, svg: str, /, *, size: int) -> Image.Image:
         return next(self._pictures)
 
+    def _instead_of(self, close_up: Image.Image) -> Image.Image:
+        return next(self._pictures)
+
     def imagine(self, prompt: str, /) -> Image.Image:
         return next(self._pictures)
 
 
 @dataclass(frozen=True)
 class _Asking:
-    vlm: VLM
+    vlm: VLMLike
 
     def chat(self, messages: Sequence[Message], /) -> str | Reply:
         *earlier, last = messages
         if '"Answer: ' not in last.text:
             last = Message(last.role, [*last.parts, FORMAT])
-        return self.vlm.chat((*earlier, last))
+        return reply_of(self.vlm, (*earlier, last))
 
 
 def _asking(system: ChainOfImages) -> ChainOfImages:
@@ -115,14 +119,19 @@ class Worker:
         question, started = item.question, time.monotonic()
         chain, right, error, retry = None, False, None, False
         measures: Mapping[str, float] = {}
+        tally = Scope()
         try:
-            chain = _asking(system).run(question.prompt)
+            with tally.entered():
+                chain = _asking(system).run(
+                    question.prompt, images=question.images, data=question.data
+                )
             if self.measure and arm == "images":
                 measures = self.measure(question, chain)
             right = bool(self.scorer(question, chain))
         except ChainOfImagesError as failure:
             chain, error = chain or failure.partial, str(failure)
-            retry = isinstance(failure, ServiceError)
+            retry = failure._mishap
+        usage = chain.usage if chain else Usage()
         row = {
             "number": item.number,
             "arm": arm,
@@ -134,7 +143,11 @@ class Worker:
             "error": error,
             "retry": retry,
             "pictures": len(chain.steps) if chain else 0,
-            "tokens": chain.usage.input_tokens + chain.usage.output_tokens if chain else 0,
+            "tokens": usage.input_tokens + usage.output_tokens,
+            "id": question.id,
+            "input_tokens": usage.input_tokens,
+            "calls": tally.calls,
+            "warnings": list(chain.warnings) if chain else [],
             "seconds": round(chain.timings["total"] if chain else time.monotonic() - started, 4),
             "measures": dict(measures),
         }

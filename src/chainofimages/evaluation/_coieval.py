@@ -17,7 +17,7 @@ from chainofimages._util.extras import needs
 from chainofimages.evaluation._formats import to_questions
 from chainofimages.evaluation._records import Record, records
 from chainofimages.evaluation._scorers import contains, normal, same_shape
-from chainofimages.evaluation._task import FORMAT, Question, Task
+from chainofimages.evaluation._task import FORMAT, Question, Task, stated
 
 NO_MATE = "no mate"
 _END = f"\n{FORMAT}"
@@ -43,10 +43,10 @@ def score_mate(question: Question, chain: Chain) -> bool:
     from chainofimages._tasks.chess.notation import moves_named, parse
 
     board = parse(question.text)
-    moves = moves_named(board, chain.answer or "")
+    moves = moves_named(board, stated(chain))
     if question.answers == (NO_MATE,):
         declined = any(isinstance(warning, Declined) for warning in chain.warnings)
-        return not moves and (declined or NO_MATE in normal(chain.answer or ""))
+        return not moves and (declined or NO_MATE in normal(stated(chain)))
     if len(moves) != 1 or (move := moves.pop()) is None:
         return False
     board.push(move)
@@ -69,7 +69,7 @@ def _checkmate(name: str, path: Path) -> Task:
 
 
 def _score_square(question: Question, chain: Chain) -> bool:
-    squares = set(re.findall(r"[a-h][1-8]", normal(chain.answer or ""))) - {question.text[-2:]}
+    squares = set(re.findall(r"[a-h][1-8]", normal(stated(chain)))) - {question.text[-2:]}
     return len(squares) == 1 and squares.pop() in question.answers
 
 
@@ -94,7 +94,7 @@ def _deduction(name: str, path: Path) -> Task:
 
 
 def _score_matrix(question: Question, chain: Chain) -> bool:
-    return same_shape(chain.answer or "", question.answers[0])
+    return same_shape(stated(chain), question.answers[0])
 
 
 def _matrices(name: str, path: Path) -> Task:
@@ -111,7 +111,7 @@ def _dialog(name: str, path: Path) -> Task:
 
 def _mmlu(name: str, path: Path) -> Task:
     def rows() -> Iterator[Record]:
-        for place, row in records(path, ("question", "a", "b", "c", "d", "answer")):
+        for place, row in records(path, header=("question", "a", "b", "c", "d", "answer")):
             answer = str(row.get("answer", ""))
             yield (
                 place,
@@ -133,7 +133,7 @@ def _scenes(path: Path, ask: str, reference: str) -> list[Question]:
 
 
 def _score_location(question: Question, chain: Chain) -> bool:
-    return contains(chain.answer or "", question.answers[0])
+    return contains(stated(chain), question.answers[0])
 
 
 def _location(name: str, path: Path) -> Task:

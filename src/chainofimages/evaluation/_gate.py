@@ -1,12 +1,14 @@
 """The paper's selection step: for what share of a set would a picture help?"""
 
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
 
 from tqdm import tqdm
 
 from chainofimages._core.errors import ChainOfImagesError, excerpt
 from chainofimages._core.protocols import VLMLike
 from chainofimages._core.types import Canvas
+from chainofimages._sketchpad.pad import Sketchpad
+from chainofimages._util.threads import merged
 from chainofimages.drawers._prompted import PromptedDrawer, ask_one_word
 from chainofimages.evaluation._statistics import Estimate, proportion, require_statistics
 from chainofimages.evaluation._task import Question, Task, sampled
@@ -25,13 +27,13 @@ def gate_share(
     require_statistics()
     questions = sampled(task, sample, seed)
 
-    def verdict(question: Question) -> str | None:
-        return ask_one_word(vlm, PromptedDrawer.gate_prompt, Canvas(question.prompt))[0]
+    def verdict(question: Question) -> Iterator[str | None]:
+        pad = Sketchpad(images=question.images, data=question.data)
+        canvas = Canvas(question.prompt, images=pad.images, data=pad.data)
+        yield ask_one_word(vlm, PromptedDrawer.gate_prompt, canvas)[0]
 
-    with ThreadPoolExecutor(concurrency) as pool:
-        verdicts = list(
-            tqdm(pool.map(verdict, questions), total=len(questions), disable=not progress)
-        )
+    found = merged(verdict, questions, concurrency)
+    verdicts = list(tqdm(found, total=len(questions), disable=not progress))
     yes, no = verdicts.count("yes"), verdicts.count("no")
     if not yes + no:
         raise ChainOfImagesError(f"The model never said yes or no for {excerpt(task.name)}.")

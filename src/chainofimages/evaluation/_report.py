@@ -18,6 +18,7 @@ from chainofimages.evaluation._results import COLUMNS, read_header, read_rows
 from chainofimages.evaluation._statistics import Estimate, paired_difference, proportion
 
 _RIGHT, _WRONG = 1, 2
+_COSTS = ("pictures", "tokens", "input_tokens", "calls", "seconds")
 _LISTED = 50  # failures of each arm on the page, and different errors in the table
 
 
@@ -31,7 +32,7 @@ class Report:
         self._marks = {arm: bytearray(self._settings["count"]) for arm in self._settings["arms"]}
         self._sums: dict[tuple[str, str | None], Counter[str]] = defaultdict(Counter)
         self._measures: dict[str, None] = {}
-        self._errors = Counter[str]()
+        self._errors, self._warnings = Counter[str](), Counter[str]()
         self._unserved = 0
         first: dict[str, int] = {}
         for row in read_rows(self._folder):
@@ -40,7 +41,11 @@ class Report:
             first[group] = min(first.get(group, row["number"]), row["number"])
             self._unserved += row["retry"]
             self._measures |= dict.fromkeys(row["measures"])
-            figures = {name: row[name] for name in ("right", "pictures", "tokens", "seconds")}
+            figures = {name: row[name] for name in ("right", *_COSTS)}
+            for warning in row["warnings"]:
+                warning = re.sub(r"^Step \d+: ", "", warning)
+                if warning in self._warnings or len(self._warnings) < _LISTED:
+                    self._warnings[warning] += 1
             figures |= {"n": 1, "errors": bool(row["error"])} | row["measures"]
             self._sums[arm, None].update(figures)
             self._sums[arm, group].update(figures)
@@ -70,7 +75,8 @@ class Report:
         return paired_difference(pairs[_RIGHT, _WRONG], pairs[_WRONG, _RIGHT], total)
 
     def mean(self, figure: str, arm: str = "images", *, group: str | None = None) -> float:
-        """The mean of `pictures`, `tokens`, `seconds`, `errors`, or a `Task.measure` figure."""
+        """The mean of `pictures`, `tokens`, `input_tokens`, `calls`, `seconds`, `errors`, or a
+        `Task.measure` figure."""
         totals = self._totals(arm, group)
         if figure not in totals:
             raise KeyError(f"There is no figure {figure!r}.")
@@ -83,6 +89,8 @@ class Report:
             widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
             lines += ["", *("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)]
         lines += ["", *self._notes(), *(f"{n} × error: {text}" for text, n in self._errors.items())]
+        lines += [f"{n} × warning: {text}" for text, n in self._warnings.most_common(5)]
+        lines += [""] * bool(lines[-1]) + [self._verdict()]
         return "\n".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", line) for line in lines).rstrip()
 
     def to_html(self, path: StrPath) -> None:
@@ -95,6 +103,7 @@ class Report:
         page = render(
             "report.html", settings=self._settings, names=ARMS, chart=chart, tables=self._tables(),
             paper=PAPER.get(self._settings["task"], {}), notes=self._notes(), errors=self._errors,
+            warnings=self._warnings, verdict=self._verdict(),
             failures={arm: self._failures(arm) for arm in self.arms},
         )  # fmt: skip
         with atomic_write(path) as file:
@@ -107,7 +116,7 @@ class Report:
             writer = csv.writer(text)
             writer.writerow(COLUMNS)
             for row in read_rows(self._folder):
-                row["expected"] = " | ".join(row["expected"])
+                row |= {name: " | ".join(row[name]) for name in ("expected", "warnings")}
                 writer.writerow(_inert(row[name]) for name in COLUMNS)
             text.detach()
 
@@ -123,10 +132,22 @@ class Report:
         def cell(arm: str, group: str | None) -> str:
             return str(self.accuracy(arm, group=group)) if (arm, group) in self._sums else ""
 
-        arms = [["Arm", "Accuracy % [95% CI]", "n", "Errors", "Pictures", "Tokens", "Seconds"]]
+        arms = [
+            [
+                "Arm",
+                "Accuracy % [95% CI]",
+                "n",
+                "Errors",
+                "Pictures",
+                "Tokens",
+                "Of them read",
+                "Calls",
+                "Seconds",
+            ]
+        ]
         for arm in self.arms:
             counts = [str(self._sums[arm, None][name] + 0) for name in ("n", "errors")]
-            means = [f"{self.mean(name, arm):.4g}" for name in ("pictures", "tokens", "seconds")]
+            means = [f"{round(self.mean(name, arm), 3):g}" for name in _COSTS]
             arms.append([ARMS[arm], cell(arm, None), *counts, *means])
 
         pairs = [["Paired difference", "Points [95% CI]", "n", "p"]]
@@ -135,7 +156,7 @@ class Report:
             for other in order[place + 1 :]:
                 if any(map(min, self._marks[arm], self._marks[other])):
                     gap = self.difference(arm, other)
-                    pairs.append([f"{arm} − {other}", str(gap), str(gap.n), f"{gap.p:.2g}"])
+                    pairs.append([f"{arm} - {other}", str(gap), str(gap.n), f"{gap.p:.2g}"])
 
         paper = PAPER.get(self._settings["task"], {})
         levels = [
@@ -156,6 +177,30 @@ class Report:
         tables = {"Arms": arms, "Differences": pairs, "Levels": levels}
         return {title: rows for title, rows in tables.items() if len(rows) > 1}
 
+    def _verdict(self) -> str:
+        marks = self._marks
+        others = [
+            a
+            for a in ("text", "blank", "swapped")
+            if "images" in marks and any(map(min, marks.get(a, b""), marks["images"]))
+        ]
+        if not others:
+            return "This run cannot say whether pictures helped: that takes the images arm and another."
+        gap, against = self.difference("images", others[0]), ARMS[others[0]].lower()
+        sure = gap.p is not None and gap.p < 0.05 and not gap.low <= 0 <= gap.high
+        finding = (
+            "It is not clear whether pictures helped"
+            if not sure
+            else "Pictures helped"
+            if gap.value > 0
+            else "Pictures did harm"
+        )
+        return (
+            f"{finding}: accuracy was {abs(100 * gap.value):.1f} points {'lower' if gap.value < 0 else 'higher'} than with "
+            f"{against} on {gap.n:,} questions, and with 95% confidence the true difference is between "
+            f"{100 * gap.low:+.1f} and {100 * gap.high:+.1f}."
+        )
+
     def _notes(self) -> list[str]:
         notes = [f"{ARMS[arm]} was not run: {why}." for arm, why in self._skipped.items()]
         if judge := self._settings["judge"]:
@@ -163,7 +208,9 @@ class Report:
         if missing := sum(marks.count(0) for marks in self._marks.values()):
             notes.append(f"The run is unfinished: {missing} results are missing.")
         if self._unserved:
-            notes.append(f"A service failed for {self._unserved} results. Run again to retry them.")
+            notes.append(
+                f"{self._unserved} errors were not the model's answer. Run again to retry them."
+            )
         return notes
 
 

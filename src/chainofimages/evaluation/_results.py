@@ -8,8 +8,9 @@ from typing import Any
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.stored import atomic_write, check_stamp, stamp
 from chainofimages._util.files import check_settings
+from chainofimages._util.reprs import as_in_format_1
 
-VERSION = 1
+VERSION = 2
 FILE = "results.jsonl"
 COLUMNS = (
     "number",
@@ -23,7 +24,13 @@ COLUMNS = (
     "pictures",
     "tokens",
     "seconds",
+    "id",
+    "input_tokens",
+    "calls",
+    "warnings",
 )
+_SINCE_2 = {"id": "", "input_tokens": 0, "calls": 0, "warnings": [], "retry": False}
+_DRAW_PROMPT_IN_1 = ("Draw only what is stated.", "You may add auxiliary lines.")
 
 
 def open_run(folder: Path, settings: dict[str, Any], skipped: dict[str, str]) -> None:
@@ -33,7 +40,18 @@ def open_run(folder: Path, settings: dict[str, Any], skipped: dict[str, str]) ->
         header = stamp("results", VERSION) | {"settings": settings, "skipped": skipped}
         with atomic_write(path) as file:
             file.write(json.dumps(header).encode() + b"\n")
-    check_settings(read_header(folder)["settings"], settings, path)
+    header = read_header(folder)
+    stored = header["settings"]
+    if header["version"] == 1:  # It recorded fewer settings, and one default has been reworded.
+        stored = {
+            k: v.replace(*_DRAW_PROMPT_IN_1) if isinstance(v, str) else v for k, v in stored.items()
+        }
+        settings = {
+            k: as_in_format_1(v) if isinstance(v, str) else v
+            for k, v in settings.items()
+            if k in stored
+        }
+    check_settings(stored, settings, path)
     with path.open("rb+") as file:
         file.truncate(sum(len(line) for line in file if line.endswith(b"\n")))
 
@@ -61,7 +79,7 @@ def read_header(folder: Path) -> dict[str, Any]:
 def read_rows(folder: Path) -> Iterator[dict[str, Any]]:
     """Each result once, even if two runs at the same time both wrote it.
 
-    A row marked `retry` records a service's failure, and any later row takes its place.
+    A row marked `retry` records a failure that was not the model's answer, and any later row takes its place.
     """
     settings = read_header(folder)["settings"]
     seen = {arm: bytearray(settings["count"]) for arm in settings["arms"]}
@@ -71,7 +89,9 @@ def read_rows(folder: Path) -> Iterator[dict[str, Any]]:
     for number, row in enumerate(lines, 2):
         try:
             repeated, retry = seen[row["arm"]][row["number"]], row.get("retry", False)
-            row = {name: row[name] for name in (*COLUMNS, "measures", "chain")} | {"retry": retry}
+            row = {
+                name: (_SINCE_2 | row)[name] for name in (*COLUMNS, "measures", "chain", "retry")
+            }
         except (KeyError, IndexError, TypeError) as error:
             raise ChainOfImagesError(f"{folder / FILE} is damaged at line {number}.") from error
         if repeated:

@@ -4,8 +4,8 @@ import hashlib
 import json
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import closing
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from tqdm import tqdm
@@ -13,10 +13,13 @@ from tqdm import tqdm
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.stored import StrPath
 from chainofimages._run.system import ChainOfImages
+from chainofimages._util.extras import needs
 from chainofimages._util.reprs import describe, hides_settings
-from chainofimages.evaluation._arms import ARMS, Item, Worker, text_only
+from chainofimages._util.threads import merged
+from chainofimages.evaluation._arms import ARMS, Item, Outcome, Worker, text_only
+from chainofimages.evaluation._attachments import fingerprint
 from chainofimages.evaluation._coieval import ModelJudge
-from chainofimages.evaluation._executors import Job, on_ray, on_threads
+from chainofimages.evaluation._ray import on_ray
 from chainofimages.evaluation._report import Report
 from chainofimages.evaluation._results import FILE, open_run, read_rows
 from chainofimages.evaluation._statistics import require_statistics
@@ -64,53 +67,78 @@ def evaluate(
         raise ChainOfImagesError(
             f"Nothing to run: {'; '.join(skipped.values()) or 'no questions'}."
         )
-    digest = hashlib.sha256()
+    digest, tables = hashlib.sha256(), dict[Path, str]()
     for question in questions:
-        digest.update(json.dumps([question.prompt, question.answers, question.group]).encode())
+        whole = [question.prompt, question.answers, question.group, *fingerprint(question, tables)]
+        digest.update(json.dumps(whole).encode())
     settings = {
         "task": task.name,
         "system": describe(system),
         "baseline": baseline and describe(baseline),
         "judge": describe(task.scorer.vlm) if isinstance(task.scorer, ModelJudge) else None,
+        "scorer": describe(task.scorer),
+        "measure": task.measure and describe(task.measure),
         "arms": arms,
         "sample": sample,
         "seed": seed,
         "count": len(questions),
         "questions": digest.hexdigest(),
     }
-    open_run(folder, settings, skipped)
-
-    done, kept = {arm: bytearray(len(questions)) for arm in arms}, Counter[str]()
-    for row in read_rows(folder):
-        done[row["arm"]][row["number"]] = not row["retry"]
-        kept[row["arm"]] += bool(row["chain"])
-    jobs = _jobs(questions, done)
-    outcomes = (
-        on_ray(worker, jobs, concurrency, ray) if ray else on_threads(worker, jobs, concurrency)
-    )
-    total, finished = len(arms) * len(questions), sum(map(sum, done.values()))
-    if finished and (hides_settings(system) or hides_settings(baseline)):
-        warnings.warn(
-            f"Reusing {finished} results from {folder}. A backend's repr does not show its "
-            "settings, so a change to them goes unnoticed. For a changed system, use a new folder.",
-            stacklevel=2,
+    with _alone_in(folder):
+        open_run(folder, settings, skipped)
+        done, kept = {arm: bytearray(len(questions)) for arm in arms}, Counter[str]()
+        for row in read_rows(folder):
+            done[row["arm"]][row["number"]] = not row["retry"]
+            kept[row["arm"]] += bool(row["chain"])
+        total, finished = len(arms) * len(questions), sum(map(sum, done.values()))
+        if finished and (hides_settings(system) or hides_settings(baseline)):
+            warnings.warn(
+                f"Reusing {finished} results from {folder}. A backend's repr does not show its "
+                "settings, so a change to them goes unnoticed. For a changed system, use a new folder.",
+                stacklevel=2,
+            )
+        jobs = _jobs(questions, done)
+        outcomes = (
+            on_ray(worker, jobs, concurrency, ray)
+            if ray
+            else merged(worker.outcomes, jobs, concurrency)
         )
-    with (
-        closing(outcomes),
-        (folder / FILE).open("ab", buffering=0) as file,
-        tqdm(total=total, initial=finished, disable=not progress, desc=task.name) as bar,
-    ):
+        with closing(outcomes):
+            _record(
+                tqdm(outcomes, task.name, total, initial=finished, disable=not progress),
+                folder,
+                kept,
+            )
+        return Report(folder)
+
+
+@contextmanager
+def _alone_in(folder: Path) -> Iterator[None]:
+    """The system lifts the lock when its process ends, however that happens."""
+    with needs("eval"):
+        import filelock
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        held = filelock.FileLock(folder / ".lock").acquire(blocking=False)
+    except filelock.Timeout:
+        raise ChainOfImagesError(
+            f"Another evaluation is running in {folder}. Wait for it, or use another folder."
+        ) from None
+    with held:
+        yield
+
+
+def _record(outcomes: Iterable[Outcome], folder: Path, kept: Counter[str]) -> None:
+    with (folder / FILE).open("ab", buffering=0) as file:
         for row, chain in outcomes:
             row["chain"] = chain is not None and kept[row["arm"]] < KEPT_CHAINS
             if chain and row["chain"]:
                 chain.save(folder / "chains" / f"{row['arm']}-{row['number']}.chain")
                 kept[row["arm"]] += 1
             file.write(json.dumps(row).encode() + b"\n")
-            bar.update()
-    return Report(folder)
 
 
-def _jobs(questions: Sequence[Question], done: dict[str, bytearray]) -> Iterator[Job]:
+def _jobs(questions: Sequence[Question], done: dict[str, bytearray]) -> Iterator[list[Item]]:
     """Pairs of questions that swap pictures. An odd one out makes the last pair a triple."""
     count = len(questions)
     for start in range(0, max(count - 1, 1), 2):

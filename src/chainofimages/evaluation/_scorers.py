@@ -4,7 +4,9 @@ import re
 from collections.abc import Sequence
 from fractions import Fraction
 
+from chainofimages._util.answers import first_sentence
 from chainofimages._util.numbers import NUMBER_WORDS, plain
+from chainofimages.evaluation._values import same_value, undressed
 
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()  # noqa: SIM905
 _VALUES = NUMBER_WORDS | {word: 10 * tens for tens, word in enumerate(_TENS, 2)}
@@ -22,6 +24,10 @@ _LETTER = re.compile(
 )
 _VERDICTS = ({"yes", "true"}, {"no", "false"})
 _HEDGE = re.compile(r"\b(?:or|not|neither|cannot)\b|n't\b")
+_QUOTED = re.compile(r'"([^"\n]++)"|(?<!\w)[\'‘]([^\'\n]++)\'(?!\w)')
+_RETRACTION = re.compile(
+    r"(?i)^\(?(?:or|and|but|wait|no)\b|\b(?:alternatively|actually|maybe|perhaps|could also)\b"
+)
 # Words and signs that make a number stand for another.
 _MODIFIER = re.compile(
     r"\b(?:not|than|least|most|or more|or less|or fewer|[mb]illion|thousand|hundred|dozen|squared"
@@ -31,8 +37,10 @@ _MODIFIER = re.compile(
 
 def normal(text: str) -> str:
     text = re.sub(r"(?i)\b(?:negative|minus) ", "-", text)
-    text = re.sub(r"\\[dt]?frac\{(\d+)\}\{(\d+)\}", r"\1/\2", plain(text))
-    return " ".join(re.sub(r"[*_`$\"“”]", "", text).casefold().split()).removesuffix(".")
+    text = re.sub(r"\\[dt]?frac\{(\d+)\}\{(\d+)\}", r"\1/\2", undressed(plain(text)))
+    return " ".join(
+        re.sub(r"[*_`$\"“”]", "", re.sub(r"(?<=[\d)])\*\*(?=[\d(])", "^", text)).casefold().split()
+    ).removesuffix(".")
 
 
 def numbers_in(text: str) -> list[Fraction]:
@@ -62,12 +70,36 @@ def is_right(answer: str, answers: Sequence[str], choices: Sequence[str] = ()) -
 def _same(answer: str, expected: str) -> bool:
     if _bare(answer) == _bare(expected):
         return True
+    if (equal := same_value(answer, expected)) is not None:
+        return equal
     number = re.sub(r"^(-?\d+),(\d\d?)$", r"\1.\2", normal(expected).removesuffix("%"))
     if _NUMBER.fullmatch(number):
         return set(numbers_in(answer)) == set(numbers_in(number)) and not _MODIFIER.search(
             normal(answer)
         )
-    return any({_yes_or_no(answer), _bare(expected)} <= words for words in _VERDICTS)
+    if any({_yes_or_no(answer), _bare(expected)} <= words for words in _VERDICTS):
+        return True
+    return _singled_out(answer) == _bare(expected)
+
+
+def _singled_out(answer: str) -> str | None:
+    """What one sentence puts forward: the one thing that it quotes, or what follows its "is"."""
+    quoted = {_bare(a or b) for a, b in _QUOTED.findall(plain(answer))}
+    rest = normal(_QUOTED.sub("", plain(answer)))
+    if _HEDGE.search(rest) or first_sentence(answer) != answer.strip():
+        return None
+    if quoted:
+        return quoted.pop() if len(quoted) == 1 else None
+    stated = re.fullmatch(r".*\b(?:is|says|reads|spells|shows):? (.+)", rest)
+    return _bare(stated[1]) if stated else None
+
+
+def without_explanation(answer: str) -> str:
+    """The first sentence of a marked answer, if the rest is prose that offers no other."""
+    first = first_sentence(answer)
+    rest = answer.strip().removeprefix(first).lstrip(".!*\n ")
+    explains = re.match(r"\(?[A-Za-z][a-z']*+,?(?: \S++){2}", rest) and not _RETRACTION.search(rest)
+    return first if explains else answer
 
 
 def _yes_or_no(answer: str) -> str:

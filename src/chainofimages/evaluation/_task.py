@@ -5,10 +5,12 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from string import ascii_uppercase
+from typing import Any
 
 from chainofimages._core.chain import Chain
+from chainofimages._core.images import ImageLike
 from chainofimages._core.protocols import SymbolicDrawer
-from chainofimages.evaluation._scorers import is_right
+from chainofimages.evaluation._scorers import is_right, without_explanation
 
 FORMAT = 'End your reply with "Answer: ...".'
 
@@ -23,12 +25,21 @@ class Question:
     choices: Sequence[str] = ()
     group: str = ""
     """The level that results are broken down by."""
+    images: Sequence[ImageLike] = ()
+    """As for `run`. Paths are opened only when the question's turn comes."""
+    data: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    """Its tables, as for `run`."""
+    id: str = ""
+    """Its name in your own set, which the results repeat."""
 
     def __post_init__(self) -> None:
         for name, given in (("answers", self.answers), ("choices", self.choices)):
             if not isinstance(given, list | tuple) or not all(isinstance(x, str) for x in given):
                 raise TypeError(f'{name} must be a list of strings, such as ["4"], not {given!r}.')
             object.__setattr__(self, name, tuple(given))
+        if not isinstance(self.images, list | tuple):
+            raise TypeError("images must be a list, even of one image.")
+        object.__setattr__(self, "images", tuple(self.images))
         if not self.answers:
             raise TypeError("A question needs at least one right answer.")
         if len(self.choices) > len(ascii_uppercase):
@@ -45,8 +56,14 @@ class Question:
         return f'{self.text}\n{listed}\nChoose one, and end your reply with "Answer: <letter>".'
 
 
+def stated(chain: Chain) -> str:
+    """The answer to score. A model may explain a marked answer straight after giving it."""
+    answer = chain.answer or ""
+    return answer if answer == (chain.reply or "").strip() else without_explanation(answer)
+
+
 def score_answer(question: Question, chain: Chain) -> bool:
-    return is_right(chain.answer or "", question.answers, question.choices)
+    return is_right(stated(chain), question.answers, question.choices)
 
 
 @dataclass(frozen=True)
@@ -57,7 +74,7 @@ class Task:
     questions: Sequence[Question] = field(repr=False)
     _: KW_ONLY
     scorer: Callable[[Question, Chain], bool] = score_answer
-    """By default: the right choice, the same number, or the same text."""
+    """By default: the right choice, the same value, or the same text."""
     measure: Callable[[Question, Chain], Mapping[str, float]] | None = None
     """More figures for each chain of images, which the report averages."""
     drawer: SymbolicDrawer | None = None

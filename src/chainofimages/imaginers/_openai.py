@@ -7,10 +7,10 @@ from typing import Any
 import httpx
 from PIL import Image
 
-from chainofimages._core.errors import ChainOfImagesError
+from chainofimages._core.errors import ChainOfImagesError, ServiceError
 from chainofimages._core.images import on_white, opened
 from chainofimages._util.http import RefusalError, openai_service, reading
-from chainofimages._util.reprs import spelled
+from chainofimages._util.reprs import spelled, with_more
 
 _CURRENT = "gpt-image-2.6-flare"
 _REFUSALS = ("content_policy_violation", "moderation_blocked", "contentFilter")
@@ -54,7 +54,12 @@ class OpenAIImages:
         }
         self._fields = {name: value for name, value in given.items() if value} | dict(extra or {})
         self._service = openai_service(
-            base_url, api_key, client=client, timeout=timeout, max_retries=max_retries
+            base_url,
+            api_key,
+            client=client,
+            timeout=timeout,
+            max_retries=max_retries,
+            extra=self._fields,
         )
 
     def imagine(self, prompt: str, /) -> Image.Image:
@@ -68,7 +73,7 @@ class OpenAIImages:
         try:
             image = on_white(opened(content))
         except (OSError, ValueError) as error:
-            raise ChainOfImagesError(
+            raise ServiceError(
                 f"{self._model} returned a file that is not a usable picture."
             ) from error
         image.info.clear()
@@ -102,4 +107,5 @@ class OpenAIImages:
             raise
 
     def __repr__(self) -> str:
-        return spelled(self, self._model, base_url=self._service.address, extra=self._fields)
+        call = spelled(self, self._model, base_url=self._service.address, extra=self._fields)
+        return with_more(call, api_version=self._service.api_version)

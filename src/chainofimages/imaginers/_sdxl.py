@@ -7,9 +7,9 @@ from typing import Any
 
 from PIL.Image import Image
 
-from chainofimages._core.errors import ChainOfImagesError
+from chainofimages._core.errors import ChainOfImagesError, mishap
 from chainofimages._util.extras import needs
-from chainofimages._util.reprs import spelled
+from chainofimages._util.reprs import spelled, with_more
 
 _BASE = "stabilityai/stable-diffusion-xl-base-1.0"
 _HAVE_FP16_FILES = (_BASE, "stabilityai/sdxl-turbo")
@@ -30,6 +30,8 @@ class SDXL:
         device: By default CUDA or Apple's MPS where there is one, otherwise the CPU.
         dtype: By default float16 on a GPU, and float32 on the CPU.
     """
+
+    _is_local_model = True
 
     def __init__(
         self,
@@ -95,8 +97,7 @@ class SDXL:
             from diffusers import StableDiffusionXLPipeline
 
             from chainofimages._util.devices import choose
-        apple = "mps" if torch.backends.mps.is_available() else None
-        device, _ = choose(self._device or apple, None)
+        device, _ = choose(self._device, None, half=True)
         _, dtype = choose(device, self._dtype or ("float32" if device.type == "cpu" else "float16"))
         variant = "fp16" if dtype == torch.float16 and self._name in _HAVE_FP16_FILES else None
         try:
@@ -108,7 +109,7 @@ class SDXL:
                 add_watermarker=False,
             )
         except (OSError, ValueError) as error:
-            raise ChainOfImagesError(f"Cannot load {self._name}: {error}") from error
+            raise mishap(ChainOfImagesError(f"Cannot load {self._name}: {error}")) from error
         pipeline.set_progress_bar_config(disable=True)
         return pipeline.to(device)
 
@@ -116,4 +117,5 @@ class SDXL:
         return vars(self) | ({"_pipeline": None} if self._named else {})
 
     def __repr__(self) -> str:
-        return spelled(self, self._name, **self._given, seed=self._seed, dtype=self._dtype)
+        call = spelled(self, self._name, **self._given, seed=self._seed, dtype=self._dtype)
+        return with_more(call, device=self._device)

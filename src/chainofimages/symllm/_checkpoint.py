@@ -54,7 +54,7 @@ def save(model: Model, folder: Path) -> None:
 
 def load(name: StrPath, device: torch.device, dtype: torch.dtype) -> Model:
     try:
-        folder = _locate(name)
+        folder = locate(name)
         data = json.loads(read_text(folder / CONFIG))
         check_stamp(data, "symllm", VERSION, folder / CONFIG)
         del data["format"], data["version"]
@@ -78,7 +78,7 @@ def load(name: StrPath, device: torch.device, dtype: torch.dtype) -> Model:
     return model.eval()
 
 
-def _locate(name: StrPath) -> Path:
+def locate(name: StrPath) -> Path:
     if name in (bundled := checkpoints()):
         return bundled[str(name)]
     if Path(name).is_dir():

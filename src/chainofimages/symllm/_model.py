@@ -8,10 +8,10 @@ import torch
 from PIL.Image import Image
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
-from transformers import AutoModelForCausalLM, AutoTokenizer, BitsAndBytesConfig
+from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from chainofimages._svg.scan import MARKER_PATTERN
-from chainofimages._util.extras import needs
+from chainofimages._util.devices import in_four_bits
 from chainofimages._util.numbers import plain
 from chainofimages.symllm._encoders import SAFELY, load_encoder, with_lora
 
@@ -107,12 +107,7 @@ class Model(nn.Module):
 
 def _backbone(config: Config, device: torch.device, dtype: torch.dtype) -> Any:
     options = SAFELY | {"dtype": dtype, "device_map": {"": device}}
-    if config.quantize:
-        with needs("train"):
-            import bitsandbytes  # noqa: F401
-        options["quantization_config"] = BitsAndBytesConfig(
-            load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_compute_dtype=dtype
-        )
+    options |= in_four_bits(dtype) if config.quantize else {}
     model = AutoModelForCausalLM.from_pretrained(config.base_model, **options)
     for module in model.modules():
         # On some CPUs, validation would repack 4-bit weights into a form with no gradient.

@@ -5,16 +5,14 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import httpx
-from PIL import ImageOps
 
-from chainofimages._core.messages import convert
 from chainofimages._core.types import Message, Reply
 from chainofimages._util.http import Service, reading
 from chainofimages._util.reprs import spelled
-from chainofimages.vlms._replies import check_max_images, finished, keep_last_images, text_of
+from chainofimages.vlms._limits import ANTHROPIC, check_max_images, fitted
+from chainofimages.vlms._replies import finished, text_of
 
-# The API takes 2000 px in a long request and 10 MB encoded. A PNG of this side is within both.
-_LONGEST_SIDE = 1568
+_KEY, _TOKEN = "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"
 
 
 class AnthropicChat:
@@ -22,8 +20,9 @@ class AnthropicChat:
 
     Args:
         base_url: By default `ANTHROPIC_BASE_URL`, or else Anthropic's.
-        api_key: By default `ANTHROPIC_API_KEY`.
+        api_key: By default `ANTHROPIC_API_KEY`, or else `ANTHROPIC_AUTH_TOKEN` as a bearer token.
         max_tokens: The length limit, which this API requires.
+        cache_prompt: Mark the conversation for the server's cache, so that later turns cost less.
     """
 
     def __init__(
@@ -38,26 +37,34 @@ class AnthropicChat:
         client: httpx.Client | None = None,
         timeout: float = 600,
         max_retries: int = 2,
+        cache_prompt: bool = True,
     ) -> None:
         self._model, self._max_images = model, check_max_images(max_images)
         self._extra = {"max_tokens": max_tokens, **(extra or {})}
         base_url = base_url or os.environ.get("ANTHROPIC_BASE_URL") or "https://api.anthropic.com"
+        self._cache_prompt = cache_prompt
+        bearer = api_key is None and not os.environ.get(_KEY) and os.environ.get(_TOKEN)
         self._service = Service(
             base_url.rstrip("/").removesuffix("/v1"),
             key=api_key,
-            key_variable="ANTHROPIC_API_KEY",
-            key_header="x-api-key",
+            key_variable=_TOKEN if bearer else _KEY,
+            key_header="authorization" if bearer else "x-api-key",
             headers={"anthropic-version": "2023-06-01"},
             client=client,
             timeout=timeout,
             max_retries=max_retries,
+            extra=self._extra,
         )
 
     def chat(self, messages: Sequence[Message], /) -> Reply:
         """Return the next turn. A refusal, or a reply that is empty or cut off, is an error."""
-        messages, warnings = keep_last_images(messages, self._max_images)
-        turns = [_shrunk(message) for message in messages if message.role != "system"]
-        body: dict[str, Any] = {"model": self._model, "messages": convert(turns, "anthropic")}
+        spoken = [message for message in messages if message.role != "system"]
+        turns, warnings = fitted(spoken, "anthropic", ANTHROPIC, self._max_images)
+        if self._cache_prompt and turns:
+            # The start never changes, and the whole is the start of the next request.
+            for turn in (turns[0], turns[-1]):
+                _mark_for_cache(turn)
+        body: dict[str, Any] = {"model": self._model, "messages": turns}
         if system := [message.text for message in messages if message.role == "system"]:
             body["system"] = "\n\n".join(system)
         data = self._service.post("v1/messages", body | self._extra)
@@ -71,16 +78,8 @@ class AnthropicChat:
                 usage.get(f"{kind}input_tokens") or 0
                 for kind in ("", "cache_read_", "cache_creation_")
             )
-            return finished(
-                self._model,
-                text,
-                (read, usage.get("output_tokens")),
-                warnings,
-                refusal=(text or "no reason given") if reason == "refusal" else None,
-                cut_off_by="max_tokens"
-                if reason in ("max_tokens", "model_context_window_exceeded")
-                else None,
-            )
+            tokens = read, usage.get("output_tokens")
+            return finished(self._model, text, tokens, warnings, reason, "max_tokens")
 
     def __repr__(self) -> str:
         return spelled(
@@ -92,11 +91,7 @@ class AnthropicChat:
         )
 
 
-def _shrunk(message: Message) -> Message:
-    parts = [
-        part
-        if isinstance(part, str) or max(part.size) <= _LONGEST_SIDE
-        else ImageOps.contain(part, (_LONGEST_SIDE,) * 2)
-        for part in message.parts
-    ]
-    return Message(message.role, parts)
+def _mark_for_cache(turn: dict[str, Any]) -> None:
+    if isinstance(turn["content"], str):
+        turn["content"] = [{"type": "text", "text": turn["content"]}]
+    turn["content"][-1]["cache_control"] = {"type": "ephemeral"}

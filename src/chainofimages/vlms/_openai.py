@@ -5,11 +5,11 @@ from typing import Any
 
 import httpx
 
-from chainofimages._core.messages import convert
 from chainofimages._core.types import Message, Reply
 from chainofimages._util.http import openai_service, reading
-from chainofimages._util.reprs import spelled
-from chainofimages.vlms._replies import check_max_images, finished, keep_last_images, text_of
+from chainofimages._util.reprs import spelled, with_more
+from chainofimages.vlms._limits import BY_HOST, Limits, check_max_images, fitted
+from chainofimages.vlms._replies import finished, text_of
 
 
 class OpenAIChat:
@@ -22,7 +22,7 @@ class OpenAIChat:
         api_key: By default `OPENAI_API_KEY`; for those hosts, `AZURE_OPENAI_API_KEY` or
             `GEMINI_API_KEY`.
         extra: More fields for each request, such as `{"temperature": 0}`.
-        max_images: Send only the last so many pictures.
+        max_images: Send at most so many pictures. By default, as many as a known host takes.
         client: Your own httpx client, which stays yours to close.
         timeout: Seconds for each try.
     """
@@ -45,33 +45,36 @@ class OpenAIChat:
             check_max_images(max_images),
         )
         self._service = openai_service(
-            base_url, api_key, client=client, timeout=timeout, max_retries=max_retries
+            base_url,
+            api_key,
+            client=client,
+            timeout=timeout,
+            max_retries=max_retries,
+            extra=self._extra,
         )
 
     def chat(self, messages: Sequence[Message], /) -> Reply:
         """Return the next turn. A refusal, or a reply that is empty or cut off, is an error."""
-        messages, warnings = keep_last_images(messages, self._max_images)
-        body = {"model": self._model, "messages": convert(messages, "openai")}
+        limits = BY_HOST.get(self._service.host, Limits())
+        turns, warnings = fitted(messages, "openai", limits, self._max_images)
+        body = {"model": self._model, "messages": turns}
         data = self._service.post("chat/completions", body | self._extra)
         with reading(data, "a chat completion"):
             choice, usage = data["choices"][0], data.get("usage") or {}
-            message, reason = choice.get("message") or {}, str(choice.get("finish_reason"))
+            message = choice.get("message") or {}
+            refusal, failed = message.get("refusal"), choice.get("error") and "error"
             return finished(
                 self._model,
-                text_of(message.get("content")),
+                refusal or text_of(message.get("content")),
                 (usage.get("prompt_tokens"), usage.get("completion_tokens")),
                 warnings,
-                refusal=message.get("refusal") or (reason if "content_filter" in reason else None),
-                cut_off_by="max_completion_tokens or max_tokens in extra"
-                if reason == "length"
-                else None,
+                "refusal" if refusal else failed or choice.get("finish_reason"),
+                "max_completion_tokens or max_tokens in extra",
             )
 
     def __repr__(self) -> str:
-        return spelled(
-            self,
-            self._model,
-            base_url=self._service.address,
-            extra=self._extra,
-            max_images=self._max_images,
+        address, version = self._service.address, self._service.api_version
+        call = spelled(
+            self, self._model, base_url=address, extra=self._extra, max_images=self._max_images
         )
+        return with_more(call, api_version=version)

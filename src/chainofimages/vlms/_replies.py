@@ -1,34 +1,16 @@
 """What every chat backend checks before it returns a reply."""
 
-from collections.abc import Sequence
 from typing import Any
 
-from chainofimages._core.errors import ChainOfImagesError, excerpt
-from chainofimages._core.types import Message, Reply, Usage
+from chainofimages._core.errors import ChainOfImagesError, ServiceError, excerpt
+from chainofimages._core.types import Reply, Usage
+from chainofimages._util import telemetry
 
-
-def check_max_images(most: int | None) -> int | None:
-    if most is not None and most < 1:
-        raise ValueError(f"max_images must be at least 1, not {most}.")
-    return most
-
-
-def keep_last_images(
-    messages: Sequence[Message], most: int | None
-) -> tuple[list[Message], tuple[str, ...]]:
-    """Drop the oldest pictures beyond `most`. Returns the messages, and a warning if any went."""
-    total = sum(len(message.images) for message in messages)
-    surplus = 0 if most is None else total - most
-    if surplus <= 0:
-        return list(messages), ()
-    kept = []
-    for message in messages:
-        parts = list(message.parts)
-        for index, part in enumerate(parts):
-            if surplus and not isinstance(part, str):
-                parts[index], surplus = "(left out)", surplus - 1
-        kept.append(Message(message.role, parts))
-    return kept, (f"The model saw only the last {most} of {total} pictures (max_images).",)
+# Why a reply ended, in the words of any server.
+_TOO_LONG = ("length", "max_tokens", "model_length", "model_context_window_exceeded")
+_REFUSED = ("refusal", "content_filter", "safety", "recitation", "prohibited_content")
+_FAILED = ("error", "abort", "aborted", "cancelled", "insufficient_system_resource")
+_ENDED = ("stop", "end_turn", "stop_sequence", "eos", "eos_token", "end", "complete", "unknown", "")
 
 
 def text_of(content: Any) -> str:
@@ -43,18 +25,24 @@ def finished(
     text: str,
     tokens: tuple[int | None, int | None],
     warnings: tuple[str, ...],
-    *,
-    refusal: str | None = None,
-    cut_off_by: str | None = None,
+    reason: object,
+    length_setting: str,
 ) -> Reply:
-    if refusal:
-        raise ChainOfImagesError(f"{model} refused to answer: {excerpt(refusal, 200)}")
-    if cut_off_by:
+    """Refuse a reply that is known to have broken off, and warn of one that ended strangely."""
+    reason, end = str(reason or "").lower(), f"It ended in {text[-80:]!r}."
+    telemetry.note({"gen_ai.request.model": model})
+    if reason.startswith(_REFUSED):
+        raise ChainOfImagesError(f"{model} refused to answer: {excerpt(text or reason, 200)}")
+    if reason in _TOO_LONG:
         raise ChainOfImagesError(
-            f"The reply of {model} was cut off by its length limit; raise {cut_off_by}. "
-            f"It ended in {text[-80:]!r}."
+            f"The reply of {model} was cut off by its length limit; raise {length_setting}. {end}"
         )
+    if reason in _FAILED or reason == "repetition":
+        kind = ServiceError if reason in _FAILED else ChainOfImagesError
+        raise kind(f"The reply of {model} broke off ({reason}). {end}")
     if not text.strip():
         raise ChainOfImagesError(f"{model} gave an empty reply.")
+    if reason not in _ENDED:
+        warnings += (f"The reply may have broken off: the server's reason is {excerpt(reason)}.",)
     usage = Usage(input_tokens=int(tokens[0] or 0), output_tokens=int(tokens[1] or 0))
     return Reply(text, usage=usage, warnings=warnings)

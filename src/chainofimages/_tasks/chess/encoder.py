@@ -6,8 +6,9 @@ from torch import Tensor, nn
 
 from chainofimages._learning.weights import load_weights
 from chainofimages._tasks.chess.drawer import WEIGHTS
-from chainofimages._tasks.chess.mind import KINDS, NO_MATE
-from chainofimages._tasks.chess.network import MateNet, as_pixels
+from chainofimages._tasks.chess.mind import KINDS
+from chainofimages._tasks.chess.network import MateNet
+from chainofimages._tasks.chess.seeing import NO_MATE, as_pixels
 
 
 class Encoder(nn.Module):
@@ -21,7 +22,7 @@ class Encoder(nn.Module):
         self.network = load_weights(MateNet(), WEIGHTS).requires_grad_(False)
 
     def pixels(self, image: Image) -> Tensor:
-        return as_pixels([image])[0]
+        return torch.from_numpy(as_pixels([image])[0])
 
     def forward(self, pixels: Tensor) -> Tensor:
         chances, squares, black = self.network(pixels)

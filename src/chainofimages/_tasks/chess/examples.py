@@ -13,9 +13,9 @@ from chainofimages._learning.pool import Batch
 from chainofimages._tasks.chess import lichess, positions
 from chainofimages._tasks.chess.board import board_svg, last_move
 from chainofimages._tasks.chess.mind import CONDITIONS, KINDS
-from chainofimages._tasks.chess.network import as_pixels
 from chainofimages._tasks.chess.notation import parse
 from chainofimages._tasks.chess.positions import CHECK, LEGAL
+from chainofimages._tasks.chess.seeing import as_pixels
 from chainofimages.rasterizers import CairoSVG, Resvg
 
 MATES = 2**CONDITIONS - 1  # the bits of a move for which every condition holds
@@ -47,7 +47,9 @@ def pictures(seed: int) -> Batch:
         lit.append([float(square in last_move(board)) for square in range(64)])
         turns.append(float(board.turn))
     labels = {"squares": squares, "lit": lit, "turn": turns}
-    return {"pixels": as_pixels(images)} | {name: torch.tensor(v) for name, v in labels.items()}
+    return {"pixels": torch.from_numpy(as_pixels(images))} | {
+        name: torch.tensor(v) for name, v in labels.items()
+    }
 
 
 def encode(boards: Iterable[chess.Board]) -> Batch:

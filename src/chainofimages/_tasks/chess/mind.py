@@ -10,11 +10,6 @@ from torch.nn.functional import logsigmoid, pad
 KINDS = 14  # empty; the mover's six pieces; the other side's six; a pawn that just stepped twice
 _THEIR_KING = 12
 
-# A choice is `64 * source + target`, or no mate. Sources 64 to 71 are the pawns on the seventh
-# rank, promoting to a knight. Otherwise they become queens, which mate wherever a rook would.
-SOURCES = 72
-NO_MATE = SOURCES * 64
-
 # Of each move: it is legal; it checks; and the king cannot flee, the king cannot take the piece,
 # nothing else can take it, nothing can block.
 CONDITIONS = 6
@@ -84,7 +79,7 @@ class Mind(nn.Module):
 
         ends = torch.cat([self.source(x), self.promoting(x[:, 48:56])], 1), self.target(x)
         source, target = (end.unflatten(2, (CONDITIONS, -1)).transpose(1, 2) for end in ends)
-        logits = (source / source.shape[3] ** 0.5) @ target.mT
+        logits = (source / source.shape[3] ** 0.5) @ target.transpose(2, 3)
         reach = torch.einsum("bik,kij->bij", squares, self.steps[:, self.offset])
         reach = 30 * (reach + blockers * (squares @ self.obstructed)[..., None]) - 5
         logits[:, 0] += torch.cat([reach, reach[:, 48:56]], 1)
@@ -94,7 +89,12 @@ class Mind(nn.Module):
 def choose(conditions: Tensor) -> Tensor:
     """A logit for each choice: the odds that all of a move's conditions hold, against no mate."""
     mate = logsigmoid(conditions).sum(1).clamp(max=-1e-5)
-    return pad(mate - (-mate.clamp(min=-20).expm1()).log(), (0, 1))
+    return pad(mate - (-_expm1(mate.clamp(min=-20))).log(), (0, 1))
+
+
+def _expm1(x: Tensor) -> Tensor:
+    """ONNX has no such operator, and this form is as exact near zero."""
+    return torch.tanh(x / 2) * (x.exp() + 1)
 
 
 def _geometry() -> dict[str, Tensor]:

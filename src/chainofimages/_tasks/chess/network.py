@@ -1,20 +1,10 @@
 """The reader: eyes that see what stands on each square, ahead of a mind that finds the mate."""
 
-from collections.abc import Sequence
-
-import numpy as np
 import torch
-from PIL import Image
 from torch import Tensor, nn
 
 from chainofimages._tasks.chess.mind import Mind, choose
-
-SQUARE = 24  # pixels, once a picture is resized
-
-
-def as_pixels(images: Sequence[Image.Image]) -> Tensor:
-    resized = [image.resize((9 * SQUARE,) * 2, Image.Resampling.BILINEAR) for image in images]
-    return torch.from_numpy(np.stack([np.asarray(image) for image in resized]))
+from chainofimages._tasks.chess.seeing import SQUARE
 
 
 class Eyes(nn.Module):

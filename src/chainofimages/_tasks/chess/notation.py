@@ -6,6 +6,7 @@ a blank line. So this file finds the tokens, and python-chess only judges one mo
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 import chess
 
@@ -37,6 +38,7 @@ _PIECES = {"king": "K", "queen": "Q", "rook": "R", "bishop": "B", "knight": "N",
 _APART = re.compile(  # "N f3" and "knight to f3", but not the promotion in "e8=Q b2"
     rf"(?<![=/])\b(?:([KQRBN])|(?i:({'|'.join(_PIECES)})))(?: to| takes| x)? (?=x?[a-h][1-8])"
 )
+_NOVELTY = re.compile(r"(?:[a-h][1-8]|O)[+#!?]*+\s++(N) (?=([a-h][1-8]))")
 _LONG = re.compile(r"([KQRBNP]?)([a-h][1-8])([-x]?)([a-h][1-8])=?([QRBNqrbn]?)")
 
 
@@ -62,13 +64,35 @@ def parse(text: str) -> chess.Board:
     board = _position(fens[0], turns) if fens else chess.Board()
     start = board.turn
     moves = text.replace(fens[0][0], " ") if fens else text
-    _play(board, _APART.sub(lambda piece: piece[1] or _PIECES[piece[2].lower()], moves))
+    before = board.copy()
+    _play(board, _together(moves))
+    _check_novelties(before, moves)
     if not fens and not board.move_stack:
         raise NoGameError(f"Found no chess moves and no FEN in {excerpt(text.strip())}.")
     if turns and not turns & {board.turn, start if fens else board.turn}:
         side = chess.COLOR_NAMES[board.turn]
         raise ChainOfImagesError(f"The question names the other side, but it is {side}'s move.")
     return board
+
+
+def _together(moves: str) -> str:
+    return _APART.sub(lambda piece: piece[1] or _PIECES[piece[2].lower()], moves)
+
+
+def _check_novelties(board: chess.Board, moves: str) -> None:
+    """After a move, a lone N may also be the sign for a novelty, with a pawn's move after it."""
+    signs = list(
+        islice(_NOVELTY.finditer(re.sub(r"\{[^{}]*+\}", lambda m: " " * len(m[0]), moves)), 20)
+    )
+    for sign in signs:
+        try:
+            _play(board.copy(), _together(f"{moves[: sign.start(1)]} {moves[sign.end(1) :]}"))
+        except ChainOfImagesError:
+            continue
+        raise ChainOfImagesError(
+            f"'N {sign[2]}' has two legal readings: the knight's move N{sign[2]}, or the sign for a "
+            f"novelty and the pawn's move {sign[2]}. Write N{sign[2]}, or leave the N out."
+        )
 
 
 def _position(fen: re.Match[str], turns: set[bool]) -> chess.Board:

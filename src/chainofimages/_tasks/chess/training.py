@@ -8,13 +8,15 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, one_hot, softplus
 
 from chainofimages._core.errors import ChainOfImagesError
+from chainofimages._learning.export import export
 from chainofimages._learning.fit import Plan, fit, make_accelerator
 from chainofimages._learning.pool import Batch, Pool
-from chainofimages._learning.weights import save_weights
+from chainofimages._learning.weights import load_weights, save_weights
 from chainofimages._tasks.chess import lichess, positions
 from chainofimages._tasks.chess.examples import MATES, Source, encode, mirrored, pictures
-from chainofimages._tasks.chess.mind import CONDITIONS, KINDS, NO_MATE, Mind, choose
+from chainofimages._tasks.chess.mind import CONDITIONS, KINDS, Mind, choose
 from chainofimages._tasks.chess.network import Eyes, MateNet
+from chainofimages._tasks.chess.seeing import NO_MATE, SIDE
 
 
 class _Seeing(nn.Module):
@@ -62,7 +64,7 @@ def _accuracy(mind: Mind, batch: Batch) -> float:
     return torch.where(chances[:, NO_MATE] > 0.5, ~mates.any(1), found).float().mean().item()
 
 
-def train(out: Path, minutes: float, data: Path | None) -> None:
+def train(out: Path, minutes: float, data: Path | None, start: Path | None) -> None:
     """Write the reader's weights to `out`. `data` is the folder that `lichess` reads."""
     if data is None:
         raise ValueError("chess-reader needs --data.")
@@ -71,7 +73,10 @@ def train(out: Path, minutes: float, data: Path | None) -> None:
     )
     if not (source.games and source.puzzles and held.games and held.puzzles):
         raise ChainOfImagesError(f"{data} has too few games or puzzles to hold some out.")
-    accelerator, network = make_accelerator(), MateNet()
+    accelerator, network = (
+        make_accelerator(),
+        load_weights(MateNet(), start) if start else MateNet(),
+    )
     device, gpu = accelerator.device, accelerator.device.type == "cuda"
 
     with closing(Pool(pictures, 4000, device)) as pool:
@@ -97,4 +102,5 @@ def train(out: Path, minutes: float, data: Path | None) -> None:
         plan = Plan(learning_rate=7e-3, minutes=minutes * 0.96, weight_decay=0.02, state=state)
         fit(solving, batch_at, plan, accelerator, validate)
     save_weights(network, out)
+    export(network, torch.zeros(1, SIDE, SIDE, 3, dtype=torch.uint8), out.with_suffix(".onnx"), {})
     state.unlink(missing_ok=True)

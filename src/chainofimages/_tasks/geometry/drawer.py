@@ -8,9 +8,10 @@ import numpy as np
 from chainofimages._core.stored import StrPath
 from chainofimages._core.types import Canvas, CloseUp, Reply
 from chainofimages._svg.scan import MARKER
-from chainofimages._tasks.geometry.parse import parse
+from chainofimages._tasks.geometry.parse import read
 from chainofimages._tasks.geometry.reader import WEIGHTS, Reader, Spot
 from chainofimages._tasks.geometry.shapes import fit, header
+from chainofimages._util.reprs import with_more
 
 # The side of each successive close-up, as a share of the drawing's. Any closer, and the curves
 # that rasterizers use for circles are visibly not circles.
@@ -22,22 +23,28 @@ _MOST_CLOSE_UPS = 10  # for one shape
 Item = str | Reply | CloseUp
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class GeometryDrawer:
     """Draws the question's shapes. The counts come from the pictures alone."""
 
     close_ups: bool = True
-    weights: StrPath = field(default=WEIGHTS, repr=False)
+    weights: StrPath = WEIGHTS
     _reader: Reader = field(init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "_reader", Reader(self.weights))
 
+    def __repr__(self) -> str:
+        call = f"GeometryDrawer(close_ups={self.close_ups})"
+        return with_more(call, weights=self._reader.network.digest)
+
     def draw(self, canvas: Canvas, /) -> Iterator[Item]:
-        shapes, total = fit(parse(canvas.question)), 0
+        (shapes, passed), total = read(canvas.question), 0
+        if passed:
+            yield Reply("", warnings=(f"These words were passed over: {', '.join(passed):.300}.",))
         yield header()
-        for number, shape in enumerate(shapes, 1):
-            yield f"\n{shape.element()}{MARKER}"
+        for number, shape in enumerate(fit(shapes), 1):
+            yield f"\n{shape.precise_element()}{MARKER}"
             if number > 1:
                 count = yield from self._count(canvas, number)
                 total += count

@@ -6,7 +6,8 @@ from PIL.Image import Image
 from torch import Tensor, nn
 
 from chainofimages._learning.weights import load_weights
-from chainofimages._tasks.geometry.network import FLOOR, CrossingNet, as_pixels
+from chainofimages._tasks.geometry.cells import FLOOR, STRIDE, as_pixels, windows
+from chainofimages._tasks.geometry.network import CrossingNet
 from chainofimages._tasks.geometry.reader import WEIGHTS
 
 _WAVES = 24
@@ -28,10 +29,23 @@ class Encoder(nn.Module):
 
     def pixels(self, image: Image) -> Tensor:
         square = ImageOps.pad(image, (max(image.size),) * 2, color="white")
-        return as_pixels(square)
+        return torch.from_numpy(as_pixels(square))
+
+    def _look(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
+        """The network's maps and features for one picture, run only where both colours are."""
+        sides = [side // STRIDE for side in pixels.shape[:2]]
+        maps, features = (
+            torch.zeros(n, *sides, device=pixels.device) for n in (3, CrossingNet.width)
+        )
+        for window, (rows, columns), judged in windows(pixels.cpu().numpy()):
+            for whole, part in zip(
+                (maps, features), self.network(pixels[window][None]), strict=True
+            ):
+                whole[:, rows, columns] += part[0] * torch.from_numpy(judged).to(pixels.device)
+        return maps, features
 
     def forward(self, pixels: Tensor) -> Tensor:
-        maps, features = map(torch.stack, zip(*map(self.network.look, pixels), strict=True))
+        maps, features = map(torch.stack, zip(*map(self._look, pixels), strict=True))
         density = nn.functional.threshold(maps[:, :1], FLOOR, 0)
         mass = density.sum((2, 3))
         pooled = (features * density).sum((2, 3)) / (1 + mass)

@@ -1,25 +1,18 @@
 """Generated questions, from BIG-bench's distribution, and their labels.
 
-shapely labels training and test data here. Nothing that answers a question imports this file.
+Nothing that answers a question imports this file.
 """
 
 import math
 import random
 from collections.abc import Sequence
-from typing import Any
+from contextlib import suppress
 
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._svg.values import Point
 from chainofimages._tasks.geometry.parse import parse
 from chainofimages._tasks.geometry.shapes import Shape
-from chainofimages._util.extras import needs
-
-with needs("train"):
-    import numpy as np
-    import shapely
-
-_ANGLES = np.linspace(0, math.tau, 1025)
-_RING = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], 1).round(15)
+from chainofimages._tasks.geometry.solver import grazes, new_crossings, touches
 
 
 def random_shape(rng: random.Random, digits: int = 1) -> Shape:
@@ -56,43 +49,14 @@ def wording(shapes: Sequence[Shape]) -> str:
     return " ".join([*map(sentence, shapes), "How many intersection points are there?"])
 
 
-def outline(shape: Shape) -> Any:
-    if shape.radius:
-        return shapely.linestrings(_RING * shape.radius + shape.points[0])
-    return shapely.linestrings(shape.points + shape.points[:1] * (len(shape.points) > 2))
-
-
-def new_crossings(shapes: Sequence[Shape], *, touch: float = 0) -> list[list[Point]]:
-    """For each shape, the points not yet counted where it meets an earlier one.
-
-    Outlines that pass within `touch` of each other meet, which makes up for circles being
-    1024-gons. Raises ValueError if two outlines share a stretch, so that there is no count.
-    """
-    outlines, merge = [outline(shape) for shape in shapes], max(300 * touch, 1e-9)
-    seen: list[Point] = []
-    found: list[list[Point]] = []
-    for index, new in enumerate(outlines):
-        first = len(seen)
-        for other, old in enumerate(outlines[:index]):
-            common = shapely.intersection(new, old)
-            if common.length:
-                raise ValueError("two outlines overlap")
-            points = shapely.get_coordinates(common).tolist()
-            if touch:
-                points += _touches(shapes[index], new, old, touch)
-                points += _touches(shapes[other], old, new, touch)
-            for x, y in points:
-                if all(math.dist((x, y), point) > merge for point in seen):
-                    seen.append((x, y))
-        found.append(seen[first:])
-    return found
-
-
-def _touches(shape: Shape, own: Any, other: Any, touch: float) -> list[Point]:
-    corners = shapely.get_coordinates(own) if shape.radius else np.array(shape.points)
-    shapely.prepare(other)
-    near = corners[shapely.dwithin(other, shapely.points(corners), touch)]
-    return [(x, y) for x, y in near.tolist()]
+def textbook(rng: random.Random, count: int) -> tuple[list[Shape], list[int]]:
+    """Like `labelled`, with whole numbers and at least one exact touch."""
+    while True:
+        shapes = [random_shape(rng, 0) for _ in range(count)]
+        with suppress(ValueError):
+            counts = [len(points) for points in new_crossings(shapes)]
+            if any(touches(shapes[:n]) or grazes(shapes[:n]) for n in range(2, count + 1)):
+                return shapes, counts
 
 
 def labelled(rng: random.Random, count: int) -> tuple[list[Shape], list[int]]:

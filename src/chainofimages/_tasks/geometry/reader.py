@@ -4,14 +4,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from PIL.Image import Image
-from scipy import ndimage
 
 from chainofimages._core.stored import StrPath
-from chainofimages._learning.weights import load_weights
-from chainofimages._tasks.geometry.network import FLOOR, STRIDE, CrossingNet, as_pixels
+from chainofimages._learning.runtime import Network
+from chainofimages._tasks.geometry.cells import FLOOR, STRIDE, as_pixels, patches, windows
 
 WEIGHTS = Path(__file__).with_name("reader.safetensors")
 _FAINT = 0.06  # in the second and third maps, less than this is noise
@@ -53,16 +51,18 @@ class Reader:
     """Sees one square picture at a time, and nothing else."""
 
     def __init__(self, weights: StrPath = WEIGHTS) -> None:
-        self._network = load_weights(CrossingNet(), weights)
+        self.network = Network(WEIGHTS.with_suffix(".onnx"), weights)
 
-    @torch.inference_mode()
     def read(self, image: Image) -> list[Spot]:
-        density, doubt, touching = self._network.look(as_pixels(image))[0].numpy()
-        marked = (density > FLOOR) | (doubt > _FAINT) | (touching > _FAINT)
-        labels, count = ndimage.label(marked, np.ones((3, 3)))
+        pixels = as_pixels(image)
+        maps = np.zeros((3, *(side // STRIDE for side in pixels.shape[:2])), np.float32)
+        for window, (rows, columns), judged in windows(pixels):
+            maps[:, rows, columns] += self.network(pixels[window][None])[0][0] * judged
+        density, doubt, touching = maps
         spots = []
-        for label in range(1, count + 1):
-            patch = labels == label
+        for patch in patches(
+            (density > FLOOR) | (doubt > _FAINT) | (touching > _FAINT), corners=True
+        ):
             cells = (np.argwhere(patch)[:, ::-1] + 0.5) * STRIDE / image.size
             reach, touched = STRIDE / 2 / image.width, round(float(touching[patch].sum()))
             spots.append(Spot(cells, density[patch], reach, float(doubt[patch].max()), touched))

@@ -1,11 +1,15 @@
 """The shapes of a question, and how they are drawn."""
 
+import cmath
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from chainofimages._svg.values import Box, Point
 
 CANVAS = 1000
+_CURVES = 12  # to a precise circle, which is then true to a part in a million
 
 # The newest shape is red and the earlier ones blue. Both are translucent, so that overlaps show,
 # and keep their width in pixels, so that a close-up parts lines that seemed to touch.
@@ -34,6 +38,18 @@ class Shape:
             return f'<circle cx="{points[0][0]}" cy="{points[0][1]}" r="{spell(self.radius)}"/>'
         listed = " ".join(f"{x},{y}" for x, y in points)
         return f'<{"polyline" if len(points) == 2 else "polygon"} points="{listed}"/>'
+
+    def precise_element(self) -> str:
+        """Rasterizers draw a <circle> as four curves, which a close-up shows to be off."""
+        if not self.radius:
+            return self.element()
+        turn = math.tau / _CURVES
+        handle = complex(1, 4 / 3 * math.tan(turn / 4))
+        spokes = [cmath.rect(self.radius, turn * index) for index in range(_CURVES + 1)]
+        controls = [p for a, b in pairwise(spokes) for p in (a * handle, b * handle.conjugate(), b)]
+        x, y = self.points[0]
+        start, *rest = (f"{x + p.real:.9g},{y + p.imag:.9g}" for p in (spokes[0], *controls))
+        return f'<path d="M{start}C{" ".join(rest)}z"/>'
 
 
 def frame_of(shapes: Sequence[Shape]) -> Box:

@@ -1,0 +1,27 @@
+"""Serve the sketchpad to an MCP client, over standard input and output."""
+
+import argparse
+import asyncio
+from contextlib import suppress
+
+from chainofimages._cli.system import LANGUAGES, configure_pictures, pictures
+from chainofimages._util.extras import MissingExtraError
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "folders", nargs="*", metavar="FOLDER", help="where images and tables may be opened"
+    )
+    configure_pictures(parser)
+
+
+def run(options: argparse.Namespace) -> None:
+    from chainofimages.integrations import mcp
+
+    installed = []
+    for language in LANGUAGES.values():
+        with suppress(MissingExtraError):
+            installed.append(language())
+    asyncio.run(
+        mcp._over_stdio(mcp.server(options.folders, languages=installed, **pictures(options)))
+    )

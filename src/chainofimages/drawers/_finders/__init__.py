@@ -1,0 +1,1 @@
+"""Find drawable data in a question, one kind a file."""

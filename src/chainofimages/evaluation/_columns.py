@@ -1,0 +1,77 @@
+"""Which of a file's columns holds what."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from chainofimages._core.errors import ChainOfImagesError
+
+_USUAL = {
+    "question": ("question", "input", "inputs", "prompt", "questions", "problem", "query"),
+    "answer": ("answer", "target", "targets", "label", "answers", "correctanswer", "expected"),
+    "answer_index": ("answerindex", "answeridx"),
+    "answer_text": (),
+    "choices": ("choices", "options", "multiplechoicetargets"),
+    "group": ("group", "level", "category"),
+    "id": ("id", "questionid", "qid", "uid", "pid"),
+    "images": (),
+    "data": ("data", "table", "tables"),
+}
+_SPARE = ("problem", "query")  # questions only in a file that has no other
+_IMAGE = re.compile(
+    r"(?:decoded)?(?:images?|img|pictures?|photos?)(?:paths?|files?|urls?|names?)?\d*|.*filenames?"
+)
+_ANSWERS = ("answer_index", "answer_text", "answer")
+
+
+def key_of(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.lower())
+
+
+def is_given(value: object) -> bool:
+    return value is not None and not (isinstance(value, str | list) and not value)
+
+
+class Columns:
+    """The names that the user gave, and otherwise the usual ones."""
+
+    HOW = 'name them, as in columns={"question": "text"} or --column question=text.'
+
+    def __init__(self, named: Mapping[str, str | Sequence[str]] | None = None) -> None:
+        if unknown := set(named or ()) - _USUAL.keys():
+            raise ValueError(f"A column can be {', '.join(_USUAL)}, not {unknown.pop()!r}.")
+        self.named = {
+            role: [key_of(name) for name in ([names] if isinstance(names, str) else names) if name]
+            for role, names in (named or {}).items()
+        }
+        self.taken = {name for names in self.named.values() for name in names}
+
+    def fit(self, header: Iterable[str]) -> bool:
+        keys = set(map(key_of, header))
+        return all(any(self._names(r, keys) for r in roles) for roles in (["question"], _ANSWERS))
+
+    def _names(self, role: str, keys: Iterable[str]) -> list[str]:
+        if role in self.named:
+            return [name for name in self.named[role] if name in keys]
+        if role in _ANSWERS and self.named.keys() & _ANSWERS:
+            return []
+        usual = filter(_IMAGE.fullmatch, keys) if role == "images" else _USUAL[role]
+        names = [name for name in usual if name in keys and name not in self.taken]
+        return [name for name in names if name not in _SPARE] or names
+
+    def all(self, role: str, record: Mapping[str, Any]) -> dict[str, Any]:
+        return {name: record[name] for name in self._names(role, record) if is_given(record[name])}
+
+    def first(self, role: str, record: Mapping[str, Any]) -> Any:
+        return next(iter(self.all(role, record).values()), None)
+
+    def only(self, role: str, record: Mapping[str, Any], place: str) -> list[Any]:
+        """The values of the columns that were named, or of the one usual column that is there."""
+        found = self.all(role, record)
+        if role not in self.named and len({str(value).strip() for value in found.values()}) > 1:
+            one, other = list(found)[:2]
+            raise ChainOfImagesError(
+                f"{place}: the columns {one!r} and {other!r} could each be the {role}. Name the right "
+                f'one, as in columns={{"{role}": "{one}"}} or --column {role}={one}.'
+            )
+        return list(found.values())[: None if role in self.named else 1]

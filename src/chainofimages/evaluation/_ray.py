@@ -1,0 +1,101 @@
+"""Run jobs on a Ray cluster. Only a few are in flight at any time."""
+
+import io
+import pickle
+import socket
+import sys
+from collections.abc import Generator, Iterator, Sequence
+from typing import Any
+
+from chainofimages._core.errors import ChainOfImagesError
+from chainofimages._util.extras import needs
+from chainofimages.evaluation._arms import Item, Outcome, Worker
+from chainofimages.evaluation._attachments import self_contained
+
+_RESTARTS = 3  # for each worker, and for each job
+
+
+def on_ray(
+    worker: Worker, jobs: Iterator[Sequence[Item]], count: int, address: str
+) -> Generator[Outcome, None, None]:
+    """Each of `count` actors unpickles the models once. One that dies is restarted."""
+    with needs("ray"):
+        import ray
+
+    borrowed = ray.is_initialized()
+    actors: list[Any] = []
+    try:
+        if not borrowed:
+            shipped = {} if address == "local" else {"py_modules": [sys.modules["chainofimages"]]}
+            ray.init(address, runtime_env=shipped, log_to_driver=False, include_dashboard=False)
+        pickled, devices = _pickled(worker)
+        needed = _resources(devices, available := ray.cluster_resources())
+        room = min(available.get(name, 1) for name, amount in needed.items() if amount)
+        remote: Any = ray.remote(_Actor)
+        remote = remote.options(
+            max_restarts=_RESTARTS, max_task_retries=_RESTARTS, num_cpus=1, num_gpus=needed["GPU"]
+        )
+        stored = ray.put(pickled)
+        actors = [remote.remote(stored) for _ in range(max(min(count, int(room)), 1))]
+        # An actor gets its first job once it is up, so none waits on one that found no room.
+        running = {actor.run.remote([]): actor for actor in actors}
+        starting = set(running)
+        job = next(jobs, None)
+        while running and (job is not None or running.keys() - starting):
+            (finished,), _ = ray.wait(list(running), num_returns=1)
+            actor, outcomes = running.pop(finished), ray.get(finished)
+            if isinstance(outcomes, str):
+                raise ChainOfImagesError(outcomes)
+            if job is not None:
+                sent = [item._replace(question=self_contained(item.question)) for item in job]
+                running[actor.run.remote(sent)] = actor
+                job = next(jobs, None)
+            yield from outcomes
+    except (ray.exceptions.RayError, ConnectionError) as error:
+        raise ChainOfImagesError(
+            "Ray failed; run again to resume. Every node needs this package's dependencies, and "
+            f"in a Ray session of your own the package too. {error}"
+        ) from error
+    finally:
+        for actor in actors:
+            ray.kill(actor)
+        if not borrowed:
+            ray.shutdown()
+
+
+def _pickled(worker: Worker) -> tuple[bytes, set[str | None]]:
+    """Also gives the `device` of each local model in it, however deeply that is wrapped."""
+    from ray.cloudpickle import CloudPickler
+
+    devices = set()
+
+    class Noting(CloudPickler):  # type: ignore[misc]
+        def persistent_id(self, value: Any) -> None:
+            if getattr(type(value), "_is_local_model", False):
+                devices.add(value._device)
+
+    Noting(file := io.BytesIO()).dump(worker)
+    return file.getvalue(), devices
+
+
+def _resources(devices: set[str | None], available: dict[str, float]) -> dict[str, int]:
+    """Ray hides every GPU from an actor that has not asked for one."""
+    insists = any(str(device).startswith("cuda") for device in devices)
+    if insists and not available.get("GPU"):
+        raise ChainOfImagesError("A model's device is CUDA, but the Ray cluster has no GPU.")
+    return {"CPU": 1, "GPU": int(insists or (None in devices and bool(available.get("GPU"))))}
+
+
+class _Actor:
+    def __init__(self, pickled: bytes) -> None:
+        self._worker: Worker | str
+        try:
+            self._worker = pickle.loads(pickled)
+        except Exception as error:
+            self._worker = (
+                f"The Ray node {socket.gethostname()} cannot load the system: {error}. Install "
+                "what is missing there, and name models by a hub id or a path that it can reach."
+            )
+
+    def run(self, job: Sequence[Item]) -> list[Outcome] | str:
+        return self._worker if isinstance(self._worker, str) else list(self._worker.outcomes(job))

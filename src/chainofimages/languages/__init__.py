@@ -1,0 +1,10 @@
+"""Languages that work out a picture's layout. None runs code, reads a file or opens a connection."""
+
+from chainofimages.languages._chess import ChessBoard
+from chainofimages.languages._geo import GeoShapes
+from chainofimages.languages._graphviz import Graphviz
+from chainofimages.languages._plot import FunctionPlot
+from chainofimages.languages._text import TextGrid
+from chainofimages.languages._vega import VegaLite
+
+__all__ = ["ChessBoard", "FunctionPlot", "GeoShapes", "Graphviz", "TextGrid", "VegaLite"]

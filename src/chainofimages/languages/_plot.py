@@ -1,0 +1,189 @@
+"""The graphs of functions, sampled here and charted by Vega-Lite."""
+
+import json
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+from chainofimages._core.errors import DrawingError, excerpt
+from chainofimages._core.figures import Table
+from chainofimages._util.formulas import Formula
+from chainofimages._util.numbers import plain
+from chainofimages.languages._shared import COLOURS, in_worker, require
+from chainofimages.languages._vega import chart
+
+_SAMPLES, _HALVINGS, _REACH = 600, 36, 5.0
+_END = r"[-+]?(?:inf\w*+|∞|oo|[\d.]*+ ?\*? ?(?:pi|π)(?:/\d++)?|\d++(?:\.\d++)?(?:/\d++)?|\.\d++)"
+_LESS, _MORE = r"\s*+(?:<=?|≤|\\leq?)\s*+", r"\s*+(?:>=?|≥|\\geq?)\s*+"
+RANGE = re.compile(
+    rf"(?P<a>{_END}){_LESS}(?P<v>[xy]){_LESS}(?P<b>{_END})"
+    rf"|\b(?P<v2>[xy]){_MORE}(?P<a2>{_END})|\b(?P<v3>[xy]){_LESS}(?P<b3>{_END})"
+    rf"|(?:\b(?P<v4>[xy])\s*+(?:in|∈|\\in|=|:)|\b(?:on|over)(?: the interval)?)\s*+[\[(]\s*+(?P<a4>{_END})\s*+,\s*+(?P<b4>{_END})\s*+[\])]"
+    rf"|(?:\b(?P<v5>[xy]) )?\b(?:from|between) (?:x ?= ?)?(?P<a5>{_END}) (?:to|and) (?:x ?= ?)?(?P<b5>{_END})"
+)
+_Span = tuple[float, float]
+_ALL: _Span = (-math.inf, math.inf)
+
+
+@dataclass(frozen=True)
+class FunctionPlot:
+    """Formulas in x, one a line. Needs the `charts` extra."""
+
+    name = "plot"
+    guide = (
+        'Functions of x, one a line, as in "y = sin(x)/x" or "g(x) = log(x)^2 for x > 0". A line '
+        'such as "x from -10 to 10" or "y from 0 to 1" sets the view.'
+    )
+
+    def __post_init__(self) -> None:
+        require("charts", "vl_convert")
+
+    def to_svg(self, source: str, /, *, data: Mapping[str, Table]) -> str:
+        """Curves with gaps at their poles and jumps. By default x runs from -5 to 5."""
+        return in_worker(_draw, source)
+
+
+def _spans(line: str) -> tuple[str, dict[str, _Span]]:
+    """The line less its ranges, and those by their variable."""
+    spans: dict[str, _Span] = {}
+    for match in RANGE.finditer(line):
+        given = {name[0]: text for name, text in match.groupdict().items() if text}
+        low, high = spans.get(variable := given.get("v", "x"), _ALL)
+        low, high = _bound(given.get("a"), low), _bound(given.get("b"), high)
+        if not low < high:
+            raise DrawingError(f"The range {excerpt(match[0])} is empty.")
+        spans[variable] = low, high
+    rest = re.sub(r"\b(?:for|where|when|if|with|and)\b|\(\s*\)", " ", RANGE.sub(" ", line))
+    return rest.strip(" ,.:"), spans
+
+
+def _bound(text: str | None, default: float) -> float:
+    value = None if text is None or re.search("inf|∞|oo", text) else Formula(text).at(0)[0]
+    return default if value is None else value
+
+
+def _draw(source: str) -> str:
+    curves: list[tuple[str, Formula, _Span]] = []
+    view: dict[str, _Span] = {}
+    for line in filter(str.strip, re.split(r"[\n;]", plain(source))):
+        text, spans = _spans(line)
+        if not text:
+            view |= spans
+            continue
+        left, _, right = text.rpartition("=")
+        if left and not re.fullmatch(r"\s*(?!x\b)[\w']+\s*(?:\(\s*x\s*\))?\s*", left):
+            raise DrawingError(f'Write {excerpt(text)} as "y = ..." or "f(x) = ...".')
+        name = text if len(text) <= 48 else f"{text[:47]}…"
+        curves.append((name + " " * len(curves), Formula(right), spans.get("x", _ALL)))
+    if not 0 < len(curves) <= len(COLOURS):
+        raise DrawingError(f"Give 1 to {len(COLOURS)} functions, one a line, as in y = x^2.")
+    spans_shown = [_finite(view.get("x", domain)) for _, _, domain in curves]
+    left_end, right_end = min(s[0] for s in spans_shown), max(s[1] for s in spans_shown)
+    sampled = {name: _sample(f, max(left_end, d[0]), min(right_end, d[1])) for name, f, d in curves}
+    for name, (points, _) in sampled.items():
+        if all(y is None for _, y in points):
+            raise DrawingError(
+                f"{excerpt(name.strip())} has no value for x from {left_end:g} to {right_end:g}."
+            )
+    low, high = view.get("y", _ALL)
+    seen = [y for _, ys in sampled.values() for y in ys]
+    margin = (max(seen) - min(seen)) * 0.06 or max(abs(seen[0]), 1)
+    low, high = (
+        (low if low > -math.inf else min(seen) - margin),
+        (high if high < math.inf else max(seen) + margin),
+    )
+    return chart(
+        json.dumps(
+            _spec(
+                {n: points for n, (points, _) in sampled.items()},
+                (left_end, right_end),
+                (low, high),
+            )
+        ),
+        {},
+    )
+
+
+def _finite(span: _Span) -> _Span:
+    low, high = span
+    low = low if low > -math.inf else min(-_REACH, high - _REACH)
+    return low, high if high < math.inf else max(_REACH, low + _REACH)
+
+
+def _sample(
+    formula: Formula, low: float, high: float
+) -> tuple[list[tuple[float, float | None]], list[float]]:
+    """The points, with `None` in each gap, and the values that the view must hold."""
+    xs = [low + (high - low) * index / _SAMPLES for index in range(_SAMPLES + 1)] * (low < high)
+    samples = [(x, *formula.at(x)) for x in xs]
+    values = sorted(y for _, y, _ in samples if y is not None)
+    if not values:
+        return [], []
+    usual = values[len(values) // 14], values[-len(values) // 14]
+    spread = (usual[1] - usual[0]) or 1
+    points, has_pole = [sample[:2] for sample in samples[:1]], False
+    for before, after in pairwise(samples):
+        if before[2] != after[2]:
+            left, right = before, after
+            for _ in range(_HALVINGS):
+                middle = (x := (left[0] + right[0]) / 2), *formula.at(x)
+                left, right = (middle, right) if middle[2] == before[2] else (left, middle)
+            limits = [y for y in (left[1], right[1]) if y is not None]
+            pole = any(
+                abs(y) > 1e4 * (spread + abs(usual[1])) and not values[0] <= y <= values[-1]
+                for y in limits
+            )
+            if pole or len(limits) < 2 or abs(limits[0] - limits[1]) > spread * 1e-3:
+                points += [left[:2], (left[0], None), right[:2]]
+            has_pole |= pole
+        points.append(after[:2])
+    if has_pole:
+        return points, [usual[0] - spread * 0.6, usual[1] + spread * 0.6]
+    return points, [values[0], values[-1]]
+
+
+def _spec(
+    curves: Mapping[str, list[tuple[float, float | None]]], xs: _Span, ys: _Span
+) -> dict[str, Any]:
+    reach, rows, piece = 50 * (ys[1] - ys[0]), [], 0
+    for name, points in curves.items():
+        for x, y in points:
+            piece += y is None
+            if y is not None:
+                rows.append(
+                    {
+                        "x": x,
+                        "y": min(max(y, ys[0] - reach), ys[1] + reach),
+                        "f": name,
+                        "piece": piece,
+                    }
+                )
+    x, y = (
+        {
+            "field": name,
+            "type": "quantitative",
+            "scale": {"domain": span, "nice": False, "zero": False},
+        }
+        for name, span in (("x", xs), ("y", ys))
+    )
+    legend = {"title": None, "direction": "vertical", "labelLimit": 380}
+    lines = {"x": x, "y": y, "detail": {"field": "piece", "type": "nominal"}}
+    lines["color"] = {"field": "f", "sort": None, "legend": legend}
+    axes = [
+        {
+            "data": {"values": [{}]},
+            "mark": {"type": "rule", "color": "#555"},
+            "encoding": {name: {"datum": 0, "type": "quantitative"}},
+        }
+        for name, (low, high) in (("x", xs), ("y", ys))
+        if low < 0 < high
+    ]
+    curve = {
+        "data": {"values": rows},
+        "mark": {"type": "line", "clip": True, "strokeWidth": 2.2},
+        "encoding": lines,
+    }
+    return {"height": 420, "layer": [*axes, curve]}
