@@ -1,6 +1,5 @@
 """The default rasterizer."""
 
-import io
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -42,7 +41,7 @@ class Resvg:
     __repr__ = changed
 
 
-def _paint(svg: str, fonts: tuple[str, ...]) -> tuple[Image.Image, list[str]]:
+def _paint(svg: str, fonts: tuple[str, ...]) -> tuple[bytes, list[str]]:
     # The system's fonts differ between machines, so they serve only letters that the others lack.
     beyond = _fonts.lacking(_fonts.letters(svg), fonts)
     try:
@@ -51,5 +50,4 @@ def _paint(svg: str, fonts: tuple[str, ...]) -> tuple[Image.Image, list[str]]:
         raise
     except BaseException as error:  # A Rust panic is not an Exception. No signal reaches here.
         raise DrawingError(f"resvg could not render the drawing: {error}") from None
-    image = Image.open(io.BytesIO(png), formats=["PNG"]).convert("RGB")
-    return image, _fonts.no_glyph(_fonts.lacking(beyond, fonts, system=True))
+    return png, _fonts.no_glyph(_fonts.lacking(beyond, fonts, system=True))

@@ -1,5 +1,6 @@
 """What the bundled rasterizers share: clean the drawing, and paint it in a worker."""
 
+import io
 from collections.abc import Callable
 
 from PIL import Image
@@ -7,7 +8,7 @@ from PIL import Image
 from chainofimages._svg.drawing import clean
 from chainofimages._util import workers
 
-Painter = Callable[..., tuple[Image.Image, list[str]]]
+Painter = Callable[..., tuple[Image.Image | bytes, list[str]]]
 
 
 def check_timeout(timeout: float) -> None:
@@ -18,6 +19,8 @@ def check_timeout(timeout: float) -> None:
 def rasterize(paint: Painter, svg: str, size: int, timeout: float, *options: object) -> Image.Image:
     drawing = clean(svg, size)
     image, warnings = workers.call(paint, str(drawing), *options, seconds=timeout)
+    if isinstance(image, bytes):  # A PNG crosses the pipe much sooner than its pixels would.
+        image = Image.open(io.BytesIO(image), formats=["PNG"]).convert("RGB")
     if found := [*drawing.warnings, *warnings]:
         image.info["warnings"] = found
     return image

@@ -4,6 +4,7 @@ from collections.abc import Generator, Iterator
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from chainofimages._core.stored import StrPath
 from chainofimages._core.types import Canvas, CloseUp, Reply
@@ -13,12 +14,11 @@ from chainofimages._tasks.geometry.reader import WEIGHTS, Reader, Spot
 from chainofimages._tasks.geometry.shapes import fit, header
 from chainofimages._util.reprs import with_more
 
-# The side of each successive close-up, as a share of the drawing's. Any closer, and the curves
-# that rasterizers use for circles are visibly not circles.
-_SIDES = (1 / 7, 1 / 36)
-_LASTING_DOUBT = 0.16  # Shallow crossings keep a little doubt at any magnification.
-_TANGENT = 4.5  # cells from end to end; in the last close-up, a crossing's patch is shorter
-_MOST_CLOSE_UPS = 10  # for one shape
+_SIDES = (1 / 7, 1 / 40, 1 / 240)  # of each successive close-up, as a share of the drawing's
+_TANGENT = 9  # cells; from the second close-up on, a crossing's outlines part sooner
+_LONGEST_RUN = 0.05  # of the drawing's side; a longer one may be a stretch that two outlines share
+_CLEAR = 0.25  # how near to a whole number the count of a touch must be
+_MOST_CLOSE_UPS, _MOST_STEPS = 36, 200  # for one shape, and before which they may be taken
 
 Item = str | Reply | CloseUp
 
@@ -52,12 +52,12 @@ class GeometryDrawer:
         yield f"</g></svg><!--Answer: {total}-->"
 
     def _count(self, canvas: Canvas, number: int) -> Generator[Item, None, int]:
-        total, last = 0, len(canvas.steps) + _MOST_CLOSE_UPS
+        total, last = 0, min(len(canvas.steps) + _MOST_CLOSE_UPS, _MOST_STEPS)
         for spot in self._reader.read(canvas.steps[-1].image):
             if not self.close_ups:
                 total += spot.count
                 continue
-            count, settled = yield from self._look_closer(canvas, spot, _SIDES, last)
+            count, settled = yield from self._look_closer(canvas, spot, 0, last)
             total += count
             if not settled:
                 warning = f"Shape {number} seems to touch another exactly; its count may be off."
@@ -65,31 +65,48 @@ class GeometryDrawer:
         return total
 
     def _look_closer(
-        self, canvas: Canvas, spot: Spot, sides: tuple[float, ...], last: int
+        self, canvas: Canvas, spot: Spot, depth: int, last: int
     ) -> Generator[Item, None, tuple[int, bool]]:
-        """Count within `spot` from a close-up. Also says whether that settled the doubt."""
-        if not sides and spot.count and spot.length > _TANGENT:
-            return 1, False
-        if not spot.unsure or len(canvas.steps) >= last:
+        """Count within `spot`, from a close-up if need be. Also says whether the count is sure."""
+        if not spot.unsure:
             return spot.count, True
-        if not sides:
-            return spot.count, not spot.grazes and spot.doubt < _LASTING_DOUBT
+        if len(canvas.steps) >= last:
+            return spot.count, False
+        if depth >= 2 and spot.run >= _TANGENT:
+            return (yield from self._along_a_run(canvas, spot))
+        if depth == len(_SIDES):  # What no close-up parts is taken to touch exactly.
+            count = 0 if spot.doubled else round(spot.if_touching)
+            return count, abs(spot.if_touching - count) < _CLEAR
         low, high = spot.cells.min(0) - spot.reach, spot.cells.max(0) + spot.reach
-        side = min(max(sides[0], 1.15 * float((high - low).max())), 1)
-        corner = np.clip((low + high - side) / 2, 0, 1 - side)
-        left, top = corner.tolist()
-        yield CloseUp(left, top, min(left + side, 1), min(top + side, 1))
-        total, settled, grazes = 0, True, False
+        side = min(max(_SIDES[depth], 1.15 * float((high - low).max()) + 2 * spot.reach), 1)
+        corner = yield from _close_up((low + high) / 2, side)
+        total, settled = 0, True
         for seen in self._reader.read(canvas.steps[-1].image):
             seen = replace(seen, cells=corner + seen.cells * side, reach=seen.reach * side)
             # The close-up also shows its neighbours' crossings, which are counted with them.
             gaps = np.abs(seen.cells[:, None] - spot.cells).max(2).min(1)
-            if np.average(gaps <= spot.reach, weights=seen.density + 1e-9) > 0.5:
-                count, sure = yield from self._look_closer(canvas, seen, sides[1:], last)
+            if np.average(gaps <= spot.reach, weights=seen.weights) > 0.5:
+                count, sure = yield from self._look_closer(canvas, seen, depth + 1, last)
                 total, settled = total + count, settled and sure
-                grazes |= seen.grazes and len(sides) == 1
-        # The last close-up is too close to show a tangent whole, so the one before it decides.
-        return spot.count_if_touching if grazes else total, settled
+        return total, settled
+
+    def _along_a_run(self, canvas: Canvas, spot: Spot) -> Generator[Item, None, tuple[int, bool]]:
+        """Outlines that run together are tangent if they still do in the middle, at the closest."""
+        yield from _close_up(np.average(spot.cells, 0, spot.together), _SIDES[-1])
+        if not any(seen.run >= _TANGENT for seen in self._reader.read(canvas.steps[-1].image)):
+            return spot.count, abs(spot.density - spot.count) < _CLEAR
+        # The point is not new if two earlier shapes meet there. A run with no end has no count.
+        return int(not spot.joined), not spot.joined and 2 * spot.run * spot.reach < _LONGEST_RUN
+
+
+def _close_up(
+    centre: NDArray[np.float64], side: float
+) -> Generator[Item, None, NDArray[np.float64]]:
+    """Also gives the region's top left corner."""
+    corner = np.clip(centre - side / 2, 0, 1 - side)
+    left, top = corner.tolist()
+    yield CloseUp(left, top, min(left + side, 1), min(top + side, 1))
+    return corner
 
 
 Drawer = GeometryDrawer

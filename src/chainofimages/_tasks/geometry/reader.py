@@ -1,4 +1,4 @@
-"""Turn the network's maps into spots: places with a count, and with or without doubt."""
+"""Turn one picture into spots: places with a count, and with or without doubt."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,12 +9,14 @@ from PIL.Image import Image
 
 from chainofimages._core.stored import StrPath
 from chainofimages._learning.runtime import Network
-from chainofimages._tasks.geometry.cells import FLOOR, STRIDE, as_pixels, patches, windows
+from chainofimages._tasks.geometry import cells
+from chainofimages._tasks.geometry.cells import FLOOR, STRIDE, Mask, Pixels
 
 WEIGHTS = Path(__file__).with_name("reader.safetensors")
 _FAINT = 0.06  # in the second and third maps, less than this is noise
 _DOUBT = 0.13  # one above this is worth a close-up; chosen on generated questions
-_FRACTION = 0.3  # and so is a density this far from a whole number
+_FRACTION = 0.22  # and so is a density this far from a whole number
+_INKED, _TWICE = 0.3, 0.75  # One stroke covers at most 0.6 of a pixel, and two cover 0.84.
 
 
 @dataclass(frozen=True)
@@ -22,29 +24,27 @@ class Spot:
     """A patch of cells. Positions are fractions of the picture."""
 
     cells: NDArray[np.float64]  # the centre (x, y) of each
-    density: NDArray[np.float32]  # of each
+    weights: NDArray[np.float32]  # how much of the spot lies in each
+    together: Mask  # whether the red outline lies on a blue one in each
     reach: float  # from a cell's centre to its edge
+    density: float
     doubt: float
-    count_if_touching: int
+    if_touching: float  # the density, if outlines that seem to touch do so exactly
+    run: int  # for how many cells the red outline lies on a blue one
+    joined: bool  # whether a second blue outline meets that run
+    doubled: bool  # whether it lies on two blue ones at once
 
     @property
     def count(self) -> int:
-        return round(float(self.density.sum()))
-
-    @property
-    def length(self) -> float:
-        """In cells, between the centres at its two ends."""
-        return float(np.ptp(self.cells, axis=0).max()) / (2 * self.reach)
-
-    @property
-    def grazes(self) -> bool:
-        """Whether it looks like outlines that touch, and so has no whole count."""
-        between = abs(float(self.density.sum()) - self.count) > _FRACTION
-        return between or self.count == 0 < self.count_if_touching
+        return round(self.density)
 
     @property
     def unsure(self) -> bool:
-        return self.grazes or self.doubt > _DOUBT
+        between = abs(self.density - self.count) > _FRACTION
+        touches = abs(self.if_touching - self.count) > _FRACTION or (
+            self.run > 2 and self.count != 1
+        )
+        return between or touches or self.doubt > _DOUBT
 
 
 class Reader:
@@ -54,16 +54,45 @@ class Reader:
         self.network = Network(WEIGHTS.with_suffix(".onnx"), weights)
 
     def read(self, image: Image) -> list[Spot]:
-        pixels = as_pixels(image)
+        pixels = cells.as_pixels(image)
         maps = np.zeros((3, *(side // STRIDE for side in pixels.shape[:2])), np.float32)
-        for window, (rows, columns), judged in windows(pixels):
-            maps[:, rows, columns] += self.network(pixels[window][None])[0][0] * judged
+        together, joining, doubled = np.zeros((3, *maps.shape[1:]), bool)
+        for window, place, judged in cells.windows(pixels):
+            maps[:, place[0], place[1]] += self.network(pixels[window][None])[0][0] * judged
+            for whole, part in zip(
+                (together, joining, doubled), _contact(pixels[window]), strict=True
+            ):
+                whole[place] |= part & judged
         density, doubt, touching = maps
+        marked = (density > FLOOR) | (doubt > _FAINT) | (touching > _FAINT) | together
         spots = []
-        for patch in patches(
-            (density > FLOOR) | (doubt > _FAINT) | (touching > _FAINT), corners=True
-        ):
-            cells = (np.argwhere(patch)[:, ::-1] + 0.5) * STRIDE / image.size
-            reach, touched = STRIDE / 2 / image.width, round(float(touching[patch].sum()))
-            spots.append(Spot(cells, density[patch], reach, float(doubt[patch].max()), touched))
+        for patch in cells.patches(marked, corners=True):
+            runs = (np.argwhere(run) for run in cells.patches(patch & together, corners=True))
+            run = max(runs, key=len, default=np.zeros((1, 2), int))
+            middle = run[np.abs(run - run.mean(0)).max(1) < np.ptp(run, axis=0).max() / 4]
+            spot = Spot(
+                cells=(np.argwhere(patch)[:, ::-1] + 0.5) * STRIDE / image.size,
+                weights=(density + touching + 0.1 * together)[patch] + 1e-9,
+                together=together[patch],
+                doubled=bool(doubled[patch].any()),
+                reach=STRIDE / 2 / image.width,
+                density=float(density[patch].sum()),
+                doubt=float(doubt[patch].max()),
+                if_touching=float(touching[patch].sum()),
+                run=int(np.ptp(run, axis=0).max()) + 1,
+                joined=bool(joining[tuple(middle.T)].any()),
+            )
+            spots.append(spot)
         return spots
+
+
+def _contact(pixels: Pixels) -> tuple[Mask, Mask, Mask]:
+    """Cells where red lies on blue; near blue that is doubled or clear of red; and on doubled.
+
+    In a close-up, a tangent is longer than all that the network sees at once.
+    """
+    red = 1 - pixels[..., 2] / np.float32(255)
+    blue = 1 - (pixels[..., 0] / np.float32(255) - red) / np.maximum(1 - red, 1e-3)
+    other = (blue > _TWICE) | ((blue > _INKED) & ~cells.grown(red > _INKED / 2, 3))
+    once, twice = (cells.in_cells((red > _INKED) & (blue > least)) for least in (_INKED, _TWICE))
+    return once, cells.grown(cells.in_cells(other), 1), twice
