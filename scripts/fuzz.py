@@ -157,6 +157,8 @@ def main(target: str, total: str, seed: str = "0") -> int:
                 (folder / "current").rename(folder / str(count))
                 print(count, fault, flush=True)
         count, slowest = count + 1, max(slowest, time.monotonic() - started)
+        if not count % 10_000:
+            print(count, "inputs so far", flush=True)
     faulthandler.cancel_dump_traceback_later()
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
     print(f"{count} inputs, {len(faults)} faults, slowest {slowest:.1f} s, peak {peak} MB")

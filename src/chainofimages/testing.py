@@ -21,8 +21,8 @@ from chainofimages._core.protocols import Imaginer, Rasterizer, SymbolicDrawer, 
 from chainofimages._core.types import Canvas, Item, Message, Reply
 from chainofimages._run.system import ChainOfImages
 from chainofimages._sketchpad.pad import Sketchpad
-from chainofimages._svg.drawing import clean
 from chainofimages._util.backends import ask, require_method
+from chainofimages.rasterizers._drawing import clean
 
 __all__ = [
     "BlankRasterizer",
@@ -163,7 +163,7 @@ def check_language(
     data: Mapping[str, Any] | None = None,
     bad_source: str | None = None,
 ) -> None:
-    """Check that `language` draws `source` soundly, also from two threads, and refuses any `bad_source`.
+    """Check that `language` draws `source`, also from two threads, and refuses any `bad_source`.
 
     Whatever else it is given, it must draw or raise `DrawingError`, and leave `data` as it is.
     """

@@ -51,7 +51,8 @@ def run(options: argparse.Namespace) -> None:
             _write(error.partial, options)
         elif not (chosen or options.vlm or options.draw_data):
             raise ChainOfImagesError(
-                f"{error} No bundled model fits another question, except --model chess. To have a VLM "
+                f"{error} No bundled model fits another question, except --model chess. To have "
+                "a VLM "
                 "draw and answer, name one, as in --vlm openai:MODEL or --vlm transformers:MODEL."
             ) from error
         raise

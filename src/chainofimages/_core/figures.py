@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 Table: TypeAlias = Mapping[str, Sequence[Any]]
-"""Columns of equal length, by name. A cell is a number, a bool, text or `None`; a date is ISO text."""
+"""Columns of equal length, by name. A cell is a number, bool, text, ISO date or `None`."""
 
 
 @runtime_checkable

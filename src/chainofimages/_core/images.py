@@ -6,7 +6,7 @@ import os
 from collections.abc import Sequence
 from typing import IO, TypeAlias, cast
 
-from PIL import Image, ImageMath, ImageOps
+from PIL import Image, ImageMath, ImageOps, UnidentifiedImageError
 
 ImageLike: TypeAlias = Image.Image | bytes | str | os.PathLike[str]
 
@@ -68,7 +68,7 @@ def opened_file(given: bytes | IO[bytes]) -> Image.Image:
 def _open(file: IO[bytes], formats: Sequence[str]) -> Image.Image:
     try:
         return Image.open(file, formats=list(formats))
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise ValueError(f"it is not a picture in {', '.join(formats)}") from None
     except Image.DecompressionBombError as error:
         raise ValueError(str(error)) from None

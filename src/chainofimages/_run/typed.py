@@ -47,7 +47,7 @@ class Shape:
 
 
 def _candidates(reply: str) -> Iterator[tuple[str, str]]:
-    """Each reading as text and as JSON: the answer, the one JSON value amid its prose, its words."""
+    """Each reading, as text and as JSON: the answer, one JSON value amid prose, or plain words."""
     if (answer := final_answer(reply)) is None:
         return
     said = split_thoughts(reply)[1]

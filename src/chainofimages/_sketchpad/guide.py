@@ -16,7 +16,8 @@ OVERLAY = (
 
 def attachments(images: Mapping[int, Image]) -> str:
     return " ".join(
-        f"Attached image {number + 1} is attachment:{number}, of {image.width} × {image.height} pixels."
+        f"Attached image {number + 1} is attachment:{number}, of {image.width} × {image.height} "
+        "pixels."
         for number, image in images.items()
     )
 

@@ -18,13 +18,13 @@ from chainofimages._core.types import CloseUp, Edit, Fault, Scene, Step
 from chainofimages._sketchpad import photos, results
 from chainofimages._sketchpad.settings import DEFAULT, Settings
 from chainofimages._sketchpad.tools import Tool, definitions, item_of
-from chainofimages._svg.drawing import prepared
 from chainofimages._svg.edits import edited
 from chainofimages._svg.limits import MIN_CLOSE_UP
 from chainofimages._svg.scan import Picture, only_picture
 from chainofimages._util import scope, telemetry
 from chainofimages._util.backends import blaming
 from chainofimages._util.tables import as_tables
+from chainofimages.rasterizers._drawing import prepared
 
 _BLANK = Fault("The picture is blank: nothing visible was drawn.")
 _WHOLE = CloseUp(0, 0, 1, 1)
@@ -238,7 +238,8 @@ class Sketchpad:
             for a, b, low, high in sides
         ):
             raise DrawingError(
-                f"({asked.left:g}, {asked.top:g}, {asked.right:g}, {asked.bottom:g}) is not a region: it needs "
+                f"({asked.left:g}, {asked.top:g}, {asked.right:g}, {asked.bottom:g}) is not a "
+                "region: it needs "
                 f"fractions from 0 to 1, with right beyond left and bottom beyond top by at least "
                 f"{MIN_CLOSE_UP} of the whole picture."
             )

@@ -13,7 +13,7 @@ from chainofimages._core.encoding import encode, resized
 from chainofimages._core.errors import ChainOfImagesError, mishap
 from chainofimages._core.images import ImageLike, opened_file
 from chainofimages._core.types import CloseUp
-from chainofimages._svg.drawing import Drawing
+from chainofimages.rasterizers._drawing import Drawing
 
 _LARGEST_CLOSE_UP = 1536  # pixels, about the most that hosted models look at
 _ATTACHED = re.compile(r'(<image [^>]*?href=")attachment:(\d+)')

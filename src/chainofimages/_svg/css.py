@@ -88,11 +88,12 @@ def _declarations(source: Any) -> list[Declaration]:
 def _longhands(name: str, value: str) -> Iterator[tuple[str, str]]:
     if name.startswith("--"):
         yield name, value
-    elif name == "font" and (match := _FONT.search(value)):
-        before = value[: match.start()]
-        yield from (("font-size", match[1]), ("font-family", match[2]))
-        yield "font-weight", "bold" if re.search("bold|[6-9]00", before) else "normal"
-        yield "font-style", "italic" if re.search("italic|oblique", before) else "normal"
+    elif name == "font" and (size := _FONT.search(value)):
+        yield from (("font-size", size[1]), ("font-family", size[2]))
+        yield (
+            "font-weight",
+            "bold" if re.search("bold|[6-9]00", value[: size.start()]) else "normal",
+        )
     elif name == "marker":
         yield from ((f"marker-{place}", value) for place in ("start", "mid", "end"))
     elif name == "white-space" and value.startswith("pre"):

@@ -18,7 +18,8 @@ def edited(xml: str, id: str, svg: str | None) -> tuple[str, tuple[str, ...]]:
         if place is None:
             ids = [name for element in root.iter() if (name := element.get("id"))][:_LISTED]
             raise DrawingError(
-                f"No element has the id {excerpt(id)}. The ids are: {', '.join(ids)[:600] or 'none'}."
+                f"No element has the id {excerpt(id)}. The ids are: "
+                f"{', '.join(ids)[:600] or 'none'}."
             )
         del parent[index]
         return _text(root), ()

@@ -1,18 +1,11 @@
 """`<grid/>`: labelled lines in the drawing's own coordinates, by which a model can find a place."""
 
-import math
 from xml.etree.ElementTree import Element, SubElement
 
 from chainofimages._svg.values import Box, spell
+from chainofimages._util.numbers import ticks
 
 _LINES = 10  # at most, along the longer side
-
-
-def ticks(low: float, high: float, side: float, most: int) -> list[float]:
-    """Round numbers between `low` and `high`, of which at most `most` fit into `side`."""
-    power = 10.0 ** math.floor(math.log10(side / most))
-    step = next(power * n for n in (1, 2, 2.5, 5, 10, 20) if power * n >= side / most)
-    return [index * step for index in range(math.floor(low / step) + 1, math.ceil(high / step))]
 
 
 def draw_grid(element: Element, frame: Box) -> None:

@@ -42,7 +42,9 @@ def _label(box: Element, em: float, fallback: Element | None) -> Element:
     anchor = "middle" if fallback is None else fallback.get("text-anchor", "start")
     x += width * {"start": 0, "end": 1}.get(anchor, 0.5)
     y += (height / 2 if height < float("inf") else 0) + em * (0.35 - _LINE * (len(lines) - 1) / 2)
-    kept = {name: box.attrib[name] for name in ("id", "transform") if name in box.attrib}
+    kept: dict[str, str] = {
+        name: box.attrib[name] for name in ("id", "transform") if name in box.attrib
+    }
     kept |= {name: style[name] for name in ("font-weight", "font-style") if name in style}
     kept |= {"fill": style.get("color", "currentColor"), "stroke": "none", "text-anchor": anchor}
     group = Element("g", kept | {"font-size": values.spell(em)})

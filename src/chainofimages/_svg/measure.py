@@ -3,12 +3,14 @@
 import math
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element
+
+from fontTools.misc.transform import Transform
 
 from chainofimages._svg import paths, values
 from chainofimages._svg.names import SHAPES
-from chainofimages._svg.values import Box, Matrix, Point
+from chainofimages._svg.values import Box, Point
 
 _INHERITED = ("stroke", "stroke-width", "text-anchor", "letter-spacing", "visibility")
 _DRAWN = SHAPES | {"svg", "g", "switch", "use", "image", "text", "tspan"}
@@ -32,7 +34,7 @@ class _Place(NamedTuple):
     """What an element inherits."""
 
     frame: Box
-    matrix: Matrix = Matrix()
+    matrix: Any = Transform()
     style: dict[str, str] = {}  # noqa: RUF012
     em: float = 16
     sure: bool = True
@@ -54,12 +56,13 @@ def survey(root: Element, ids: dict[str, Element], frame: Box) -> list[Mark]:
         with suppress(ValueError, KeyError):
             em = values.length(given["font-size"], em, em)
         with suppress(ValueError, KeyError):
-            matrix @= values.transform(given["transform"])
+            matrix = matrix.transform(values.transform(given["transform"]))
         nested = tag in ("svg", "symbol") and element is not root
         if nested or tag == "use":
-            matrix @= Matrix(e=place.length(element, "x"), f=place.length(element, "y"))
+            matrix = matrix.translate(place.length(element, "x"), place.length(element, "y"))
         if nested:
-            matrix @= _fit(element, place, given | ({} if user is None else user.attrib))
+            sizes = given if user is None else given | user.attrib
+            matrix = matrix.transform(_fit(element, place, sizes))
         style = place.style | {name: given[name] for name in _INHERITED if name in given}
         if tag == "text" or (tag == "tspan" and "y" in given):
             style |= {"x": given.get("x", ""), "y": given.get("y", "")}
@@ -76,9 +79,10 @@ def survey(root: Element, ids: dict[str, Element], frame: Box) -> list[Mark]:
             stroke = place.length(style, "stroke-width", 1) * (
                 style.get("stroke", "none") != "none"
             )
-            box = Box.around(matrix.apply(points))
+            box = Box.around(matrix.transformPoints(points))
             if math.isfinite(box.width + box.height):
-                yield Mark(element, box, matrix.scale, stroke, sure)
+                scale = max(math.hypot(*matrix[:2]), math.hypot(*matrix[2:4]))
+                yield Mark(element, box, scale, stroke, sure)
         if tag == "use" and "href" in given:
             yield from visit(ids[given["href"][1:]], place, element)
         for child in element:
@@ -87,17 +91,17 @@ def survey(root: Element, ids: dict[str, Element], frame: Box) -> list[Mark]:
     return list(visit(root, _Place(frame)))
 
 
-def _fit(element: Element, place: _Place, sizes: dict[str, str]) -> Matrix:
+def _fit(element: Element, place: _Place, sizes: dict[str, str]) -> Any:
     """The transform that takes an element's viewBox to its viewport."""
     try:
         box = values.view_box(element.get("viewBox", ""))
     except ValueError:
-        return Matrix()
+        return Transform()
     width = place.length(sizes, "width", place.frame.width)
     height = place.length(sizes, "height", place.frame.height)
     scale = min(width / box.width, height / box.height)
     x, y = (width - box.width * scale) / 2, (height - box.height * scale) / 2
-    return Matrix(scale, 0, 0, scale, x - box.left * scale, y - box.top * scale)
+    return Transform(scale, 0, 0, scale, x - box.left * scale, y - box.top * scale)
 
 
 def _outline(element: Element, place: _Place) -> list[Point]:
@@ -106,9 +110,9 @@ def _outline(element: Element, place: _Place) -> list[Point]:
 
     match element.tag:
         case "path":
-            return paths.outline(element.get("d", ""))
+            return paths.outline("d", element.get("d", ""))
         case "polygon" | "polyline":
-            return paths.outline("M" + element.get("points", ""))
+            return paths.outline("points", element.get("points", ""))
         case "line":
             x1, y1, x2, y2 = get("x1", "y1", "x2", "y2")
             return [(x1, y1), (x2, y2)]
@@ -117,7 +121,7 @@ def _outline(element: Element, place: _Place) -> list[Point]:
             return [(x, y), (x + width, y), (x + width, y + height), (x, y + height)]
         case "circle" | "ellipse":
             x, y, r, rx, ry = get("cx", "cy", "r", "rx", "ry")
-            return Matrix(r or rx or ry, 0, 0, r or ry or rx, x, y).apply(_CIRCLE)
+            return [(x - (r or rx or ry) * a, y - (r or ry or rx) * b) for a, b in _CIRCLE]
         case "text" | "tspan":
             own = [element.text, *(child.tail for child in element)]
             count, style = sum(len((text or "").strip()) for text in own), place.style

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
@@ -53,16 +54,12 @@ def prepare(
     width, height = (max(round(side * zoom), 1) for side in (view.width, view.height))
     view = Box(view.left, view.top, view.left + width / zoom, view.top + height / zoom)
     shown = dict.fromkeys(attached.values(), float(size))
-    for mark in marks:
-        if (
-            mark.element.attrib.pop("vector-effect", "") == "non-scaling-stroke"
-            and mark.scale > 1e-30
-        ):
-            mark.element.set(
-                "stroke-width", spell(mark.stroke / (mark.scale * zoom))
-            )  # unknown to both rasterizers
-        if (number := attached.get(mark.element)) is not None:
-            shown[number] = max(shown[number], zoom * mark.box.width, zoom * mark.box.height)
+    for element, box, scale, stroke, _ in marks:
+        # Neither rasterizer knows this effect.
+        if element.attrib.pop("vector-effect", "") == "non-scaling-stroke" and scale > 1e-30:
+            element.set("stroke-width", spell(stroke / (scale * zoom)))
+        if (number := attached.get(element)) is not None:
+            shown[number] = max(shown[number], zoom * box.width, zoom * box.height)
     for grid in list(root.iter("grid")):
         draw_grid(grid, view)
     if region is not None or whole != frame:  # Percentages stay those of the frame.
@@ -71,13 +68,9 @@ def prepare(
         inner[:], root[:] = list(root), [inner]
         if stretch != 1:
             inner.attrib |= {"width": spell(whole.width), "preserveAspectRatio": "none"}
-    if background and background != "none":
-        try:
-            root.insert(
-                0, Element("rect", _sides(view), fill=values.colour(background), stroke="none")
-            )
-        except ValueError:
-            warn("Ignored the background {text}.", text=background)
+    with suppress(ValueError):
+        paint = {"fill": values.colour(background or ""), "stroke": "none"}
+        root.insert(0, Element("rect", _sides(view) | paint))
     root.attrib = _ROOT | root.attrib | {"width": str(width), "height": str(height)}
     root.set("viewBox", spell(view.left, view.top, width / zoom, height / zoom))
     facts = {"width": width, "height": height, "warnings": warn.all(), "attachments": shown}
@@ -115,10 +108,8 @@ def _in_viewport(frame: Box, port: Box, fit: str) -> tuple[Box, float]:
         return frame._replace(right=frame.left + frame.width * ratio), ratio
     across, down = (ratio, 1) if (ratio > 1) != ("slice" in fit) else (1, 1 / ratio)
     x, y = (0 if f"{a}Min" in fit else 1 if f"{a}Max" in fit else 0.5 for a in "xY")
-    left, top = (
-        frame.left + frame.width * (1 - across) * x,
-        frame.top + frame.height * (1 - down) * y,
-    )
+    left = frame.left + frame.width * (1 - across) * x
+    top = frame.top + frame.height * (1 - down) * y
     return Box(left, top, left + frame.width * across, top + frame.height * down), 1
 
 
@@ -129,9 +120,7 @@ def _place_attachments(
     links = {image: image.get("href", "").partition("attachment:") for image in root.iter("image")}
     attached = {image: int(link[2]) for image, link in links.items() if link[1]}
     if len(attached) > _MOST_ATTACHMENTS:
-        raise DrawingError(
-            f"The drawing shows attached images more than {_MOST_ATTACHMENTS} times."
-        )
+        raise DrawingError(f"The drawing has more than {_MOST_ATTACHMENTS} attached images.")
     for image, number in attached.items():
         frame = frame or Box(0, 0, *sizes[number])
         if not {"width", "height"} & image.attrib.keys():

@@ -89,8 +89,8 @@ class Sanitizer:
         if _URL.search(value):
             return self._references(name, value)
         if name in ("d", "points"):
-            value = re.sub(r"[()\[\]]", " ", value)  # as round each point of a list
-            if rest := paths.fault(name, value):
+            value, rest = paths.split(name, re.sub(r"[()\[\]]", " ", value))  # as in "(1, 2)"
+            if rest:
                 self._warn("A shape stops early, at {text}, which is not valid.", text=rest)
             return value
         if value in ("inherit", "none", "auto") or value.startswith("context-"):

@@ -3,7 +3,9 @@
 import math
 import re
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from fontTools.misc.transform import Transform
 
 from chainofimages._svg.limits import MAX_NUMBER
 
@@ -46,38 +48,6 @@ class Box(NamedTuple):
         return Box(x - half, y - half, x + half, y + half)
 
 
-class Matrix(NamedTuple):
-    a: float = 1
-    b: float = 0
-    c: float = 0
-    d: float = 1
-    e: float = 0
-    f: float = 0
-
-    def __matmul__(self, inner: "Matrix") -> "Matrix":
-        a, b, c, d, e, f = self
-        p, q, r, s, t, u = inner
-        return Matrix(
-            a * p + c * q, b * p + d * q, a * r + c * s, b * r + d * s,
-            a * t + c * u + e, b * t + d * u + f,
-        )  # fmt: skip
-
-    def apply(self, points: list[Point]) -> list[Point]:
-        a, b, c, d, e, f = self
-        return [(a * x + c * y + e, b * x + d * y + f) for x, y in points]
-
-    @property
-    def scale(self) -> float:
-        return max(math.hypot(self.a, self.b), math.hypot(self.c, self.d))
-
-
-def number(text: str) -> float:
-    value = float(text)
-    if not abs(value) <= MAX_NUMBER:
-        raise ValueError(text)
-    return value
-
-
 def spell(*values: float) -> str:
     return " ".join([f"{value:.9g}" for value in values])
 
@@ -94,7 +64,7 @@ def length(text: str, whole: float = 1, em: float = 16) -> float:
     unit = _PIXELS.get(match[2]) or {"%": whole / 100, "em": em, "ex": em / 2}.get(match[2])
     if unit is None:
         raise ValueError(text)
-    value = number(match[1]) * unit
+    value = float(match[1]) * unit
     if abs(value) > MAX_NUMBER:
         raise ValueError(text)
     return value
@@ -128,38 +98,25 @@ def colour(text: str) -> str:
     return f"#{red:02x}{green:02x}{blue:02x}"
 
 
-def transform(text: str) -> Matrix:
-    matrix, position, text = Matrix(), 0, text.strip()
+def transform(text: str) -> Any:
+    """From SVG's functions or CSS's, which have units."""
+    matrix, position, text = Transform(), 0, text.strip()
     while position < len(text) and text != "none":
         if not (match := _TRANSFORM.match(text, position)):
             raise ValueError(text)
-        listed = _LENGTH.finditer(match[2])
-        matrix @= _operation(match[1].lower(), [length(found[0]) for found in listed])
         position = match.end()
-    if not all(abs(value) <= MAX_NUMBER for value in matrix):
-        raise ValueError(text)
+        match match[1].lower(), [length(found[0]) for found in _LENGTH.finditer(match[2])]:
+            case "matrix", [_, _, _, _, _, _] as numbers:
+                matrix = matrix.transform(numbers)
+            case "translatex" | "translatey" as name, [distance]:
+                matrix = matrix.translate(**{name[-1]: distance})
+            case "translate" | "scale" as name, [_] | [_, _] as numbers:
+                matrix = getattr(matrix, name)(*numbers)
+            case "rotate", [degrees, *centre] if len(centre) in (0, 2):
+                x, y = centre or (0, 0)
+                matrix = matrix.translate(x, y).rotate(math.radians(degrees)).translate(-x, -y)
+            case "skewx" | "skewy" as name, [degrees]:
+                matrix = matrix.skew(**{name[-1]: math.radians(degrees)})
+            case _:
+                raise ValueError(text)
     return matrix
-
-
-def _operation(name: str, arguments: list[float]) -> Matrix:
-    match name, arguments:
-        case "matrix", [_, _, _, _, _, _]:
-            return Matrix(*arguments)
-        case "translate", [x, y]:
-            return Matrix(e=x, f=y)
-        case "translate" | "translatex", [x]:
-            return Matrix(e=x)
-        case "translatey", [y]:
-            return Matrix(f=y)
-        case "scale", [_] | [_, _]:
-            return Matrix(a=arguments[0], d=arguments[-1])
-        case "rotate", [degrees]:
-            sine, cosine = math.sin(math.radians(degrees)), math.cos(math.radians(degrees))
-            return Matrix(cosine, sine, -sine, cosine)
-        case "rotate", [degrees, x, y]:
-            return Matrix(e=x, f=y) @ _operation(name, [degrees]) @ Matrix(e=-x, f=-y)
-        case "skewx", [degrees]:
-            return Matrix(c=math.tan(math.radians(degrees)))
-        case "skewy", [degrees]:
-            return Matrix(b=math.tan(math.radians(degrees)))
-    raise ValueError(name)

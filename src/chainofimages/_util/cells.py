@@ -17,7 +17,8 @@ _AMOUNT = re.compile(
 )
 _STYLES = {
     point: re.compile(
-        rf"(?:0|[1-9]\d*|[1-9]\d{{0,2}}(?:[{group}' ]\d{{2,3}})*[{group}' ]\d{{3}})?(?:[{point}]\d*)?"
+        rf"(?:0|[1-9]\d*|[1-9]\d{{0,2}}(?:[{group}' ]\d{{2,3}})*[{group}' ]\d{{3}})?"
+        rf"(?:[{point}]\d*)?"
     )
     for point, group in (".,", ",.")
 }

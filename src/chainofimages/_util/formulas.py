@@ -11,10 +11,8 @@ from chainofimages._core.errors import DrawingError, excerpt
 from chainofimages._util.numbers import plain
 
 _MAX_CHARS = 1000
-FUNCTIONS: dict[str, Callable[..., float]] = {
-    name: getattr(math, name)
-    for name in "sin cos tan asin acos atan sinh cosh tanh exp log log2 log10 sqrt cbrt floor ceil erf gamma".split()  # noqa: SIM905
-}
+_FROM_MATH = "sin cos tan asin acos atan sinh cosh tanh exp log log2 log10 sqrt cbrt floor ceil erf"
+FUNCTIONS: dict[str, Callable[..., float]] = {n: getattr(math, n) for n in _FROM_MATH.split()}
 FUNCTIONS |= {"arcsin": math.asin, "arccos": math.acos, "arctan": math.atan, "ln": math.log}
 FUNCTIONS |= {"abs": abs, "min": min, "max": max, "sign": lambda x: (x > 0) - (x < 0)}
 FUNCTIONS |= {"sec": lambda x: 1 / math.cos(x), "csc": lambda x: 1 / math.sin(x)}
@@ -105,7 +103,8 @@ def _in_python(text: str, letters: str) -> str:
                 text[position:],
             )
             raise DrawingError(
-                f"The formula has {excerpt(word.strip(), 20)}, which is unknown. It may use x, pi, e, "
+                f"The formula has {excerpt(word.strip(), 20)}, which is unknown. It may use x, "
+                "pi, e, "
                 f"+ - * / ^ and {', '.join(FUNCTIONS)}."
             )
         token, last, position = match[0].strip(), tokens[-1] if tokens else "", match.end()

@@ -87,7 +87,7 @@ class Service:
                 self._secrets.out_of_logs()
             if (client := self._borrowed) is None:
                 client = httpx.Client(limits=httpx.Limits(max_connections=None), verify=_trust())
-                weakref.finalize(self, lambda: os.getpid() == process and client.close())
+                weakref.finalize(self, _close, client, process)
             self._clients.setdefault(process, client)
         return self._clients[process]
 
@@ -204,6 +204,11 @@ class Service:
         failure.code, failure.param = code, str(details.get("param") or "")
         failure.status = status
         return failure
+
+
+def _close(client: httpx.Client, process: int) -> None:
+    if os.getpid() == process:
+        client.close()
 
 
 @cache

@@ -1,5 +1,6 @@
-"""Typeset characters and number words, shared by everything that reads what people type."""
+"""Numbers as people type them, and as an axis shows them."""
 
+import math
 import re
 import unicodedata
 
@@ -21,3 +22,10 @@ def plain(text: str) -> str:
     """Replace typeset characters with the ones on a keyboard, where the meaning is the same."""
     text = re.sub(r"(?<=\d)(?=[¼-¾⅐-⅞])", " ", text)
     return re.sub("[¼-¾⅐-⅞]", lambda m: unicodedata.normalize("NFKC", m[0]), text).translate(_PLAIN)
+
+
+def ticks(low: float, high: float, side: float, most: int) -> list[float]:
+    """Round numbers between `low` and `high`, of which at most `most` fit into `side`."""
+    power = 10.0 ** math.floor(math.log10(side / most))
+    step = next(power * n for n in (1, 2, 2.5, 5, 10, 20) if power * n >= side / most)
+    return [index * step for index in range(math.floor(low / step) + 1, math.ceil(high / step))]

@@ -12,7 +12,8 @@ from typing import Any, TypeVar
 
 from chainofimages._util import scope
 
-_Item, _Result = TypeVar("_Item"), TypeVar("_Result")
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
 _DONE = object()
 
 

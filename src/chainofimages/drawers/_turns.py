@@ -13,7 +13,8 @@ from chainofimages.drawers._items import Request
 
 _FRACTION = r"(?:[a-z]\w{0,9}+ ?[=:] ?)?(-?(?:\d++\.?\d*+|\.\d++))(%?)"
 _CLOSE_UP = re.compile(
-    r"\bclose[- ]?up(?: (?:of |on |in )?(?:the )?(?:(attachment|(?:attached )?image|picture)[: ]{0,2}(\d{1,6})"
+    r"\bclose[- ]?up(?: (?:of |on |in )?(?:the )?(?:(attachment|(?:attached )?image"
+    r"|picture)[: ]{0,2}(\d{1,6})"
     r"|drawing))?[*_ ]*+:[*_ `(\[]*+" + "[ ,]++".join([_FRACTION] * 4),
     re.IGNORECASE,
 )
@@ -33,7 +34,8 @@ _UNOFFERED = re.compile(
 _PLAN = re.compile(
     r"(?i)\b(?:I(?:'ll| will| shall| should| must| need| have to| want| would like|'d like"
     r"|(?: am|'m) going)|let(?: me|'s| us)(?! know)|we (?:should|need|will|must))\b(?! not)"
-    r"[^.!?\n]{0,40}?\b(?:(?:re)?draw|sketch|plot|zoom|close[- ]?up|closer|add (?:the|an?|another)\b"
+    r"[^.!?\n]{0,40}?\b(?:(?:re)?draw|sketch|plot|zoom|close[- ]?up|closer|add (?:the|an?"
+    r"|another)\b"
     r"|look (?:at|again)|inspect|examine|check|visuali[sz]e|render|before I)"
     r"|^(?:please )?(?:show me|zoom in|(?:can|could) (?:you|I) (?:zoom|see|show))"
 )

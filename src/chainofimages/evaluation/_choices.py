@@ -126,8 +126,10 @@ def resolve(rows: list[Choices]) -> list[tuple[str, ...]]:
         if len(meant) > 1:
             one, other = list(meant.values())[:2]
             raise ChainOfImagesError(
-                f"{answer} is one choice's {one} and another's {other}. Give answers as letters, or "
-                "name their column as answer_text or answer_index (from 0), with columns= or --column."
+                f"{answer} is one choice's {one} and another's {other}. Give answers as letters, "
+                "or "
+                "name their column as answer_text or answer_index (from 0), with columns= or "
+                "--column."
             )
         found.append(next(iter(meant)))
     return found

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from chainofimages._core.chain import Chain
 from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._core.protocols import VLM, VLMLike
+from chainofimages._core.protocols import VLMLike
 from chainofimages._core.stored import StrPath
 from chainofimages._core.types import Declined, Message
 from chainofimages._tasks.paths.drawer import PathDrawer
@@ -143,7 +143,7 @@ def _location(name: str, path: Path) -> Task:
 
 @dataclass(frozen=True)
 class ModelJudge:
-    vlm: VLM
+    vlm: VLMLike
 
     def __call__(self, question: Question, chain: Chain) -> bool:
         if not chain.reply:

@@ -71,7 +71,8 @@ class Columns:
         if role not in self.named and len({str(value).strip() for value in found.values()}) > 1:
             one, other = list(found)[:2]
             raise ChainOfImagesError(
-                f"{place}: the columns {one!r} and {other!r} could each be the {role}. Name the right "
+                f"{place}: the columns {one!r} and {other!r} could each be the {role}. Name the "
+                "right "
                 f'one, as in columns={{"{role}": "{one}"}} or --column {role}={one}.'
             )
         return list(found.values())[: None if role in self.named else 1]

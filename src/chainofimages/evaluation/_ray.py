@@ -67,9 +67,10 @@ def _pickled(worker: Worker) -> tuple[bytes, set[str | None]]:
     """Also gives the `device` of each local model in it, however deeply that is wrapped."""
     from ray.cloudpickle import CloudPickler
 
+    base: Any = CloudPickler
     devices = set()
 
-    class Noting(CloudPickler):  # type: ignore[misc]
+    class Noting(base):  # type: ignore[misc]
         def persistent_id(self, value: Any) -> None:
             if getattr(type(value), "_is_local_model", False):
                 devices.add(value._device)

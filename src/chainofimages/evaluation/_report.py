@@ -185,20 +185,19 @@ class Report:
             if "images" in marks and any(map(min, marks.get(a, b""), marks["images"]))
         ]
         if not others:
-            return "This run cannot say whether pictures helped: that takes the images arm and another."
+            return (
+                "This run cannot say whether pictures helped: that takes the images arm and "
+                "another."
+            )
         gap, against = self.difference("images", others[0]), ARMS[others[0]].lower()
         sure = gap.p is not None and gap.p < 0.05 and not gap.low <= 0 <= gap.high
-        finding = (
-            "It is not clear whether pictures helped"
-            if not sure
-            else "Pictures helped"
-            if gap.value > 0
-            else "Pictures did harm"
-        )
+        finding = "Pictures helped" if gap.value > 0 else "Pictures did harm"
+        way = "lower" if gap.value < 0 else "higher"
         return (
-            f"{finding}: accuracy was {abs(100 * gap.value):.1f} points {'lower' if gap.value < 0 else 'higher'} than with "
-            f"{against} on {gap.n:,} questions, and with 95% confidence the true difference is between "
-            f"{100 * gap.low:+.1f} and {100 * gap.high:+.1f}."
+            f"{finding if sure else 'It is not clear whether pictures helped'}: accuracy was "
+            f"{abs(100 * gap.value):.1f} points {way} than with {against} on {gap.n:,} questions, "
+            f"and with 95% confidence the true difference is between {100 * gap.low:+.1f} and "
+            f"{100 * gap.high:+.1f}."
         )
 
     def _notes(self) -> list[str]:

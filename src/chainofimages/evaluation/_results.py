@@ -79,7 +79,7 @@ def read_header(folder: Path) -> dict[str, Any]:
 def read_rows(folder: Path) -> Iterator[dict[str, Any]]:
     """Each result once, even if two runs at the same time both wrote it.
 
-    A row marked `retry` records a failure that was not the model's answer, and any later row takes its place.
+    A row marked `retry` records a failure that was not the model's, and a later row replaces it.
     """
     settings = read_header(folder)["settings"]
     seen = {arm: bytearray(settings["count"]) for arm in settings["arms"]}

@@ -94,7 +94,8 @@ def evaluate(
         if finished and (hides_settings(system) or hides_settings(baseline)):
             warnings.warn(
                 f"Reusing {finished} results from {folder}. A backend's repr does not show its "
-                "settings, so a change to them goes unnoticed. For a changed system, use a new folder.",
+                "settings, so a change to them goes unnoticed. For a changed system, use a new "
+                "folder.",
                 stacklevel=2,
             )
         jobs = _jobs(questions, done)

@@ -26,7 +26,7 @@ _PATH = {"type": "object", "properties": {"path": {"type": "string"}}, "required
 def server(folders: Sequence[StrPath] = (), **options: Any) -> Server[Any]:
     """`draw`, `edit` and `zoom`, and `open` for the images and CSV files under `folders`.
 
-    The keywords are those of `Sketchpad`. Only the latest 32 pictures, 4 images and 4 tables are kept.
+    The keywords are those of `Sketchpad`. It keeps the latest 32 pictures, 4 images and 4 tables.
     """
     pad = RollingPad(folders, **options)
     tools = pad._tools()
@@ -67,5 +67,5 @@ def server(folders: Sequence[StrPath] = (), **options: Any) -> Server[Any]:
 
 
 async def _over_stdio(served: Server[Any]) -> None:
-    async with stdio_server() as streams:
-        await served.run(*streams, served.create_initialization_options())
+    async with stdio_server() as (read, write):
+        await served.run(read, write, served.create_initialization_options())

@@ -1,4 +1,4 @@
-"""Languages that work out a picture's layout. None runs code, reads a file or opens a connection."""
+"""Languages that work out a layout. None runs code, reads a file or opens a connection."""
 
 from chainofimages.languages._chess import ChessBoard
 from chainofimages.languages._geo import GeoShapes

@@ -9,8 +9,8 @@ from typing import Any
 
 from chainofimages._core.errors import DrawingError, excerpt
 from chainofimages._core.figures import Table
-from chainofimages._svg.grid import ticks
 from chainofimages._svg.values import Box
+from chainofimages._util.numbers import ticks
 from chainofimages.languages._geo_text import geometries_in
 from chainofimages.languages._shared import COLOURS, SIDE, in_worker, require
 
@@ -103,22 +103,28 @@ def _draw(source: str) -> str:
     for value in ticks(box.left, box.right, box.width, 6):
         x = place(value, 0)[0]
         layers["axes"] += (
-            f'<path d="M{x} {_TOP}v{_PLOT}" stroke="#ddd"/><text x="{x}" y="{_TOP + _PLOT + 16}" text-anchor="middle">{value:.7g}</text>'
+            f'<path d="M{x} {_TOP}v{_PLOT}" stroke="#ddd"/><text x="{x}" y="{_TOP + _PLOT + 16}" '
+            f'text-anchor="middle">{value:.7g}</text>'
         )
     for value in ticks(box.top, box.bottom, box.width, 6):
         y = place(0, value)[1]
         layers["axes"] += (
-            f'<path d="M{_LEFT} {y}h{_PLOT}" stroke="#ddd"/><text x="{_LEFT - 4}" y="{y + 4}" text-anchor="end">{value:.7g}</text>'
+            f'<path d="M{_LEFT} {y}h{_PLOT}" stroke="#ddd"/><text x="{_LEFT - 4}" y="{y + 4}" '
+            f'text-anchor="end">{value:.7g}</text>'
         )
     named: list[tuple[str, str]] = []
     for (name, parts), colour in zip(shapes, cycle(COLOURS)):
-        pen = f'stroke="{colour}" stroke-width="1.6" stroke-linejoin="round" vector-effect="non-scaling-stroke"'
+        pen = (
+            f'stroke="{colour}" stroke-width="1.6" stroke-linejoin="round" '
+            'vector-effect="non-scaling-stroke"'
+        )
         named.append((name or parts[0].geom_type, colour))
         for part in parts:
             if part.geom_type == "Polygon":
                 rings = "z".join(map(path, [part.exterior, *part.interiors]))
                 layers["Polygon"] += (
-                    f'<path d="{rings}z" fill="{colour}" fill-opacity=".25" fill-rule="evenodd" {pen}/>'
+                    f'<path d="{rings}z" fill="{colour}" fill-opacity=".25" fill-rule="evenodd" '
+                    f"{pen}/>"
                 )
             elif part.geom_type == "Point":  # a dot that stays a dot in a close-up
                 dot = pen.replace('"1.6"', '"9" stroke-linecap="round"')
@@ -130,7 +136,10 @@ def _draw(source: str) -> str:
         f'<rect x="{_LEFT}" y="{_TOP}" width="{_PLOT}" height="{_PLOT}" fill="none" stroke="#555"/>'
     )
     height = _TOP + _PLOT + 26 + 18 * rows
-    return f'<svg viewBox="0 0 {SIDE + 12} {height}" font-size="13">{frame}{"".join(layers.values())}{legend}</svg>'
+    return (
+        f'<svg viewBox="0 0 {SIDE + 12} {height}" '
+        f'font-size="13">{frame}{"".join(layers.values())}{legend}</svg>'
+    )
 
 
 def _legend(named: list[tuple[str, str]]) -> tuple[str, int]:

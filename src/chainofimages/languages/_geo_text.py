@@ -9,7 +9,8 @@ from chainofimages._core.errors import DrawingError, excerpt
 
 _KINDS = "(?:Multi)?(?:Point|LineString|Polygon)|GeometryCollection"
 _START = re.compile(
-    rf"(?P<wkt>\b(?i:{_KINDS}|LinearRing)(?: ?(?:ZM|Z|M))?\s?\((?=[\s(]*+(?:[-+.\d]\S*+ ++[-+.\d]|[A-Z]{{5}}))"
+    rf"(?P<wkt>\b(?i:{_KINDS}|LinearRing)(?: ?(?:ZM|Z|M))?\s?\((?=[\s(]*+"
+    rf"(?:[-+.\d]\S*+ ++[-+.\d]|[A-Z]{{5}}))"
     r"(?<!polygon \()(?<!point \())"
     rf"""|\{{(?=\s*+["'](?:type|coordinates|geometry|geometries|features|properties|bbox|crs|id|name)["']\s*+:)"""
 )

@@ -21,8 +21,10 @@ _LESS, _MORE = r"\s*+(?:<=?|≤|\\leq?)\s*+", r"\s*+(?:>=?|≥|\\geq?)\s*+"
 RANGE = re.compile(
     rf"(?P<a>{_END}){_LESS}(?P<v>[xy]){_LESS}(?P<b>{_END})"
     rf"|\b(?P<v2>[xy]){_MORE}(?P<a2>{_END})|\b(?P<v3>[xy]){_LESS}(?P<b3>{_END})"
-    rf"|(?:\b(?P<v4>[xy])\s*+(?:in|∈|\\in|=|:)|\b(?:on|over)(?: the interval)?)\s*+[\[(]\s*+(?P<a4>{_END})\s*+,\s*+(?P<b4>{_END})\s*+[\])]"
-    rf"|(?:\b(?P<v5>[xy]) )?\b(?:from|between) (?:x ?= ?)?(?P<a5>{_END}) (?:to|and) (?:x ?= ?)?(?P<b5>{_END})"
+    r"|(?:\b(?P<v4>[xy])\s*+(?:in|∈|\\in|=|:)|\b(?:on|over)(?: the interval)?)\s*+[\[(]\s*+"
+    rf"(?P<a4>{_END})\s*+,\s*+(?P<b4>{_END})\s*+[\])]"
+    rf"|(?:\b(?P<v5>[xy]) )?\b(?:from|between) (?:x ?= ?)?(?P<a5>{_END}) (?:to|and) (?:x ?= ?)?"
+    rf"(?P<b5>{_END})"
 )
 _Span = tuple[float, float]
 _ALL: _Span = (-math.inf, math.inf)
@@ -161,7 +163,7 @@ def _spec(
                         "piece": piece,
                     }
                 )
-    x, y = (
+    across, up = (
         {
             "field": name,
             "type": "quantitative",
@@ -170,7 +172,7 @@ def _spec(
         for name, span in (("x", xs), ("y", ys))
     )
     legend = {"title": None, "direction": "vertical", "labelLimit": 380}
-    lines = {"x": x, "y": y, "detail": {"field": "piece", "type": "nominal"}}
+    lines: dict[str, Any] = {"x": across, "y": up, "detail": {"field": "piece", "type": "nominal"}}
     lines["color"] = {"field": "f", "sort": None, "legend": legend}
     axes = [
         {

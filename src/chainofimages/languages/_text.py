@@ -17,13 +17,14 @@ Cells = dict[tuple[int, int], str]  # by column and row
 _MAX_CELLS = 60_000
 _WIDE, _TALL = 12, 22  # a cell, for a font of size 20
 # Each stroke's points, in halves of a cell across and down.
-_STROKES = {
+_STROKES: dict[str, list[tuple[float, float]]] = {
     "|": [(1, 0), (1, 2)], "/": [(2, 0), (0, 2)], "\\": [(0, 0), (2, 2)], "_": [(0, 2), (2, 2)],
-    "-": [(0, 1), (2, 1)], "(": [(1, 0), (0.2, 0.6), (0.2, 1.4), (1, 2)], "<": [(2, 0), (0.4, 1), (2, 2)],
+    "-": [(0, 1), (2, 1)], "(": [(1, 0), (0.2, 0.6), (0.2, 1.4), (1, 2)],
+    "<": [(2, 0), (0.4, 1), (2, 2)],
     ")": [(1, 0), (1.8, 0.6), (1.8, 1.4), (1, 2)], ">": [(0, 0), (1.6, 1), (0, 2)],
 }  # fmt: skip
 # Among lettering's strokes, these stand for corners and points.
-_JOINTS = {
+_JOINTS: dict[str, list[tuple[float, float]]] = {
     "V": [(-1, 0), (1, 2), (3, 0)], "'": [(1, 0), (1, 0.7)], "`": [(1, 0), (1, 0.7)],
     ",": [(1, 1.3), (1, 2)], ".": [(1, 1.3), (1, 2)],
 }  # fmt: skip
@@ -103,7 +104,7 @@ def _cells(source: str) -> Cells:
 
 
 def _is_lettering(cells: Cells, columns: int, rows: int) -> bool:
-    """A wide, low band of connected marks, which no frame encloses and no gaps rule into a table."""
+    """A wide, low band of marks, with no frame round it and no gap after every one."""
     if not (
         2 < rows <= 14 and columns >= 2.2 * rows and 0.25 < len(cells) / (columns * rows) < 0.9
     ):
@@ -147,7 +148,10 @@ def _lines(cells: Cells, drawn: Mapping[str, list[tuple[float, float]]], pen: fl
     data = "".join(
         "M" + " ".join(f"{x * _WIDE / 2:g},{y * _TALL / 2:g}" for x, y in line) for line in lines
     )
-    style = f'fill="none" stroke="black" stroke-width="{pen}" stroke-linecap="round" stroke-linejoin="round"'
+    style = (
+        f'fill="none" stroke="black" stroke-width="{pen}" stroke-linecap="round" '
+        'stroke-linejoin="round"'
+    )
     return f'<path d="{data}" {style}/>' if lines else ""
 
 

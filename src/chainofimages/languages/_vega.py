@@ -37,7 +37,8 @@ class VegaLite:
 
     name = "vega-lite"
     guide = (
-        'A Vega-Lite chart in JSON, such as {"data": {"name": "TABLE"}, "mark": "line", "encoding": '
+        'A Vega-Lite chart in JSON, such as {"data": {"name": "TABLE"}, "mark": "line", '
+        '"encoding": '
         '{"x": {"field": "day"}, "y": {"field": "sales"}}}. The field "index" counts rows from 0. '
         "Transforms, layers and facets work: filter to look at a part. There are no URLs."
     )

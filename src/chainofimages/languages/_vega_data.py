@@ -54,7 +54,8 @@ def bind(spec: dict[str, Any], data: Mapping[str, Table]) -> bool:
         if (found := tables.get(name) or tables.get(str(name).removesuffix(".csv"))) is None:
             known = ", ".join(map(repr, tables)) or 'none, so give "values"'
             raise DrawingError(
-                f"There is no table {excerpt(str(name))}, and no URL is loaded. The tables are: {known}."
+                f"There is no table {excerpt(str(name))}, and no URL is loaded. The tables are: "
+                f"{known}."
             )
         return found
 
@@ -65,7 +66,10 @@ def bind(spec: dict[str, Any], data: Mapping[str, Table]) -> bool:
         if node.get("data") is not None:
             table = resolve(node["data"])
             view = _View(
-                table, table and list(dict.fromkeys([*table, "index"])), view.encoding, node
+                table,
+                None if table is None else list(dict.fromkeys([*table, "index"])),
+                view.encoding,
+                node,
             )
             if table is not None:
                 node["data"] = {"values": []}
@@ -124,7 +128,8 @@ def _check(names: Iterable[Any], fields: Sequence[str] | None) -> None:
             bare = name.replace("\\", "")
             if bare not in fields and re.split(r"[.\[]", bare)[0] not in fields:
                 raise DrawingError(
-                    f"The data has no field {excerpt(name)}. It has: {', '.join(map(repr, fields)):.1000}."
+                    f"The data has no field {excerpt(name)}. It has: "
+                    f"{', '.join(map(repr, fields)):.1000}."
                 )
 
 

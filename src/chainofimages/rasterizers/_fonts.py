@@ -47,5 +47,8 @@ def no_glyph(missing: str) -> list[str]:
 
 @lru_cache(maxsize=8192)
 def _glyph(letter: str, files: tuple[str, ...], system: bool) -> bytes:
-    svg = '<svg xmlns="http://www.w3.org/2000/svg" width="20" height="20"><text y="15">{}</text></svg>'
+    svg = (
+        '<svg xmlns="http://www.w3.org/2000/svg" width="20" height="20"><text '
+        'y="15">{}</text></svg>'
+    )
     return render(svg.format(letter), files, system=system)

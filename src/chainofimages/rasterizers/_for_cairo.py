@@ -6,11 +6,13 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 from chainofimages._svg import names, paths, values
-from chainofimages._svg.values import Matrix, spell
+from chainofimages._svg.values import spell
 from chainofimages.rasterizers._fonts import MONO, SANS
 
 _BEYOND = {"filter": "filters", "mask": "masks", "style": "blend modes"}
 _BEYOND |= {name: name for name in ("paint-order", "baseline-shift", "writing-mode", "textLength")}
+_LETTERS = {"moveTo": "M", "lineTo": "L", "curveTo": "C", "qCurveTo": "Q"}
+_LETTERS |= {"closePath": "Z", "endPath": ""}
 _SIZES = {"x-small": "10", "small": "13", "medium": "16", "large": "18", "x-large": "24"}
 
 
@@ -28,10 +30,9 @@ def for_cairo(svg: str) -> tuple[bytes, list[str]]:
                 given[name], beyond[value] = "black", None
             elif name == "filter" or (value == "auto" and name in names.LENGTHS):
                 del given[name]
-        if "d" in given:  # Cairo raises at a fault, and hangs on an arc with no radius.
-            given["d"] = "".join(kind + spell(*rest) for kind, rest in paths.parse(given["d"])[0])
-        if "points" in given:
-            given["points"] = " ".join(spell(*p) for p in paths.outline(f"M{given['points']}"))
+        if "d" in given:  # Cairo hangs on an arc with almost no radius, so it gets only curves.
+            pieces = paths.pieces(given["d"])
+            given["d"] = "".join(_LETTERS[kind] + spell(*sum(at, ())) for kind, at in pieces)
         if "font-family" in given:
             given["font-family"] = MONO if given["font-family"].endswith("monospace") else SANS
         if given.get("font-size") in _SIZES:
@@ -54,9 +55,7 @@ def for_cairo(svg: str) -> tuple[bytes, list[str]]:
 def _sharpen(pattern: Element, pixels: float) -> None:
     """Restate a pattern in pixels, since CairoSVG renders a tile at one pixel to the unit."""
     sides = {name: float(pattern.get(name, 0)) for name in ("x", "y", "width", "height")}
-    matrix = values.transform(pattern.get("patternTransform", "")) @ Matrix(
-        1 / pixels, d=1 / pixels
-    )
+    matrix = values.transform(pattern.get("patternTransform", "")).scale(1 / pixels)
     pattern.attrib |= {name: spell(side * pixels) for name, side in sides.items()}
     pattern.set("patternTransform", f"matrix({spell(*matrix)})")
     if "viewBox" not in pattern.attrib:

@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 from PIL import Image
 
-from chainofimages._svg.drawing import clean
 from chainofimages._util import workers
+from chainofimages.rasterizers._drawing import clean
 
 Painter = Callable[..., tuple[Image.Image | bytes, list[str]]]
 

@@ -14,12 +14,12 @@ from torch.utils.data import DataLoader
 from tqdm import tqdm
 
 from chainofimages._core.errors import ChainOfImagesError, DrawingError
-from chainofimages._svg.drawing import Drawing, prepared
 from chainofimages._svg.scan import MARKER_PATTERN, Scanner
 from chainofimages._tasks import course_of
 from chainofimages._tasks.course import Example
 from chainofimages._util.files import json_lines
 from chainofimages.rasterizers import CairoSVG, Resvg
+from chainofimages.rasterizers._drawing import Drawing, prepared
 from chainofimages.symllm._model import Batch, Model
 from chainofimages.symllm._recipe import Recipe
 

@@ -12,7 +12,7 @@ _MB = 10**6
 
 
 class Limits(NamedTuple):
-    count: int | None = None
+    images: int | None = None
     side: int | None = None
     image_bytes: int = 20 * _MB  # in base64
     request_bytes: int = 48 * _MB
@@ -21,10 +21,10 @@ class Limits(NamedTuple):
 # A longer side is scaled down by the server anyway, or refused in a request of many pictures.
 ANTHROPIC = Limits(side=1568, image_bytes=5 * _MB, request_bytes=30 * _MB)
 BY_HOST = {
-    "api.openai.com": Limits(count=1500),
-    "api.groq.com": Limits(count=5, side=5700, image_bytes=4 * _MB),
-    "api.mistral.ai": Limits(count=8, image_bytes=15 * _MB),
-    "generativelanguage.googleapis.com": Limits(count=3600, request_bytes=19 * _MB),
+    "api.openai.com": Limits(images=1500),
+    "api.groq.com": Limits(images=5, side=5700, image_bytes=4 * _MB),
+    "api.mistral.ai": Limits(images=8, image_bytes=15 * _MB),
+    "generativelanguage.googleapis.com": Limits(images=3600, request_bytes=19 * _MB),
 }
 
 
@@ -69,7 +69,7 @@ def fitted(
     messages: Sequence[Message], format: Format, limits: Limits, max_images: int | None
 ) -> tuple[list[dict[str, Any]], tuple[str, ...]]:
     """The request's messages, and a warning if any picture was left out."""
-    messages, warnings = keep_images(messages, max_images or limits.count)
+    messages, warnings = keep_images(messages, max_images or limits.images)
     images = [image for message in messages for image in message.images]
     most, room = limits.image_bytes, limits.request_bytes - sum(len(m.text) for m in messages)
     sizes = [len(encode(image, limits.side, most).data) * 4 / 3 for image in images]

@@ -90,7 +90,8 @@ def _check_novelties(board: chess.Board, moves: str) -> None:
         except ChainOfImagesError:
             continue
         raise ChainOfImagesError(
-            f"'N {sign[2]}' has two legal readings: the knight's move N{sign[2]}, or the sign for a "
+            f"'N {sign[2]}' has two legal readings: the knight's move N{sign[2]}, or the sign "
+            "for a "
             f"novelty and the pawn's move {sign[2]}. Write N{sign[2]}, or leave the N out."
         )
 

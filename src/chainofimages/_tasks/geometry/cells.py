@@ -24,7 +24,7 @@ def as_pixels(image: Image) -> Pixels:
 
 def in_cells(marked: Mask) -> Mask:
     """The cells that have a marked pixel."""
-    rows = marked.reshape(-1, STRIDE, marked.shape[1]).any(1)
+    rows = np.asarray(marked.reshape(-1, STRIDE, marked.shape[1]).any(1))
     return np.asarray(rows.reshape(len(rows), -1, STRIDE).any(2))
 
 

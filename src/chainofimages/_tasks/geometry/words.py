@@ -1,4 +1,4 @@
-"""The words of a geometry question: those that are read, those that do no harm, and those that do."""
+"""The words of a geometry question: those that are read, the harmless, and the fatal."""
 
 import re
 
@@ -26,7 +26,8 @@ COUNTING = re.compile(
 )
 ASKING = re.compile(
     r"\b(?:how|what|what's|where|which|why|who|find|count|calculate|compute|determine|list|tally)\b"
-    r"|^(?:please )?(?:do|does|is|are|can|will|would|tell|name|describe|prove|show|say|state|give)\b"
+    r"|^(?:please )?(?:do|does|is|are|can|will|would|tell|name|describe|prove|show|say|state"
+    r"|give)\b"
 )
 SINGLING = re.compile(r"\b(?:first|second|third|it|its|the other|each shape)\b")
 
@@ -51,7 +52,8 @@ FATAL = re.compile(
     r"|arcs?|rays?|dis[ck]s?|ax[ie]s|dots?|\w+gons?|half|quarter|infinite|through|passing|passes|"
     + "|".join(f"{noun}s" for noun in NOUNS)
     # changes to a shape
-    + r"|(?:rotat|shift|mov|scal|reflect|mirror|translat|flip|enlarg|shr[iu]nk|doubl|halv|remov|eras"
+    + r"|(?:rotat|shift|mov|scal|reflect|mirror|translat|flip|enlarg|shr[iu]nk|doubl|halv|remov"
+    r"|eras"
     r"|delet|cop[iy]|inscrib|circumscrib|fill|prolong|radii|diameters)\w*|extended|solid|open|regular"
     # negations
     r"|no|not|nor|never|none|neither|cannot|\w+n't|without|except\w*|exclud\w+|ignor\w+|apart|aside"

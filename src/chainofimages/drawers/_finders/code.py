@@ -6,26 +6,31 @@ from collections.abc import Iterator
 from chainofimages.drawers._finders.found import Span
 
 _FENCE = re.compile(r"(?ms)^[ \t]*+```[ \t]*+([\w+#.-]*+)[^\n]*+\n.*?(?:^[ \t]*+```|\Z)")
-_DATA_TAGS = frozenset(
-    "text txt plain plaintext ascii art csv tsv markdown md json geojson wkt fen svg xml math latex grid".split()  # noqa: SIM905
+_DATA_TAG = re.compile(
+    r"|te?xt|plain(?:text)?|ascii|art|grid|[ct]sv|markdown|md|(?:geo)?json|wkt|fen|svg|xml|math|latex"
 )
-_CODE = re.compile(
-    r"""(?x)^\s*+(?:
-    (?:async\ )?def\ \w+\( | class\ \w+[:(\s].*+(?<=[:{]) | import\ [\w.{*"]+ | from\ [\w.]+\ import\ | \#\s*include
-    | return\b(?!.*\w\ \w+\ \w+\ \w).* | (?:if|elif|while|for|with|except|switch)\b.*+(?<=[:{])$(?<![a-z]{3}\ [a-z]{3}:)
-    | (?:else|try|finally)\s*[:{] | (?:const|let|var|int|float|double|fn|func|function|public|static|void)\ .*[=({]
-    | (?:SELECT|FROM|WHERE|INSERT|UPDATE|CREATE|JOIN|GROUP\ BY|ORDER\ BY)\ | [A-Za-z_][\w.]+\(.*\);?\s*$
-    | [A-Za-z_][\w.\[\]]*+\ ?[-+*/:]?=\ ?.*(?:;|[A-Za-z_]\w\.\w+\(.*)\s*$ | [A-Za-z_][\w.\[\]]*+\ [-+*/]=\ \w
-    | (?:'[\w@=.-]++'|"[\w@=.-]++")(?::\ ++[\w'".-]++)?,$
-    | File\ ".+",\ line\ \d | Traceback\ \( | at\ [\w.$<>]+\ ?\(.*\)$ | \$\ [a-z] | >>>\ \w | </?[a-z]\w++(?<!svg)(?<!path)[\ >].*>$
-    )"""
+_NAME = r"[A-Za-z_][\w.\[\]]*+"
+_STATEMENTS = (
+    r"(?:async )?def \w+\(|class \w+[:(\s].*+(?<=[:{])",
+    r"""import [\w.{*"]+|from [\w.]+ import |#\s*include""",
+    r"return\b(?!.*\w \w+ \w+ \w)|(?:else|try|finally)\s*[:{]",
+    r"(?:if|elif|while|for|with|except|switch)\b.*+(?<=[:{])(?<![a-z]{3} [a-z]{3}:)",
+    r"(?:const|let|var|int|float|double|fn|func|function|public|static|void) .*[=({]",
+    r"(?:SELECT|FROM|WHERE|INSERT|UPDATE|CREATE|JOIN|GROUP BY|ORDER BY) ",
+    r"[A-Za-z_][\w.]+\(.*\);?$",  # a call
+    rf"{_NAME} ?[-+*/:]?= ?.*(?:;|[A-Za-z_]\w\.\w+\(.*)$|{_NAME} [-+*/]= \w",  # an assignment
+    r"""(?:'[\w@=.-]++'|"[\w@=.-]++")(?:: ++[\w'".-]++)?,$""",  # an entry of a literal
+    r'File ".+", line \d|Traceback \(|at [\w.$<>]+ ?\(.*\)$',
+    r"\$ [a-z]|>>> \w",  # a prompt
+    r"</?[a-z]\w++(?<!svg)(?<!path)[ >].*>$",  # HTML
 )
+_CODE = re.compile(rf"\s*+(?:{'|'.join(_STATEMENTS)})")
 _NEUTRAL = re.compile(r"\s*+(?:[\])}]++[;,]?\s*+$|[A-Za-z_][\w.\[\]]*+ ?= ?|//|#)|\s++\S")
 
 
 def spans(text: str) -> Iterator[Span]:
     for fence in _FENCE.finditer(text):
-        if fence[1] and fence[1].lower() not in _DATA_TAGS:
+        if not _DATA_TAG.fullmatch(fence[1].lower()):
             yield fence.span()
     # Outside such fences: each run of lines that could all be code, if enough of them surely are.
     start = position = sure = count = 0

@@ -16,7 +16,8 @@ _START = re.compile(
 _WORD = rf"(?i:(?:{'|'.join([*FUNCTIONS, 'pi', 'x', 'e'])})++)(?![^\W\d])"
 # Up to the first word of prose. A lone letter, or a name before a bracket, may be mathematics.
 _BODY = re.compile(
-    rf"(?:\\(?![)\]]|quad|text)[a-zA-Z]*+|{_WORD}|[^\W\d]++(?=\()|[^\W\d](?![^\W\d]| [a-z]{{2}})|\((?![a-z]{{2,}} [a-z]|x ?[<>≤≥])"
+    rf"(?:\\(?![)\]]|quad|text)[a-zA-Z]*+|{_WORD}|[^\W\d]++(?=\()|[^\W\d](?![^\W\d]| [a-z]{{2}})"
+    rf"|\((?![a-z]{{2,}} [a-z]|x ?[<>≤≥])"
     r"|[.,](?=\d)|,(?=[^()\n=]{1,20}\))|[-+*/^)|{}\[\]\d \t−×·÷√⁻%])++"
 )
 _LINK = re.compile(r"[\s,$(\\)]*+(?:(?:for|where|when|if|with|and)\s++)?[$(\\]*+")

@@ -14,11 +14,13 @@ from chainofimages.languages._geo_text import geometries_in
 _SVG = re.compile(r"(?s)<svg\s(?:(?!<svg\s).)*?</svg>")
 _PATH = re.compile(
     r"""(?:<path\b[^<>]{0,300}?)?\bd\s*=\s*["'“](\s*[Mm][^"'”<>]++)["'”](?:[^<>\n]{0,300}/?>)?"""
-    r"|\b(M ?-?[\d.]++[ ,]++-?[\d.]++(?:[-\d.,\s]*+[MLHVCSQTAlhvcsqta](?= ?[-\d.])[-\d.,\s]++(?:[Zz]\b)?)++)"
+    r"|\b(M ?-?[\d.]++[ ,]++-?[\d.]++(?:[-\d.,\s]*+[MLHVCSQTAlhvcsqta](?= ?[-\d.])[-\d.,\s]++"
+    r"(?:[Zz]\b)?)++)"
 )
 _FEN = re.compile(
     r"(?<![\w/])[pnbrqkPNBRQK1-8]{1,9}+(?:/[pnbrqkPNBRQK1-9]{1,9}+){6,8}+(?![\w/])"
-    r"(?: ++[wb]\b(?: ++(?:[KQkq]{1,4}|-)(?: ++(?:[a-h][36]|-)(?: ++\d++ ++\d++(?!\.\s?[A-Za-z]\w?\d))?)?)?)?"
+    r"(?: ++[wb]\b(?: ++(?:[KQkq]{1,4}|-)(?: ++(?:[a-h][36]|-)(?: ++\d++ ++\d++"
+    r"(?!\.\s?[A-Za-z]\w?\d))?)?)?)?"
 )
 _MOVE = re.compile(r"\b\d++\.++ ?[KQRBN]?[a-h]?x?[a-h][1-8]")
 

@@ -10,7 +10,8 @@ from chainofimages.drawers._finders.charts import charts
 from chainofimages.drawers._finders.found import Found, Plan, is_ink, label_before
 
 _LEAST, _LEAST_IN_PROSE = 5, 8
-_NUMBER = r"(?:[-+−–]?[$€£]?(?:\d++(?:[.,]\d++)*+|\.\d++)(?:[eE][-+]?\d++)?(?:\.(?=[\s,]++[-\d]|\]))?%?|(?i:nan|null|none|n/?a))(?![\w/:(-])"
+_DIGITS = r"(?:\d++(?:[.,]\d++)*+|\.\d++)(?:[eE][-+]?\d++)?(?:\.(?=[\s,]++[-\d]|\]))?"
+_NUMBER = rf"(?:[-+−–]?[$€£]?{_DIGITS}%?|(?i:nan|null|none|n/?a))(?![\w/:(-])"
 _RUN = re.compile(
     rf"(?<![\w.,/:-]){_NUMBER}(?:(?:[ \t]*+[,;|]?[ \t]*+\r?\n?[ \t]*+|,? and ){_NUMBER})*+"
 )
