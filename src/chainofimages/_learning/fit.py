@@ -2,8 +2,9 @@
 
 import json
 import math
+import os
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,20 +12,43 @@ from typing import Any
 
 import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs
+from accelerate.tracking import get_available_trackers
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
+from torch.optim import Optimizer
 from tqdm import tqdm
 
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.stored import atomic_write, check_stamp, stamp
+from chainofimages._learning.muon import Muon
 from chainofimages._util.files import check_settings
 
 VERSION = 1
 
 
-def make_accelerator() -> Accelerator:
-    # A vision model has layers after the one whose features are taken.
-    return Accelerator(kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True)])
+def make_accelerator(trackers: Sequence[str] = (), logs: Path | None = None) -> Accelerator:
+    cpu = not torch.cuda.is_available() and int(os.environ.get("WORLD_SIZE", 1)) > 1
+    installed = sorted(map(str, get_available_trackers()))
+    if missing := [name for name in trackers if name not in installed]:
+        raise ChainOfImagesError(
+            f"The tracker {missing[0]!r} is unknown, or its package is not installed. "
+            f"These are ready: {', '.join(installed) or 'none'}."
+        )
+    accelerator = Accelerator(
+        cpu=cpu,
+        log_with=list(trackers) or None,
+        project_dir=logs,
+        # A vision model has layers after the one whose features are taken.
+        kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True)],
+    )
+    # Asked for several CPU processes, `accelerate launch` sets these and starts only one.
+    asked = {"ACCELERATE_USE_CPU", "MASTER_ADDR"} <= os.environ.keys()
+    if asked and accelerator.num_processes == 1 and "WORLD_SIZE" not in os.environ:
+        raise ChainOfImagesError(
+            "accelerate launch started only one of the processes that were asked for. Use: "
+            "torchrun --nproc-per-node 2 -m chainofimages train ..."
+        )
+    return accelerator
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +64,7 @@ class Plan:
     every: int = 500  # steps between validations, and between saves of `state`
     state: Path | None = None  # where to save, and to resume from
     settings: Mapping[str, Any] = field(default_factory=dict)  # what a resumed run must share
+    muon: Sequence[torch.Tensor] = ()  # matrices that Muon updates, in AdamW's place
 
 
 def fit(
@@ -48,8 +73,8 @@ def fit(
     plan: Plan,
     accelerator: Accelerator,
     validate: Callable[[], Mapping[str, float]] = dict,
-) -> None:
-    """Minimize `model(batch_at(index))`.
+) -> dict[str, float]:
+    """Minimize `model(batch_at(index))`, and return the last figures.
 
     The batch, the random state and the learning rate each follow from the step alone. So the
     weights and the optimizer's moments are all that a run needs to resume exactly.
@@ -57,10 +82,10 @@ def fit(
     model.to(accelerator.device)
     trained = {name: value for name, value in model.named_parameters() if value.requires_grad}
     gpu = accelerator.device.type == "cuda"
-    optimizer = torch.optim.AdamW(
-        trained.values(), betas=(0.9, 0.98), weight_decay=plan.weight_decay, fused=gpu
-    )
-    step, seconds = _resume(plan, trained, optimizer)
+    optimizers = _optimizers(plan, list(trained.values()), fused=gpu)
+    step, seconds = _resume(plan, trained, optimizers)
+    accelerator.init_trackers("chainofimages")
+    figures: dict[str, float] = {}
     wrapped = accelerator.prepare_model(model)
     main, processes = accelerator.is_main_process, accelerator.num_processes
     recent: list[torch.Tensor] = []
@@ -74,9 +99,7 @@ def fit(
             started = time.monotonic()
             model.train()
             warmup = min((step + 1) / min((plan.steps or 2000) * 0.05 + 1, 100), 1)
-            optimizer.param_groups[0]["lr"] = (
-                plan.learning_rate * warmup * min(1.5 * (1 - done()), 1)
-            )
+            rate = plan.learning_rate * warmup * min(1.5 * (1 - done()), 1)
             for part in range(plan.accumulation):
                 index = (step * plan.accumulation + part) * processes + accelerator.process_index
                 torch.manual_seed(plan.seed * 2**32 + index)
@@ -88,8 +111,10 @@ def fit(
                     accelerator.backward(loss / plan.accumulation)
                 recent.append(loss.detach())
             torch.nn.utils.clip_grad_norm_(trained.values(), 1.0)
-            optimizer.step()
-            optimizer.zero_grad()
+            for optimizer in optimizers:
+                optimizer.param_groups[0]["lr"] = rate
+                optimizer.step()
+                optimizer.zero_grad()
             seconds += (time.monotonic() - started) * (step > first)  # the first step compiles
             step += 1
             bar.update()
@@ -105,19 +130,41 @@ def fit(
                 with torch.no_grad():
                     figures = {"loss": mean, **validate()}
                 bar.write(f"step {step}: " + ", ".join(f"{k} {v:.5g}" for k, v in figures.items()))
-                _save(plan, trained, optimizer, step, seconds)
+                accelerator.log(figures, step)
+                _save(plan, trained, optimizers, step, seconds)
     model.eval()
+    for tracker in accelerator.trackers:
+        tracker.finish()
     accelerator.wait_for_everyone()
+    return figures
+
+
+def _optimizers(plan: Plan, trained: Sequence[torch.Tensor], *, fused: bool) -> list[Optimizer]:
+    apart, decay = set(plan.muon), plan.weight_decay
+    rest = [value for value in trained if value not in apart]
+    adam = torch.optim.AdamW(rest, betas=(0.9, 0.98), weight_decay=decay, fused=fused)
+    if not apart:
+        return [adam]
+    return [adam, Muon(plan.muon, decay)]
+
+
+def _moments(optimizers: Sequence[Optimizer]) -> dict[torch.Tensor, dict[str, torch.Tensor]]:
+    return {value: o.state[value] for o in optimizers for value in o.param_groups[0]["params"]}
 
 
 def _save(
-    plan: Plan, trained: Mapping[str, torch.Tensor], optimizer: Any, step: int, seconds: float
+    plan: Plan,
+    trained: Mapping[str, torch.Tensor],
+    optimizers: Sequence[Optimizer],
+    step: int,
+    seconds: float,
 ) -> None:
     if plan.state is None:
         return
     tensors = {f"{name}/value": value for name, value in trained.items()}
+    moments = _moments(optimizers)
     for name, value in trained.items():
-        tensors |= {f"{name}/{key}": moment for key, moment in optimizer.state[value].items()}
+        tensors |= {f"{name}/{key}": moment for key, moment in moments[value].items()}
     header = stamp("training", VERSION) | {
         "step": step,
         "seconds": seconds,
@@ -128,9 +175,12 @@ def _save(
         file.write(save(tensors, {"header": json.dumps(header)}))
 
 
-def _resume(plan: Plan, trained: Mapping[str, torch.Tensor], optimizer: Any) -> tuple[int, float]:
+def _resume(
+    plan: Plan, trained: Mapping[str, torch.Tensor], optimizers: Sequence[Optimizer]
+) -> tuple[int, float]:
     if plan.state is None or not plan.state.exists():
         return 0, 0.0
+    moments = _moments(optimizers)
     try:
         with safe_open(plan.state, "pt") as file:
             header = json.loads(file.metadata()["header"])
@@ -142,7 +192,7 @@ def _resume(plan: Plan, trained: Mapping[str, torch.Tensor], optimizer: Any) -> 
                 if part == "value":
                     trained[name].data.copy_(stored)
                 else:
-                    optimizer.state[trained[name]][part] = stored
+                    moments[trained[name]][part] = stored
     except (SafetensorError, KeyError, TypeError, ValueError) as error:
         raise ChainOfImagesError(f"{plan.state} is damaged: {error!r}") from error
     return header["step"], header["seconds"]

@@ -108,9 +108,10 @@ class ChainOfImages:
 
     @classmethod
     def from_pretrained(cls, name: StrPath, /, **overrides: Any) -> "ChainOfImages":
-        """Load `"geometry"`, `"chess"`, `"symllm-geometry"`, or a checkpoint's folder or hub id.
+        """Load `"geometry"`, `"chess"`, `"symllm-geometry"`, `"symllm-chess"`, or a checkpoint.
 
-        Keywords are the constructor's, and override the loaded parts.
+        A checkpoint is named by its folder or hub id. Keywords are the constructor's, and override
+        the loaded parts.
         """
         from chainofimages._tasks import DRAWERS
 

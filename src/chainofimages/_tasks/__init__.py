@@ -35,8 +35,8 @@ class Bundle:
 
 
 BUNDLES = (
-    Bundle("geometry", "intersect_geometry", variants=("geometry-paper",)),
-    Bundle("chess", "checkmate_in_one", extras=("chess",)),
+    Bundle("geometry", "intersect_geometry", variants=("geometry-paper", "geometry-words")),
+    Bundle("chess", "checkmate_in_one", extras=("chess",), variants=("chess-moves",)),
 )
 
 DRAWERS = {bundle.name: bundle for bundle in BUNDLES}

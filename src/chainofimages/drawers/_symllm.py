@@ -2,7 +2,7 @@
 
 import tempfile
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -43,19 +43,21 @@ class SyMLLM:
         dtype: str | None = None,
         speculative: bool = True,
         max_new_tokens: int = _MAX_NEW_TOKENS,
+        encoder: Callable[[], Any] | None = None,
     ) -> "SyMLLM":
-        """Load `"symllm-geometry"`, or a checkpoint's folder or hub id.
+        """Load `"symllm-geometry"`, `"symllm-chess"`, or a checkpoint's folder or hub id.
 
         Args:
             device: By default CUDA where there is one, otherwise the CPU.
             dtype: By default bfloat16 where the hardware has it, otherwise float32.
             speculative: Verify drafted tokens many at a time. The text is that of greedy decoding.
             max_new_tokens: The most that the model may write for one question.
+            encoder: For a checkpoint that was trained with an encoder of your own, its class.
         """
         with needs("local"):
             from chainofimages._util.devices import choose
             from chainofimages.symllm import _checkpoint, _decoding
-        model = _checkpoint.load(name, *choose(device, dtype))
+        model = _checkpoint.load(name, *choose(device, dtype), encoder)
         options: dict[str, Any] = {"speculative": speculative, "max_new_tokens": max_new_tokens}
         drawer = object.__new__(cls)
         drawer.size, drawer._decoder = model.config.size, _decoding.Decoder(model, **options)
@@ -64,7 +66,7 @@ class SyMLLM:
             device,
             _checkpoint.locate(name).resolve(),
         )
-        drawer._options = options | {"device": device, "dtype": dtype}
+        drawer._options = options | {"device": device, "dtype": dtype, "encoder": encoder}
         return drawer
 
     def draw(self, canvas: Canvas, /) -> Iterator[str | Reply]:
@@ -81,11 +83,9 @@ class SyMLLM:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Another process, such as a Ray worker, may share no disk with this one.
-        paths = (
-            path
-            for pattern in ("*.json", "*.safetensors", "*/adapter_*")
-            for path in self._folder.glob(pattern)
-        )
+        from chainofimages.symllm._checkpoint import FILES
+
+        paths = (path for pattern in FILES for path in self._folder.glob(pattern))
         files = {path.relative_to(self._folder).as_posix(): path.read_bytes() for path in paths}
         return _unpack, (self._name, files, self._options)
 

@@ -2,6 +2,8 @@
 
 import json
 import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -17,24 +19,29 @@ from chainofimages._core.stored import StrPath, atomic_write, check_stamp, stamp
 from chainofimages._learning.weights import load_weights, save_tensors, save_weights
 from chainofimages._tasks import COURSES, DRAWERS, checkpoints
 from chainofimages._util.files import read_text
+from chainofimages.symllm._encoders import PretrainedEncoder
 from chainofimages.symllm._model import Config, Model
-from chainofimages.symllm._recipe import typed
+from chainofimages.symllm._own import names_code
+from chainofimages.symllm._typed import typed
 
-VERSION = 1
+VERSION = 2  # Version 1 has no `memory`, and always an adapter.
 CONFIG = "symllm.json"
+_BASE = "base"
 _ADAPTER = "adapter_model.safetensors"
+FILES = (CONFIG, "projector.safetensors", "encoder.safetensors", "*/adapter_*", f"{_BASE}/*")
 
 
 def _parts(model: Model) -> tuple[dict[str, Any], dict[str, torch.nn.Module]]:
     """The PEFT adapters by folder, and the other networks by file."""
-    adapters, networks = {"adapter": model.lm}, {}
+    adapters = {"adapter": model.lm} if model.config.lora_rank else {}
+    networks: dict[str, torch.nn.Module] = {}
     if model.encoder:
         networks["projector.safetensors"] = model.projector
-        if model.frozen:  # kept whole, so that retraining a bundled reader breaks no checkpoint
-            networks["encoder.safetensors"] = model.encoder
-        else:
+        if isinstance(model.encoder, PretrainedEncoder):
             adapters["encoder"] = model.encoder.model
-    return adapters, dict(networks)
+        else:  # kept whole, so that retraining a bundled reader breaks no checkpoint
+            networks["encoder.safetensors"] = model.encoder
+    return adapters, networks
 
 
 def save(model: Model, folder: Path) -> None:
@@ -46,22 +53,52 @@ def save(model: Model, folder: Path) -> None:
         tuned.peft_config["default"].save_pretrained(folder / name)
     for name, network in networks.items():
         save_weights(network, folder / name)
+    if not model.config.lora_rank:
+        model.tokenizer.save_pretrained(folder / _BASE)
+        model.lm.save_pretrained(folder / _BASE)
     with atomic_write(folder / CONFIG) as file:  # last, so that a folder that has it is complete
         file.write(
             json.dumps(stamp("symllm", VERSION) | asdict(model.config), indent=2).encode() + b"\n"
         )
 
 
-def load(name: StrPath, device: torch.device, dtype: torch.dtype) -> Model:
+@contextmanager
+def _loading(name: StrPath) -> Iterator[Path]:
     try:
-        folder = locate(name)
+        yield locate(name)
+    except (OSError, ValueError, TypeError, RuntimeError, SafetensorError) as error:
+        raise ChainOfImagesError(f"Cannot load the checkpoint {name}: {error}") from error
+
+
+def read_config(name: StrPath) -> Config:
+    with _loading(name) as folder:
         data = json.loads(read_text(folder / CONFIG))
         check_stamp(data, "symllm", VERSION, folder / CONFIG)
         del data["format"], data["version"]
         config = Config(**typed(Config, data, folder / CONFIG))
         if config.task and config.task not in COURSES:
             raise ValueError(f"it is for an unknown task, {config.task!r}")
-        model = Model(config, device, dtype)
+        return config
+
+
+def load(
+    name: StrPath,
+    device: torch.device,
+    dtype: torch.dtype,
+    own_encoder: Callable[[], Any] | None = None,
+) -> Model:
+    config = read_config(name)
+    with _loading(name) as folder:
+        if names_code(config.encoder) != (own_encoder is not None):
+            raise ValueError(
+                "it takes no encoder argument"
+                if own_encoder
+                else f"it has an encoder of its own, {config.encoder}, and a checkpoint runs no "
+                "code. Pass the class: SyMLLM.from_pretrained(name, encoder=...)"
+            )
+        model = Model(
+            config, device, dtype, None if config.lora_rank else folder / _BASE, own_encoder
+        )
         adapters, networks = _parts(model)
         for part, tuned in adapters.items():
             tensors = load_file(folder / part / _ADAPTER)
@@ -73,8 +110,6 @@ def load(name: StrPath, device: torch.device, dtype: torch.dtype) -> Model:
             set_peft_model_state_dict(tuned, tensors)
         for part, network in networks.items():
             load_weights(network, folder / part)
-    except (OSError, ValueError, TypeError, RuntimeError, SafetensorError) as error:
-        raise ChainOfImagesError(f"Cannot load the checkpoint {name}: {error}") from error
     return model.eval()
 
 
@@ -84,9 +119,8 @@ def locate(name: StrPath) -> Path:
     if Path(name).is_dir():
         return Path(name)
     if isinstance(name, str) and re.fullmatch(r"\w[\w.-]*/[\w.-]+", name):
-        wanted = [CONFIG, "*projector.safetensors", "*encoder.safetensors", f"*/{_ADAPTER}"]
         try:
-            return Path(snapshot_download(name, allow_patterns=wanted))
+            return Path(snapshot_download(name, allow_patterns=list(FILES)))
         except Exception as error:  # The hub's errors have no common root.
             raise ChainOfImagesError(
                 f"{name} is not a folder, and the hub says: {error}"

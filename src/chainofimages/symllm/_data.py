@@ -1,11 +1,10 @@
-"""From a recipe's examples to checked sequences and their pictures."""
+"""From examples to batches: sequences of tokens, and their pictures."""
 
 import multiprocessing
 import os
-import random
 from collections.abc import Iterator, Sequence
-from itertools import islice
-from pathlib import Path
+from functools import lru_cache
+from itertools import accumulate
 from typing import NamedTuple
 
 import torch
@@ -13,119 +12,128 @@ from torch import Tensor
 from torch.utils.data import DataLoader
 from tqdm import tqdm
 
-from chainofimages._core.errors import ChainOfImagesError, DrawingError
-from chainofimages._svg.scan import MARKER_PATTERN, Scanner
-from chainofimages._tasks import course_of
+from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._tasks.course import Example
-from chainofimages._util.files import json_lines
-from chainofimages.rasterizers import CairoSVG, Resvg
-from chainofimages.rasterizers._drawing import Drawing, prepared
-from chainofimages.symllm._model import Batch, Model
+from chainofimages.symllm import _turns
+from chainofimages.symllm._examples import drawings
+from chainofimages.symllm._model import PICTURE, Batch, Model
 from chainofimages.symllm._recipe import Recipe
 
-_CHUNK = 16  # examples whose pictures are encoded together
+_CHUNK = 64  # pictures that are encoded together
 
 
-class _Row(NamedTuple):
-    ids: Tensor
-    prompt: int
+class Row(NamedTuple):
+    """One sequence: a whole example or, where pictures are the only memory, one turn of it."""
 
-
-def read_examples(recipe: Recipe) -> list[Example]:
-    """The validation examples, followed by the training ones."""
-    path = Path(recipe.data) if recipe.data else None
-    found = course_of(recipe.task).examples(path, recipe.seed) if recipe.task else _own(recipe)
-    found = (e for e in found if len(e.question) <= (recipe.max_question_chars or len(e.question)))
-    examples = list(islice(found, recipe.examples + recipe.validation if recipe.examples else None))
-    if len(examples) <= recipe.validation:
-        raise ChainOfImagesError(
-            f"There are {len(examples)} examples, and validation={recipe.validation} leaves none "
-            "to train on."
-        )
-    random.Random(recipe.seed).shuffle(examples)
-    return examples
-
-
-def _own(recipe: Recipe) -> Iterator[Example]:
-    for place, row in json_lines(recipe.data):
-        for key in ("question", "transcript"):
-            if not isinstance(row.get(key), str) or not row[key].strip():
-                raise ChainOfImagesError(f'{place}: "{key}" must be some text.')
-        if not row["transcript"].startswith(recipe.prefix):
-            raise ChainOfImagesError(f"{place}: the transcript does not start with the prefix.")
-        example = Example(row["question"], row["transcript"], place)
-        drawings(example, recipe.size)
-        yield example
-
-
-def drawings(example: Example, size: int) -> list[Drawing]:
-    """What the loop would have drawn last at each marker."""
-    scanner, found, start = Scanner(), [], 0
-    latest: Drawing | None = None
-    try:
-        for marker in MARKER_PATTERN.finditer(example.transcript):
-            for picture in scanner.feed(example.transcript[start : marker.end()]):
-                latest = prepared(picture.xml, size)
-            if latest is None:
-                raise DrawingError("A marker comes before any drawing.")
-            found.append(latest)
-            start = marker.end()
-    except DrawingError as error:
-        raise ChainOfImagesError(f"{example.place}: {error}") from error
-    return found
+    example: int
+    parts: Sequence[list[int]]  # what the model is given and what it writes, by turns
+    pictures: range  # among its example's
 
 
 class Data:
-    """A frozen encoder sees each picture once. One that learns has them drawn as needed."""
+    """A frozen encoder sees each picture once. One that learns has them drawn as needed.
+
+    One that has `described(captions)` tells what it would see, so that nothing need be drawn.
+    """
 
     def __init__(self, examples: Sequence[Example], model: Model, recipe: Recipe) -> None:
-        self._examples, self._model, self._size = examples, model, recipe.size
-        self._rasterizer = CairoSVG() if recipe.rasterizer == "cairo" else Resvg()
-        self._rows = [self._row(example) for example in examples]
-        self._features: Sequence[Tensor] | None = None
+        self._examples, self._model, self._recipe = examples, model, recipe
+        self._rasterizer = recipe.make_rasterizer()
+        self._drawings = lru_cache(None if recipe.memory else 1)(
+            lambda number: drawings(examples[number], recipe)
+        )
+        self._features: tuple[Tensor, list[int]] | None = None
+        self.described = hasattr(model.encoder, "described") and all(e.captions for e in examples)
+        self.held = [row for number in range(recipe.validation) for row in self._rows(number)]
+        self.taught: list[Row] = []
+        for number in range(recipe.validation, len(examples)):
+            rows, repeats = list(self._rows(number)), examples[number].repeats
+            for row, times in zip(
+                rows, repeats if rows[1:] and repeats else [1] * len(rows), strict=True
+            ):
+                self.taught += [row] * times
 
-    def _row(self, example: Example) -> _Row:
-        prompt = self._model.prompt(example.question)
-        ids = prompt + self._model.sequence(example.transcript)
-        if len(ids) > self._model.context:
-            raise ChainOfImagesError(
-                f"{example.place}: the example takes {len(ids)} tokens, and the model's context "
-                f"holds {self._model.context}."
+    def _rows(self, number: int) -> Iterator[Row]:
+        example, model = self._examples[number], self._model
+        for row in self._by_turns(number) if model.config.memory else [self._whole(number)]:
+            if (length := sum(map(len, row.parts))) > model.context:
+                raise ChainOfImagesError(
+                    f"{example.place}: the example takes {length} tokens, and the model's context "
+                    f"holds {model.context}."
+                )
+            yield row
+
+    def _whole(self, number: int) -> Row:
+        example, model = self._examples[number], self._model
+        parts = model.prompt(example.question), model.sequence(example.transcript)
+        return Row(number, parts, range(self._count(example)))
+
+    def _by_turns(self, number: int) -> list[Row]:
+        example, model = self._examples[number], self._model
+        texts = _turns.split(example.transcript.removeprefix(model.config.prefix))
+        written = [model.spelled(text) for text in texts]
+        written[-1] = [*written[-1], model.tokenizer.eos_token_id]
+        cues = map(model.prompt, example.cues or _turns.lines(example.question))
+        turns = list(zip(cues, written, strict=False))  # A declined question has one.
+        if not model.encoder:  # The text is all the memory that it has.
+            return [Row(number, [part for turn in turns for part in turn], range(0))]
+        rows = []
+        for made, (cue, ids) in enumerate(turns, bool(model.config.prefix)):
+            seen = range(max(made - model.config.memory, 0), made)
+            rows.append(
+                Row(number, (cue + [PICTURE] * model.encoder.tokens * len(seen), ids), seen)
             )
-        return _Row(torch.tensor(ids, dtype=torch.int32), len(prompt))
+        return rows
 
-    def _pixels(self, numbers: Sequence[int]) -> Tensor | None:
+    def _count(self, example: Example) -> int:
+        first = bool(self._recipe.memory and self._model.config.prefix)
+        return len(_turns.split(example.transcript)) - 1 + first
+
+    def _pixels(self, wanted: Sequence[tuple[int, int]]) -> Tensor | None:
         pixels = [
-            self._model.encoder.pixels(self._rasterizer.rasterize(drawing, size=self._size))
-            for number in numbers
-            for drawing in drawings(self._examples[number], self._size)
+            self._model.encoder.pixels(
+                self._rasterizer.rasterize(self._drawings(number)[index], size=self._recipe.size)
+            )
+            for number, index in wanted
         ]
         return torch.stack(pixels) if pixels else None
 
     @torch.no_grad()
     def encode(self) -> Tensor:
         """A frozen encoder's features for every picture."""
+        wanted = [(n, i) for n, e in enumerate(self._examples) for i in range(self._count(e))]
         forks = multiprocessing.get_start_method() == "fork"  # others would pickle the whole model
-        loader: DataLoader[int] = DataLoader(
-            range(len(self._examples)),  # type: ignore[arg-type]
+        loader: DataLoader[tuple[int, int]] = DataLoader(
+            wanted,  # type: ignore[arg-type]
             _CHUNK,
             collate_fn=self._pixels,
             num_workers=max((os.cpu_count() or 1) - 2, 0) if forks else 0,
         )
         encoder, device = self._model.encoder, self._model.device
         chunks = tqdm(loader, "encoding pictures", mininterval=5)
-        features = [encoder(pixels.to(device)).cpu() for pixels in chunks if pixels is not None]
+        features = [encoder(pixels.to(device)).cpu() for pixels in chunks]
         return torch.cat([torch.empty(0, encoder.tokens, encoder.width), *features])
 
     def use(self, features: Tensor) -> None:
-        counts = [len(MARKER_PATTERN.findall(example.transcript)) for example in self._examples]
-        self._features = features.split(counts)
+        self._features = features, list(accumulate(map(self._count, self._examples), initial=0))
 
-    def batch(self, numbers: Sequence[int]) -> Batch:
-        pictures = None
-        if self._features is not None:
-            pictures = torch.cat([self._features[number] for number in numbers])
-        elif self._model.encoder:
-            pictures = self._pixels(numbers)
-        rows = [self._rows[number] for number in numbers]
-        return Batch([row.ids for row in rows], [row.prompt for row in rows], pictures)
+    def batch(self, rows: Sequence[Row]) -> Batch:
+        wanted = [(row.example, index) for row in rows for index in row.pictures]
+        if not self._model.encoder or not wanted:
+            pictures = None
+        elif self.described:
+            captions = [self._examples[number].captions[index] for number, index in wanted]
+            pictures = self._model.encoder.described(captions)
+        elif self._features:
+            features, starts = self._features
+            pictures = features[[starts[number] + index for number, index in wanted]]
+        else:
+            pictures = self._pixels(wanted)
+        return Batch(
+            [torch.tensor([token for part in row.parts for token in part]) for row in rows],
+            [
+                torch.tensor([n % 2 == 1 for n, part in enumerate(row.parts) for _ in part])
+                for row in rows
+            ],
+            pictures,
+        )

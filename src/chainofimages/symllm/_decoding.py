@@ -6,16 +6,17 @@ import torch
 from PIL import Image
 
 from chainofimages._core.errors import ChainOfImagesError, LimitError
-from chainofimages._core.types import Canvas, Reply, Usage
+from chainofimages._core.types import Canvas, Declined, Reply, Usage
 from chainofimages._svg.scan import MARKER_PATTERN
 from chainofimages._tasks import course_of
+from chainofimages._tasks.course import DECLINED
+from chainofimages.drawers._items import Request
+from chainofimages.symllm import _turns
 from chainofimages.symllm._model import Model
 from chainofimages.symllm._packing import Cache, Packer
 
-_MATCH, _COPY = (
-    3,
-    8,
-)  # with no better draft: after the last 3 tokens, guess the 8 that once followed
+_DECLINED = "The model declined: this is not a question of the kind that it was trained on."
+_MATCH, _COPY = 3, 8  # With no better draft, guess the 8 tokens that once followed the last 3.
 _MOST_DRAFTED = 96
 
 
@@ -23,47 +24,91 @@ class Decoder:
     """Shared by all runs. What belongs to one question lives in its `_Writer`."""
 
     def __init__(self, model: Model, *, speculative: bool, max_new_tokens: int) -> None:
-        if not model.config.quantize:
+        adapted = model.config.lora_rank and model.config.quantize
+        if model.config.lora_rank and not adapted:
             model.lm = model.lm.merge_and_unload()
         self.model, self.speculative, self.max_new_tokens = model, speculative, max_new_tokens
-        self.packer = Packer(model.lm.get_base_model() if model.config.quantize else model.lm)
+        self.packer = Packer(model.lm.get_base_model() if adapted else model.lm)
         self.course = course_of(model.config.task) if model.config.task else None
 
     @torch.inference_mode()
     def draw(self, canvas: Canvas) -> Iterator[str | Reply]:
-        writer, config = _Writer(self, canvas.question), self.model.config
         if canvas.images:
             yield Reply("", warnings=("SyMLLM does not look at the question's own images.",))
-        yield config.prefix
-        while (yield from writer.write()):
+        text = yield from (self._by_turns if self.model.config.memory else self._whole)(canvas)
+        if text == DECLINED:
+            yield Reply("", warnings=(Declined(_DECLINED),))
+        elif self.course and self.course.review:
+            yield Reply("", warnings=self.course.review(canvas.question, text))
+
+    def _whole(self, canvas: Canvas) -> Generator[str | Reply, None, str]:
+        """The text and every picture stay in the context."""
+        writer, config = _Writer(self, canvas.question), self.model.config
+        text, marked = yield from writer.write()
+        if text == DECLINED:
+            return text
+        yield config.prefix + text
+        while marked:
             if self.model.encoder:
                 blank = Image.new("RGB", (config.size, config.size), "white")
                 writer.look(canvas.steps[-1].image if canvas.steps else blank)
-        review = self.course and self.course.review
-        yield Reply("", warnings=review(canvas.question, writer.text) if review else ())
+            text, marked = yield from writer.write()
+            yield text
+        return writer.text
+
+    def _by_turns(self, canvas: Canvas) -> Generator[str | Reply, None, str]:
+        """A turn's context is its cue and the latest pictures. With no encoder, it is the text."""
+        config, sheet, written = self.model.config, _turns.Sheet(), list[str]()
+        cues = (self.course.cues if self.course else None) or _turns.lines
+        first, *later = cues(canvas.question)
+        writer = _Writer(self, first)
+        if config.prefix:
+            yield Request(config.prefix, item=sheet.write(config.prefix))
+        for cue in [*later, None]:
+            if self.model.encoder:
+                for step in canvas.steps[-config.memory :]:
+                    writer.look(step.image)
+            text, marked = yield from writer.write()
+            written.append(text)
+            if marked:
+                yield Request(text, item=sheet.write(text))
+            if not marked or cue is None:
+                break
+            writer.tell(cue, forget=bool(self.model.encoder))
+        if text != DECLINED and (marked or cue is not None):
+            yield Reply("", warnings=("The model lost its place in the question.",))
+        elif text != DECLINED:
+            yield text
+        return "".join(written)
 
 
 class _Writer:
     def __init__(self, decoder: Decoder, question: str) -> None:
-        self.text = ""
         self._decoder, self._model, self._question = decoder, decoder.model, question
-        self._history = self._model.prompt(question)
-        self._read, self._written = len(self._history), 0
-        if self._read >= self._model.context:
+        self._read = self._written = 0
+        self.tell(question, forget=True)
+
+    def tell(self, cue: str, *, forget: bool) -> None:
+        if forget:
+            self.text, self._history, self._cache = "", list[int](), Cache()
+            self._unread = self._model.embed([])  # what the next pass adds to the cache
+        self._history += (ids := self._model.prompt(cue))
+        if len(ids) >= self._model.context:
             raise ChainOfImagesError(
-                f"The question is too long: it takes {self._read} tokens, and the model's context "
+                f"The question is too long: it takes {len(ids)} tokens, and the model's context "
                 f"holds {self._model.context}."
             )
-        self._cache = Cache()
-        self._unread = self._model.embed(self._history)  # what the next pass adds to the cache
+        self._add(self._model.embed(ids))
 
     def look(self, image: Image.Image) -> None:
-        seen = self._model.see(image).to(self._unread.dtype)
-        self._unread = torch.cat([self._unread, seen])
-        self._read += len(seen)
+        self._add(self._model.see(image))
 
-    def write(self) -> Generator[str | Reply, None, bool]:
-        """Write up to the next marker, and return True, or up to the end, and return False."""
+    def _add(self, embeddings: torch.Tensor) -> None:
+        self._unread = torch.cat([self._unread, embeddings.to(self._unread.dtype)])
+        self._read += len(embeddings)
+
+    def write(self) -> Generator[Reply, None, tuple[str, bool]]:
+        """Return the text up to the next marker or the end, and whether it was a marker."""
         model, ids = self._model, list[int]()
         while True:
             room = model.context - self._cache.length - len(self._unread)
@@ -94,13 +139,12 @@ class _Writer:
             self._written += taken + 1
             self._cache.length -= len(draft) - taken
             self._unread = model.embed([token])
-            text = model.text(ids) if ended or marked else ""
-            self.text += text
             # Yielding after every pass lets the loop check its limits.
-            yield Reply(text, usage=Usage(input_tokens=self._read, output_tokens=taken + 1))
+            yield Reply("", usage=Usage(input_tokens=self._read, output_tokens=taken + 1))
             self._read = 0
             if ended or marked:
-                return not ended
+                self.text += (text := model.text(ids))
+                return text, not ended
 
     def _draft(self, ids: list[int]) -> list[int]:
         if not self._decoder.speculative:

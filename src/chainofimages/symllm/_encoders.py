@@ -4,18 +4,21 @@ Each is a module with `pixels(image)`, a `forward` from stacked pixels to featur
 (pictures, `tokens`, `width`), and those two numbers.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
 from peft import LoraConfig, get_peft_model
 from PIL import Image, ImageOps
 from torch import Tensor, nn
-from transformers import AutoModel
+from transformers import AutoConfig, AutoModel
 from transformers.models.auto.image_processing_auto import AutoImageProcessor
 
-from chainofimages._tasks import COURSES
+from chainofimages._core.errors import ChainOfImagesError
+from chainofimages._tasks import COURSES, course_of
+from chainofimages.symllm._bases import SAFELY
 
-SAFELY: dict[str, Any] = {"trust_remote_code": False, "use_safetensors": True}
+_RANK = 16  # of an encoder's adapter, where the language model has none
 
 
 def with_lora(model: Any, rank: int, task_type: str | None = None) -> Any:
@@ -30,6 +33,13 @@ class PretrainedEncoder(nn.Module):
 
     def __init__(self, name: str, rank: int) -> None:
         super().__init__()
+        config = AutoConfig.from_pretrained(name, trust_remote_code=False)
+        vision = getattr(config, "vision_config", config)
+        if not hasattr(vision, "patch_size") or not hasattr(vision, "num_attention_heads"):
+            raise ChainOfImagesError(
+                f"{name} is a {config.model_type} model. encoder must be a vision transformer, "
+                "such as CLIP, ViT or DINOv2, or your own class as module:Class."
+            )
         model = AutoModel.from_pretrained(name, dtype=torch.float32, **SAFELY)
         self.processor = AutoImageProcessor.from_pretrained(name, trust_remote_code=False)
         self.model = with_lora(getattr(model, "vision_model", model), rank)
@@ -49,7 +59,15 @@ class PretrainedEncoder(nn.Module):
         return self.model(pixel_values=pixels).last_hidden_state  # type: ignore[no-any-return]
 
 
-def load_encoder(name: str, rank: int) -> Any:
+def load_encoder(name: str, rank: int, own: Callable[[], Any] | None) -> Any:
+    if own is not None:
+        encoder = own()
+        wanted = ("pixels", "tokens", "width")
+        if not isinstance(encoder, nn.Module) or not all(hasattr(encoder, key) for key in wanted):
+            raise ChainOfImagesError(
+                f"{name} must make a torch module that has pixels(image), tokens and width."
+            )
+        return encoder
     if name in COURSES:
-        return COURSES[name].load("encoder", "local").Encoder()
-    return PretrainedEncoder(name, rank)
+        return COURSES[name].load(course_of(name).encoder, "local").Encoder()
+    return PretrainedEncoder(name, rank or _RANK)

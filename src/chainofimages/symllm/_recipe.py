@@ -1,35 +1,51 @@
 """A recipe: everything that decides what training produces."""
 
-import difflib
 import math
 import tomllib
-from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, get_type_hints
+from typing import Any
 
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.stored import StrPath
 from chainofimages._svg.limits import MAX_SIZE
 from chainofimages._tasks import COURSES, course_of, recipes
+from chainofimages._util.extras import needs
 from chainofimages._util.files import read_text
+from chainofimages.rasterizers import CairoSVG, Resvg
+from chainofimages.symllm._own import names_code
+from chainofimages.symllm._typed import typed
 
 RECIPES = recipes()
+_LATER = ("generator", "layers", "width", "start", "memory", "mix")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Recipe:
+class Source:
+    """Where examples come from: a recipe's own keys, or one entry of its `mix`."""
+
+    task: str = ""
+    data: str = ""
+    generator: str = ""
+    prefix: str = ""
+    examples: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe(Source):
     """The documentation's page on training describes each key."""
 
     base_model: str = ""
+    layers: int = 0
+    width: int = 128
+    start: str = ""
     encoder: str = ""
     images: bool = True
+    memory: int = 0
     size: int = 448
     rasterizer: str = "resvg"
-    task: str = ""
-    data: str = ""
-    prefix: str = ""
-    examples: int = 0
+    mix: list[dict[str, Any]] = field(default_factory=list)
     validation: int = 64
     max_question_chars: int = 0
     quantize: bool = True
@@ -41,21 +57,26 @@ class Recipe:
     learning_rate: float = 2e-4
     seed: int = 0
     checkpoint_every: int = 100
+    trackers: list[str] = field(default_factory=list)
 
+    def sources(self) -> list[Source]:
+        return [Source(**entry) for entry in self.mix] or [self]
 
-def typed(kind: type, given: Mapping[str, Any], source: StrPath) -> dict[str, Any]:
-    """Check `given` against the fields of the dataclass `kind`."""
-    hints = get_type_hints(kind)
-    for key, value in given.items():
-        if key not in hints:
-            close = difflib.get_close_matches(key, list(hints), 1)
-            hint = f"Did you mean {close[0]!r}?" if close else f"The keys are {', '.join(hints)}."
-            raise ChainOfImagesError(f"{source}: unknown key {key!r}. {hint}")
-        if type(value) is not hints[key] and (type(value), hints[key]) != (int, float):
-            raise ChainOfImagesError(
-                f"{source}: {key} must be {hints[key].__name__}, not {value!r}."
-            )
-    return dict(given)
+    def shared_prefix(self) -> str:
+        """Where the sources' prefixes differ, the model learns to write them."""
+        found = {course_of(s.task).prefix if s.task else s.prefix for s in self.sources()}
+        return found.pop() if len(found) == 1 else ""
+
+    def make_rasterizer(self) -> CairoSVG | Resvg:
+        return CairoSVG() if self.rasterizer == "cairo" else Resvg()
+
+    def settings(self) -> dict[str, Any]:
+        """What a resumed run must share. Version 1 of the state knows none of `_LATER`."""
+        found, usual = asdict(self), asdict(Recipe())
+        unused = [key for key in _LATER if found[key] == usual[key]]
+        return {
+            k: v for k, v in found.items() if k not in (*unused, "checkpoint_every", "trackers")
+        }
 
 
 def load_recipe(source: StrPath, overrides: Mapping[str, Any]) -> Recipe:
@@ -67,36 +88,84 @@ def load_recipe(source: StrPath, overrides: Mapping[str, Any]) -> Recipe:
     except tomllib.TOMLDecodeError as error:
         raise ChainOfImagesError(f"{source} is not valid TOML: {error}") from error
     overrides = {key: str(v) if isinstance(v, Path) else v for key, v in overrides.items()}
-    for values, folder in ((given, path.parent), (overrides, Path())):
-        for key in ("base_model", "encoder", "data"):
-            name = values.get(key)
-            local = isinstance(name, str) and name and (key == "data" or name not in COURSES)
-            if local and (key == "data" or (folder / values[key]).is_dir()):
-                values[key] = str((folder / values[key]).resolve())
-    recipe = Recipe(**given | typed(Recipe, overrides, source))
-
-    def require(condition: object, message: str) -> None:
-        if not condition:
-            raise ChainOfImagesError(f"{source}: {message}.")
-
-    for field in fields(Recipe):
-        value = getattr(recipe, field.name)
-        if type(value) in (int, float):
-            optional = field.default == 0 or field.name == "validation"
-            usable = 0 < value < math.inf or (optional and value == 0)
-            require(usable, f"{field.name} cannot be {value}")
-    require(recipe.base_model, "base_model is missing")
-    require(recipe.encoder or not recipe.images, "encoder is missing")
-    require(recipe.task or recipe.data, "give a task, or data in JSON Lines")
-    require(not recipe.task or recipe.task in COURSES, f"task must be one of {', '.join(COURSES)}")
-    require(not (recipe.task and recipe.prefix), "a task has its own prefix")
-    course = course_of(recipe.task) if recipe.task else None
-    generated = course and course.generated
-    require(recipe.examples or recipe.data or not generated, "examples is missing")
-    require(recipe.rasterizer in ("resvg", "cairo"), 'rasterizer must be "resvg" or "cairo"')
-    captioned = course and course.captioned and recipe.encoder == COURSES[recipe.task].name
-    require(
-        captioned or not recipe.alignment, "alignment needs a task with captions, and its encoder"
-    )
-    require(recipe.size <= MAX_SIZE, f"size cannot be above {MAX_SIZE}")
+    overrides = typed(Recipe, overrides, source)
+    keys = _placed(given, path.parent, source) | _placed(overrides, Path(), source)
+    if keys.get("layers"):
+        keys = {"lora_rank": 0, "quantize": False} | keys
+    if keys.get("start"):
+        keys = _going_on(keys, source)
+    recipe = Recipe(**keys)
+    if fault := next((fault for holds, fault in _rules(recipe) if not holds), None):
+        raise ChainOfImagesError(f"{source}: {fault}.")
     return recipe
+
+
+def _placed(keys: dict[str, Any], folder: Path, source: StrPath) -> dict[str, Any]:
+    """The keys, with the paths among them taken from `folder`."""
+    for key in keys.keys() & {"base_model", "encoder", "start", "data", "generator"}:
+        name, colon, attribute = str(keys[key]), "", ""
+        if names_code(name):
+            name, colon, attribute = name.rpartition(":")
+        is_folder = not colon and name not in COURSES and (folder / name).is_dir()
+        if name and (key == "data" or is_folder or name.endswith(".py")):
+            keys[key] = f"{(folder / name).resolve()}{colon}{attribute}"
+    if "mix" in keys:
+        if not all(isinstance(entry, dict) for entry in keys["mix"]):
+            raise ChainOfImagesError(f"{source}: each entry of mix must be a table, as [[mix]] is.")
+        keys["mix"] = [_placed(typed(Source, e, source), folder, source) for e in keys["mix"]]
+    return keys
+
+
+def _going_on(keys: dict[str, Any], source: StrPath) -> dict[str, Any]:
+    """The model's shape is that of the checkpoint that it starts from."""
+    with needs("train"):
+        from chainofimages.symllm._checkpoint import read_config
+
+    config = asdict(read_config(keys["start"]))
+    kept = {key: config[key] for key in ("base_model", "encoder", "quantize", "lora_rank")}
+    if names_code(kept["encoder"]):  # which only a recipe may name
+        if not names_code(keys.get("encoder", "")):
+            raise ChainOfImagesError(f"{source}: give the encoder that {keys['start']} has.")
+        del kept["encoder"]
+    for key, value in kept.items():
+        if keys.get(key, value) != value:
+            raise ChainOfImagesError(f"{source}: {keys['start']} has {key} = {value!r}.")
+    usual = {"size": config["size"], "memory": config["memory"], "images": bool(config["encoder"])}
+    return usual | keys | kept
+
+
+def _rules(recipe: Recipe) -> Iterator[tuple[object, str]]:
+    """What must hold, and what to say if it does not."""
+    for key, value in vars(recipe).items():
+        if type(value) in (int, float):
+            optional = getattr(Recipe, key) == 0 or key in ("validation", "lora_rank")
+            yield 0 < value < math.inf or (optional and value == 0), f"{key} cannot be {value}"
+    yield recipe.base_model or recipe.layers or recipe.start, "base_model is missing"
+    yield (
+        not (recipe.layers and (recipe.base_model or recipe.start)),
+        ("layers makes a new model, so it cannot go with base_model or start"),
+    )
+    yield not (recipe.layers and recipe.lora_rank), "a new model takes no lora_rank"
+    yield recipe.width % 32 == 0, "width must be a multiple of 32"
+    yield recipe.lora_rank or not recipe.quantize, "lora_rank = 0 needs quantize = false"
+    yield recipe.encoder or not recipe.images, "encoder is missing"
+    own = [key for key in vars(Source()) if getattr(recipe, key)]
+    yield not (recipe.mix and own), f"with mix, each entry has its own {', '.join(own)}"
+    for part in recipe.sources():
+        yield part.task or part.data or part.generator, "give a task, a generator, or data"
+        yield not (part.generator and (part.task or part.data)), "a generator needs no task or data"
+        yield not part.task or part.task in COURSES, f"task must be one of {', '.join(COURSES)}"
+        yield not (part.task and part.prefix), "a task has its own prefix"
+        course = course_of(part.task) if part.task else None
+        endless = part.generator or (course and course.generated and not part.data)
+        yield part.examples > 0 or not (endless or part.examples), "examples is missing"
+        if course:
+            needed = "1 or more" if course.cues else "0"
+            yield bool(course.cues) == bool(recipe.memory), f"{part.task} needs memory of {needed}"
+        captioned = course and course.captioned and recipe.encoder == COURSES[part.task].name
+        yield (
+            captioned or not recipe.alignment,
+            ("alignment needs a task with captions, and its encoder"),
+        )
+    yield recipe.rasterizer in ("resvg", "cairo"), 'rasterizer must be "resvg" or "cairo"'
+    yield recipe.size <= MAX_SIZE, f"size cannot be above {MAX_SIZE}"

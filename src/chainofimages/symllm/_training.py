@@ -5,11 +5,12 @@ import json
 import math
 import random
 from collections.abc import Sequence
-from dataclasses import asdict
 from functools import lru_cache
+from itertools import compress
 from pathlib import Path
 
 import torch
+from accelerate import Accelerator
 from safetensors.torch import load_file, save
 from torch import Tensor
 
@@ -19,38 +20,31 @@ from chainofimages._learning.fit import Plan, fit, make_accelerator
 from chainofimages._tasks import course_of
 from chainofimages._tasks.course import Example
 from chainofimages._util.devices import choose
-from chainofimages.symllm import _checkpoint
-from chainofimages.symllm._data import Data, read_examples
+from chainofimages.symllm import _checkpoint, _own
+from chainofimages.symllm._bases import make_base
+from chainofimages.symllm._card import write_card
+from chainofimages.symllm._data import Data, Row
+from chainofimages.symllm._examples import read_examples
 from chainofimages.symllm._model import IGNORED, Batch, Config, Model
 from chainofimages.symllm._recipe import Recipe
 
 
 def run(recipe: Recipe, out: StrPath) -> None:
-    folder, examples = Path(out), read_examples(recipe)
+    folder, accelerator = Path(out), make_accelerator(recipe.trackers, Path(out) / "logs")
     state = folder / "training" / "state.safetensors"
     if (folder / _checkpoint.CONFIG).exists() and not state.exists():
         raise ChainOfImagesError(f"{folder} already holds a checkpoint; choose another folder.")
-    accelerator = make_accelerator()
-    config = Config(
-        base_model=recipe.base_model,
-        encoder=recipe.encoder if recipe.images else "",
-        size=recipe.size,
-        task=recipe.task,
-        prefix=course_of(recipe.task).prefix if recipe.task else recipe.prefix,
-        quantize=recipe.quantize,
-        lora_rank=recipe.lora_rank,
-    )
+    examples = read_examples(recipe)
     torch.manual_seed(recipe.seed)
     try:
-        model = Model(config, *choose(accelerator.device, None))
+        model = _model(recipe, examples, state.with_name("base"), accelerator)
     except (OSError, ValueError) as error:
         raise ChainOfImagesError(f"Cannot load the recipe's models: {error}") from error
     data = Data(examples, model, recipe)
 
-    settings = asdict(recipe) | {"processes": accelerator.num_processes}
+    settings = recipe.settings() | {"processes": accelerator.num_processes}
     settings["data"] = _digest([example[:2] for example in examples])  # its content, not its path
-    del settings["checkpoint_every"]
-    if model.encoder and model.frozen:
+    if model.encoder and model.frozen and not data.described:
         key = _digest([settings[name] for name in ("data", "encoder", "size", "rasterizer")])
         cache = state.with_name(f"features-{key}.safetensors")
         with accelerator.main_process_first():
@@ -61,37 +55,18 @@ def run(recipe: Recipe, out: StrPath) -> None:
         if recipe.alignment:
             _align(model, features, examples, recipe)
 
-    held, count = range(recipe.validation), len(examples) - recipe.validation
+    count = len(data.taught)
 
     @lru_cache(maxsize=2)
-    def order(epoch: int) -> list[int]:
-        return random.Random(f"{recipe.seed} {epoch}").sample(
-            range(len(held), len(examples)), count
-        )
+    def order(epoch: int) -> list[Row]:
+        return random.Random(f"{recipe.seed} {epoch}").sample(data.taught, count)
 
     def batch_at(index: int) -> Batch:
         places = range(index * recipe.batch_size, (index + 1) * recipe.batch_size)
         return data.batch([order(place // count)[place % count] for place in places])
 
-    def validate() -> dict[str, float]:
-        """A transcript whose every token is predicted is one that greedy decoding would write."""
-        loss = tokens = whole = 0.0
-        for start in held[:: recipe.batch_size]:
-            embeddings, labels = model.inputs(data.batch(held[start : start + recipe.batch_size]))
-            output, labels_next = model.lm(inputs_embeds=embeddings, labels=labels), labels[:, 1:]
-            written = labels_next != IGNORED
-            loss += float(output.loss * written.sum())
-            tokens += float(written.sum())
-            whole += float(
-                ((output.logits[:, :-1].argmax(-1) == labels_next) | ~written).all(1).sum()
-            )
-        return (
-            {"validation loss": loss / tokens, "transcripts right": whole / len(held)}
-            if held
-            else {}
-        )
-
     per_step = recipe.batch_size * recipe.accumulation * accelerator.num_processes
+    layers = [value for name, value in model.lm.named_parameters() if ".layers." in name]
     plan = Plan(
         learning_rate=recipe.learning_rate,
         steps=math.ceil(recipe.epochs * count / per_step),
@@ -100,11 +75,67 @@ def run(recipe: Recipe, out: StrPath) -> None:
         every=recipe.checkpoint_every,
         state=state,
         settings=settings,
+        muon=[] if recipe.base_model else [value for value in layers if value.ndim == 2],
     )
-    fit(model, batch_at, plan, accelerator, validate)
+    figures = fit(model, batch_at, plan, accelerator, lambda: _validate(model, data, recipe))
     if accelerator.is_main_process:
+        if figures or not (folder / "README.md").exists():
+            write_card(recipe, figures, folder)
         _checkpoint.save(model, folder)
     accelerator.wait_for_everyone()
+
+
+def _model(
+    recipe: Recipe, examples: Sequence[Example], base: Path, accelerator: Accelerator
+) -> Model:
+    config = Config(
+        base_model=recipe.base_model,
+        encoder=recipe.encoder if recipe.images else "",
+        size=recipe.size,
+        task=recipe.task,
+        prefix=recipe.shared_prefix(),
+        quantize=recipe.quantize,
+        lora_rank=recipe.lora_rank,
+        memory=recipe.memory,
+    )
+    own = _own.resolve(config.encoder) if _own.names_code(config.encoder) else None
+    # Weights that are themselves updated need all their digits.
+    place = choose(accelerator.device, None if recipe.lora_rank else "float32")
+    if recipe.start:
+        model = _checkpoint.load(recipe.start, *place, own)
+        model.config = config
+        return model
+    if not recipe.layers:
+        return Model(config, *place, None, own)
+    with accelerator.main_process_first():
+        if not base.with_name("state.safetensors").exists() and accelerator.is_main_process:
+            words = [w for s in recipe.sources() if s.task for w in course_of(s.task).words]
+            texts = (e.question + e.transcript.removeprefix(config.prefix) for e in examples)
+            make_base(base, recipe.layers, recipe.width, words, texts)
+    torch.manual_seed(recipe.seed)
+    return Model(config, *place, base, own)
+
+
+def _validate(model: Model, data: Data, recipe: Recipe) -> dict[str, float]:
+    """A transcript whose every token is predicted is one that greedy decoding would write."""
+    loss = tokens = 0.0
+    wrong: list[Row] = []
+    for start in range(0, len(data.held), recipe.batch_size):
+        rows = data.held[start : start + recipe.batch_size]
+        embeddings, labels = model.inputs(data.batch(rows))
+        output, labels_next = model.lm(inputs_embeds=embeddings, labels=labels), labels[:, 1:]
+        written = labels_next != IGNORED
+        loss += float(output.loss * written.sum())
+        tokens += float(written.sum())
+        wrong += compress(
+            rows, ((output.logits[:, :-1].argmax(-1) != labels_next) & written).any(1)
+        )
+    if not tokens:
+        return {}
+    right = 1 - len({row.example for row in wrong}) / recipe.validation
+    figures = {"validation loss": loss / tokens, "transcripts right": right}
+    by_turns = recipe.memory and model.encoder
+    return figures | ({"turns right": 1 - len(wrong) / len(data.held)} if by_turns else {})
 
 
 def _align(model: Model, features: Tensor, examples: Sequence[Example], recipe: Recipe) -> None:

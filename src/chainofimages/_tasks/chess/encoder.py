@@ -25,7 +25,10 @@ class Encoder(nn.Module):
         return torch.from_numpy(as_pixels([image])[0])
 
     def forward(self, pixels: Tensor) -> Tensor:
-        chances, squares, black = self.network(pixels)
+        return self.summary(*self.network(pixels))
+
+    @staticmethod
+    def summary(chances: Tensor, squares: Tensor, black: Tensor) -> Tensor:
         moves, to_knights = chances[:, :NO_MATE].unflatten(1, (-1, 64)).split(64, 1)
         moves = moves + nn.functional.pad(to_knights, (0, 0, 48, 8))
         parts = [black[:, None].float()]

@@ -2,14 +2,15 @@
 
 import random
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache, partial
-from itertools import accumulate, count
+from itertools import accumulate, count, pairwise
 from pathlib import Path
 
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._svg.scan import MARKER
-from chainofimages._tasks.course import Course, Example
+from chainofimages._tasks.course import DECLINED, Course, Example
 from chainofimages._tasks.geometry.parse import parse
 from chainofimages._tasks.geometry.shapes import STYLE, Shape
 
@@ -68,6 +69,21 @@ def _examples(
         )
 
 
+def _in_words(data: Path | None, seed: int) -> Iterator[Example]:
+    """Ordinary wordings, questions to decline, and enough of the usual ones to keep them."""
+    from chainofimages._tasks.geometry import wordings
+
+    for number, usual in enumerate(COURSES["geometry"].examples(data, seed)):
+        rng, place = random.Random(f"wordings {seed} {number}"), usual.place
+        if (kind := rng.random()) < 0.22:
+            yield usual
+        elif kind < 0.38:
+            yield Example(wordings.other(rng), DECLINED, place)
+        else:
+            question, shapes, counts = wordings.ordinary(rng)
+            yield Example(question, terse(shapes, counts), place, tuple(map(str, counts)))
+
+
 @lru_cache(maxsize=256)
 def _elements(question: str) -> tuple[str, ...]:
     try:
@@ -93,10 +109,18 @@ def _draft(question: str, text: str) -> str:
 
 def _review(question: str, text: str) -> tuple[str, ...]:
     if not (elements := _elements(question)):
-        return ("The question is unlike those that the model was trained on; check its drawing.",)
-    if tuple(re.findall(r"<(?:circle|poly\w+) [^<>]*+>", text)) != elements:
+        return ("The parser cannot read this wording, so the model's drawing was not checked.",)
+    drawn = re.findall(r"<(?:circle|poly\w+) [^<>]*+>", text)
+    if Counter(map(_outline, drawn)) != Counter(map(_outline, elements)):
         return ("The model's drawing differs from the shapes in the question.",)
     return ()
+
+
+def _outline(element: str) -> object:
+    """The same from whichever corner a shape is drawn, and in either direction."""
+    points = re.findall(r"[^\s\"]+,[^\s\"]+", element)
+    closed = points[:1] * element.startswith("<polygon")
+    return frozenset(map(frozenset, pairwise(points + closed))) or element
 
 
 COURSES = {
@@ -104,6 +128,14 @@ COURSES = {
         prefix=PREFIX,
         # Long questions have the large sums, and are where a model loses its place.
         examples=partial(_examples, terse, 0.25, (2, 3, 4, 5, 5, 6, 6, 6, 6, 7)),
+        draft=_draft,
+        review=_review,
+        generated=True,
+        captioned=True,
+    ),
+    "geometry-words": Course(
+        prefix=PREFIX,
+        examples=_in_words,
         draft=_draft,
         review=_review,
         generated=True,
