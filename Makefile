@@ -4,12 +4,14 @@ PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 QUESTION := There is a circle centered at (0.0, 0.5) with radius 3.0. There is a polygon with \
 coordinates [(-3.8, -2.0), (3.9, -1.4), (0.4, 4.6)]. There is a line segment from (-4.0, 2.8) \
 to (3.7, -3.0). How many intersection points are there?
+GRID := '\#   \#  \#\#\#' '\#   \#   \#' '\#\#\#\#\#   \#' '\#   \#   \#' '\#   \#  \#\#\#' 'Which word is this?'
 
 .PHONY: demo test lint docs benchmarks
 
-demo: .venv/.local
+demo: .venv/.readers
 	$(BIN)/chainofimages ask "$(QUESTION)" --html demo.html
-	@echo "The pictures are in demo.html"
+	printf '%s\n' $(GRID) | $(BIN)/chainofimages ask --draw-data --html demo-grid.html
+	@echo "The pictures are in demo.html and demo-grid.html. Add --vlm to have a model read the grid."
 
 test: .venv/.dev
 	$(BIN)/python -m pytest
@@ -30,6 +32,6 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 # One stamp for each set of extras that is installed.
-.venv/.local .venv/.dev: .venv/.%: pyproject.toml constraints.txt | $(BIN)/python
+.venv/.readers .venv/.dev: .venv/.%: pyproject.toml constraints.txt | $(BIN)/python
 	$(PIP) --editable ".[$*]"
 	@touch $@

@@ -35,14 +35,20 @@ plugins:
             filters: ["!^_"]
             docstring_section_style: list
 nav:
-  - Quick start: index.md
+  - Start here: index.md
   - How it works: how-it-works.md
   - Use:
-      - Ahead of your VLM: vlms.md
+      - Your data: data.md
+      - Your images: images.md
+      - Your VLM: vlms.md
+      - In an application: applications.md
+      - Agents and MCP: agents.md
       - Scenes: scenes.md
       - Geometry: geometry.md
       - Chess: chess.md
-      - Writing a backend: backends.md
+  - Extend:
+      - Backends and languages: backends.md
+      - Adding a task: adding-a-task.md
   - Research:
       - Training SyMLLM: training.md
       - Evaluating: evaluation.md

@@ -4,7 +4,7 @@ import random
 from dataclasses import replace
 from itertools import count, islice
 
-from chainofimages._tasks.chess import artwork, board, lichess, notation, positions, transcripts
+from chainofimages._tasks.chess import artwork, lichess, moves, notation, positions, transcripts
 from chainofimages._tasks.geometry import parse, questions
 from chainofimages._tasks.geometry.transcripts import terse
 from chainofimages.evaluation import Question, Task, load_task, similarity
@@ -22,6 +22,13 @@ def geometry(per_level, levels=LEVELS):
             answer = (str(sum(counts)),)
             found.append(Question(questions.wording(shapes), answer, group=f"{level} shapes"))
     return Task("generated geometry", found)
+
+
+def touching(total):
+    """Whole-number scenes of two to four shapes, each with an exact touch."""
+    scenes = (questions.textbook(random.Random(f"benchmark {n}"), 2 + n % 3) for n in range(total))
+    found = [Question(questions.wording(shapes), (str(sum(counts)),)) for shapes, counts in scenes]
+    return Task("touching scenes", found)
 
 
 def public_geometry(data, level):
@@ -76,7 +83,7 @@ def with_similarity(task):
             shapes = parse.parse(question.text)
             svg = terse(shapes, [0] * len(shapes))
         else:
-            svg = board.board_svg(notation.parse(question.text))
+            svg = moves.board_svg(notation.parse(question.text))
             paper = Resvg().rasterize(artwork.PREFIX + "</svg>", size=size)
         score = similarity(drawn, Resvg().rasterize(svg, size=size), background=paper)
         return {"similarity": score, "exact": float(score == 1)}

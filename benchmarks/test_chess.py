@@ -21,7 +21,7 @@ def test_generated(run, system, as_documented):
 def test_public(run, system, option):
     task = load_task("checkmate_in_one", option("--data") / "checkmate_in_one")
     report = run(system, task, sample=option("--sample"))
-    assert report.accuracy().value >= 0.97
+    assert report.accuracy().value >= 0.9925  # 99.3 to one decimal
     assert max(report.accuracy(arm).value for arm in ("blank", "swapped")) < 0.05
     for group, figure in PAPER["checkmate_in_one"]["images"].items():
         assert report.accuracy(group=group).value > figure / 100

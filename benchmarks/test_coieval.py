@@ -22,7 +22,7 @@ def load(name, data, judge):
 @pytest.fixture(scope="module")
 def smolvlm():
     return TransformersChat(
-        SMOLVLM, processor_options={"do_image_splitting": False}, max_new_tokens=64
+        SMOLVLM, processor_options={"do_image_splitting": False}, max_new_tokens=512
     )
 
 
@@ -36,7 +36,7 @@ def test_the_path_works_with_smolvlm(run, option, smolvlm, name):
         ChainOfImages(drawer=task.drawer, vlm=smolvlm), few, arms=["text", "images"], concurrency=1
     )
     assert [report.accuracy(arm).n for arm in report.arms] == [3, 3]
-    assert max(report.mean("tokens", arm) for arm in report.arms) > 0 or "cut off" in str(report)
+    assert all(report.mean("errors", arm) < 1 for arm in report.arms), "an arm finished no reply"
 
 
 @pytest.mark.needs("--data", "--vlm", "--imaginer")

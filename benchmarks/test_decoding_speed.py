@@ -60,7 +60,7 @@ def generate(model, lm, chain, **options):
 
 
 def test_drafting_and_batching_beat_plain_generate(show):
-    drawer = SyMLLM.from_pretrained("symllm-geometry", device="cpu")
+    drawer = SyMLLM.from_pretrained("symllm-geometry", device="cpu", dtype="float32")
     asked = [question.text for question in sets.geometry(3).questions]
     few = asked[::6]  # two, four and six shapes
     system = ChainOfImages(drawer=drawer, rasterizer=Remembering(), size=drawer.size)
@@ -77,13 +77,18 @@ def test_drafting_and_batching_beat_plain_generate(show):
     lm.set_attn_implementation("sdpa")
 
     chains, ours = timed(lambda: [system.run(question) for question in few])
+    drawer._decoder.speculative = False
+    _, undrafted = timed(lambda: [system.run(question) for question in few])
+    drawer._decoder.speculative = True
     batch, batched = timed(lambda: system.run_many(asked))
     same, plain = timed(lambda: [generate(model, lm, chain) for chain in chains])
     _, lookup = timed(lambda: [generate(model, lm, c, prompt_lookup_num_tokens=10) for c in chains])
     tokens, all_tokens = (sum(chain.usage.output_tokens for chain in c) for c in (chains, batch))
     throughput = (all_tokens / batched) / (tokens / plain)
-    show(f"{lm.dtype}, {len(few)} questions, {tokens} tokens; generate wrote the same text: {same}")
+    show(f"{lm.dtype}, {len(few)} questions, {tokens} tokens")
     show(f"generate: {plain / len(few):.2f} s a question; with prompt lookup {plain / lookup:.1f}×")
     show(f"ours: {plain / ours:.1f}×; {whole / len(few):.2f} s a question with the pictures")
+    show(f"ours with no drafts: {plain / undrafted:.1f}×")
     show(f"run_many over {len(asked)} questions: {throughput:.1f}× the throughput")
+    assert all(same), "generate wrote other text"
     assert plain / ours >= 3 and throughput >= 6

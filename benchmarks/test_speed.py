@@ -1,7 +1,5 @@
 """Speed and memory. Each ratio compares two things measured in the same run."""
 
-import io
-import random
 import statistics
 import subprocess
 import sys
@@ -10,42 +8,17 @@ import tracemalloc
 from pathlib import Path
 
 import pytest
-import resvg_py
 import sets
 from helpers import SVG
 from PIL import Image
 from servers import KEY, Server
+from timing import seconds
 
 from chainofimages import ChainOfImages
-from chainofimages._svg.scan import MARKER, Scanner
-from chainofimages._tasks.geometry import questions, shapes
+from chainofimages._svg.scan import Scanner
 from chainofimages.evaluation import Question, Task, evaluate
 from chainofimages.testing import ScriptedDrawer
 from chainofimages.vlms import OpenAIChat
-
-
-def seconds(call, *arguments):
-    start = time.perf_counter()
-    call(*arguments)
-    return time.perf_counter() - start
-
-
-@pytest.mark.parametrize(("count", "repeats"), [(6, 15), (60, 3)])
-def test_the_loop_costs_little_more_than_resvg(show, count, repeats):
-    rng = random.Random(0)
-    scene = shapes.fit([questions.random_shape(rng) for _ in range(count)])
-    chunks = [shapes.header(), *(shape.element() + MARKER for shape in scene), "</g></svg>"]
-    system = ChainOfImages(drawer=ScriptedDrawer(*chunks))
-    finished = [step.svg for step in system.run("?").steps]
-
-    def bare():
-        for svg in finished:
-            png = resvg_py.svg_to_bytes(svg_string=svg, background="white")
-            Image.open(io.BytesIO(png)).convert("RGB")
-
-    ratio = statistics.median(seconds(system.run, "?") / seconds(bare) for _ in range(repeats))
-    show(f"{count} shapes: {ratio:.2f}× bare resvg (median of {repeats})")
-    assert ratio <= 1.25
 
 
 @pytest.mark.parametrize("start", ["", "<svg><!--", '<svg><path d="', "<svg><text>"])
@@ -76,7 +49,11 @@ print(statistics.median(times), re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/
 @pytest.mark.skipif(not Path("/proc/self/status").exists(), reason="reads Linux's peak memory")
 @pytest.mark.parametrize(
     ("name", "count", "together", "most_seconds", "most_gb"),
-    [("geometry", 30, 1, 1, 1), ("chess", 50, 1, 0.15, 1), ("symllm-geometry", 8, 8, None, 3)],
+    [
+        ("geometry", 30, 1, 0.6, 0.25),
+        ("chess", 50, 1, 0.15, 0.25),
+        ("symllm-geometry", 8, 8, None, 3),
+    ],
 )
 def test_time_and_memory_in_a_process_of_its_own(
     show, name, count, together, most_seconds, most_gb
@@ -88,6 +65,19 @@ def test_time_and_memory_in_a_process_of_its_own(
     peak = kilobytes * 1024 / 1e9
     show(f"{name}: {median:.3f} s a question (median of {count}), peak {peak:.2f} GB")
     assert peak < most_gb and median < (most_seconds or float("inf"))
+
+
+def test_ask_from_a_cold_start(show):
+    command = [
+        sys.executable,
+        "-m",
+        "chainofimages",
+        "ask",
+        sets.geometry(1, [3]).questions[0].text,
+    ]
+    median = statistics.median(seconds(subprocess.check_output, command) for _ in range(7))
+    show(f"ask, three shapes, in a new process: {median:.2f} s (median of 7)")
+    assert median <= 1.5
 
 
 def test_concurrency_hides_a_servers_latency(show):
@@ -105,9 +95,10 @@ def test_concurrency_hides_a_servers_latency(show):
 
 def test_an_evaluations_memory_stays_flat(show, tmp_path):
     system = ChainOfImages(drawer=ScriptedDrawer("Answer: " + "1" * 2000))
+    Image.new("RGB", (64, 64), "red").save(image := tmp_path / "red.png")
 
     def peak(count):
-        task = Task("flat", [Question(f"{number}?", ("2",)) for number in range(count)])
+        task = Task("flat", [Question(f"{n}?", ("2",), images=[image]) for n in range(count)])
         tracemalloc.start()
         evaluate(system, task, tmp_path / str(count), arms=["images"])
         most = tracemalloc.get_traced_memory()[1]

@@ -4,7 +4,6 @@ Every input must end in a result or a ChainOfImagesError, and this process must 
 stall. The input in progress is kept in a file, so that one which kills it can be found.
 """
 
-# ruff: noqa: E501
 import faulthandler
 import random
 import re

@@ -1,10 +1,14 @@
 """Regenerate the documentation's pictures from real chains: python scripts/make_pictures.py"""
 
+import math
+import random
+from collections.abc import Sequence
 from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
-from chainofimages import Chain, ChainOfImages
+from chainofimages import Chain, ChainOfImages, CloseUp, Figure, Sketchpad, languages
+from chainofimages.drawers import DataDrawer
 
 FOLDER = Path(__file__).parent.parent / "docs" / "pictures"
 ASK = "How many intersection points are there?"
@@ -16,19 +20,50 @@ CHAIN = (
 NEAR_MISS = f"A circle at (0, 0) with radius 3. A segment from (-4.5, 4) to (-1.8, 2.405). {ASK}"
 
 
+WORD = "#   #  ###\n#   #   #\n#####   #\n#   #   #\n#   #  ###"
+SIDE, GAP, CAPTION = 450, 16, 44
+
+
+def sheet(name: str, panels: Sequence[tuple[Image.Image, str]], across: int = 0) -> None:
+    """The pictures side by side, each with its caption."""
+    across = across or len(panels)
+    size = across * (SIDE + GAP) - GAP, math.ceil(len(panels) / across) * (SIDE + CAPTION)
+    page = Image.new("RGB", size, "white")
+    pen, font = ImageDraw.Draw(page), ImageFont.load_default(24)
+    for index, (image, caption) in enumerate(panels):
+        left, top = index % across * (SIDE + GAP), index // across * (SIDE + CAPTION)
+        square = ImageOps.pad(image, (SIDE - 2, SIDE - 2), color="white")
+        page.paste(ImageOps.expand(square, 1, "#c8ced8"), (left, top))
+        pen.text((left + 2, top + SIDE + 8), caption, "#1c2430", font)
+    page.quantize(128).save(FOLDER / f"{name}.png", optimize=True)
+
+
 def strip(chain: Chain, name: str) -> None:
-    """The chain's pictures side by side, each with its caption."""
-    side, gap = chain.steps[0].image.width + 2, 16
-    sheet = Image.new("RGB", (len(chain.steps) * (side + gap) - gap, side + 44), "white")
-    pen, font = ImageDraw.Draw(sheet), ImageFont.load_default(24)
-    for index, step in enumerate(chain.steps):
-        left = index * (side + gap)
-        sheet.paste(ImageOps.expand(step.image, 1, "#c8ced8"), (left, 0))
-        caption = f"{index + 1}. {'Close-up' if step.region else 'Drawing'}"
-        if step is chain.steps[-1]:
-            caption += f". Answer: {chain.answer}"
-        pen.text((left + 2, side + 8), caption, "#1c2430", font)
-    sheet.save(FOLDER / f"{name}.png", optimize=True)
+    panels = [
+        (step.image, f"{number}. {'Close-up' if step.region else 'Drawing'}")
+        for number, step in enumerate(chain.steps, 1)
+    ]
+    sheet(name, [*panels[:-1], (panels[-1][0], f"{panels[-1][1]}. Answer: {chain.answer}")])
+
+
+def load() -> dict[str, list[float]]:
+    rng, hours = random.Random(0), range(2000)
+    usual = [300 + 90 * math.sin(hour / 27) + rng.gauss(0, 12) for hour in hours]
+    return {"hour": list(hours), "requests": [*usual[:1400], 900, *usual[1401:]]}
+
+
+def close_up() -> Image.Image:
+    """A page of small print with one part boxed, and the close-up of that part laid over it."""
+    page, rng = Image.new("RGB", (3000, 3000), "#fbfaf6"), random.Random(0)
+    for row in range(70):
+        text = "    ".join(f"Part {rng.randrange(9000) + 1000}-{'ABCD'[n % 4]}" for n in range(14))
+        ImageDraw.Draw(page).text((110, 100 + 40 * row), text, "#222", font_size=28)
+    pad = Sketchpad(images=[page])
+    box = '<rect x="2070" y="2520" width="450" height="300" fill="none" stroke="#e8590c" stroke-width="20"/>'
+    whole = pad.add(f'<svg><image href="attachment:0"/>{box}</svg>').image.copy()
+    detail = pad.add(CloseUp(0.69, 0.84, 0.84, 0.94, image=0)).image
+    whole.paste(ImageOps.expand(ImageOps.contain(detail, (360, 240)), 3, "#e8590c"), (30, 100))
+    return whole
 
 
 if __name__ == "__main__":
@@ -36,3 +71,17 @@ if __name__ == "__main__":
     strip(geometry.run(CHAIN), "chain")
     strip(geometry.run(NEAR_MISS), "close-up")
     strip(ChainOfImages.from_pretrained("chess").run("1. e4 e5 2. Qh5 Nc6 3. Bc4 Nf6"), "chess")
+
+    chart = ChainOfImages(drawer=DataDrawer()).run("Any spike?", data={"load": load()}).steps[0]
+    drawn = ChainOfImages.from_pretrained("symllm-chess").run("1. e4 e5 2. Qh5 Nc6 3. Bc4 Nf6")
+    panels = [(chart.image, "Your data, drawn"), (close_up(), "A close-up of your image")]
+    sheet("overview", [*panels, (drawn.steps[-1].image, f"A model draws, and says {drawn.answer}")])
+    figures = [
+        Figure("y = 1/(x - 1)\ny = sin(3x)\nx from -3 to 4", languages.FunctionPlot()),
+        Figure("digraph { a -> b -> c -> a; c -> d [label=4]; e }", languages.Graphviz()),
+        Figure("Park: POLYGON ((0 0, 4 0, 5 3, 1 4, 0 0))\nRoad: LINESTRING (-1 1, 6 2)", languages.GeoShapes()),
+        Figure(WORD, languages.TextGrid()),
+        Figure("6k1/5ppp/8/8/8/8/8/R3K3 w - - 0 1", languages.ChessBoard()),
+    ]  # fmt: skip
+    steps = [chart, *map(Sketchpad().add, figures)]
+    sheet("languages", [(step.image, step.language) for step in steps], 3)

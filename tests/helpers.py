@@ -1,3 +1,5 @@
+from PIL import Image
+
 from chainofimages import ChainOfImages
 from chainofimages.testing import ScriptedDrawer
 
@@ -23,3 +25,15 @@ class Drawer:
 
     def __init__(self, draw):
         self.draw = draw
+
+
+def scan(size=(2000, 1000)):
+    """A large white page, with a red speck of 10 px at three quarters of its width and height."""
+    page = Image.new("RGB", size, "white")
+    x, y = size[0] * 3 // 4, size[1] * 3 // 4
+    page.paste(RED, (x - 5, y - 5, x + 5, y + 5))
+    return page
+
+
+def middle(image):
+    return image.getpixel((image.width // 2, image.height // 2))

@@ -3,6 +3,7 @@
 import base64
 import io
 import json
+import re
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import pairwise
@@ -42,6 +43,26 @@ def png(colour="green"):
     buffer = io.BytesIO()
     Image.new("RGB", (32, 32), colour).save(buffer, "PNG")
     return buffer.getvalue()
+
+
+def opened(encoded):
+    return Image.open(io.BytesIO(base64.b64decode(encoded)))
+
+
+def from_url(url):
+    kind, encoded = url.removeprefix("data:").split(";base64,")
+    require(kind in ("image/png", "image/jpeg"), "invalid_image_format")
+    require(opened(encoded).get_format_mimetype() == kind, "invalid_image_format")
+    return encoded
+
+
+def is_tool(tool, key):
+    return re.fullmatch(r"[\w-]{1,64}", tool["name"]) and tool[key]["type"] == "object"
+
+
+def tool_parts(part):
+    """Anthropic's calls hold nothing to read, and their results hold parts of their own."""
+    return {"tool_use": [], "tool_result": part.get("content")}.get(part["type"], [part])
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -90,6 +111,7 @@ class Server(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.requests, self.script, self.stopping = [], [], threading.Event()
         self.offers_dalle = True
+        self.tool_calls = []  # (name, arguments) to make, one a request, before answering
         self.answer = lambda text, images: f"Answer: {len(images)} pictures"
 
     def __enter__(self):
@@ -118,7 +140,8 @@ class Server(ThreadingHTTPServer):
         elif path == "/v1/messages":
             key = request.headers["x-api-key"] or bearer
         else:
-            require(path in ("/v1/chat/completions", "/v1/images/generations"), None, status=404)
+            known = ("/v1/chat/completions", "/v1/images/generations", "/v1/responses")
+            require(path in known, None, status=404)
             key = bearer
         require(key == KEY, "invalid_api_key", status=401, message=f"Incorrect API key: {key}")
         return getattr(self, path.rsplit("/", 1)[1])(request)
@@ -127,9 +150,12 @@ class Server(ThreadingHTTPServer):
         texts, images = [], []
         require(messages[-1]["role"] == "user", "prefill")
         for message in messages:
-            require(message["role"] in roles and message["content"], "invalid_value")
-            parts = message["content"]
+            require(message["role"] in roles, "invalid_value")
+            if message.get("tool_calls"):
+                continue
+            require(parts := message["content"], "invalid_value")
             parts = [{"type": "text", "text": parts}] if isinstance(parts, str) else parts
+            parts = [inner for part in parts for inner in tool_parts(part)]
             require(all("text" in (a["type"], b["type"]) for a, b in pairwise(parts)), "adjacent")
             for part in parts:
                 if part["type"] == "text":
@@ -137,12 +163,13 @@ class Server(ThreadingHTTPServer):
                     texts.append(part["text"])
                 else:
                     require(message["role"] == "user", "image_outside_user_turn")
-                    images.append(Image.open(io.BytesIO(base64.b64decode(picture(part)))))
+                    images.append(opened(picture(part)))
         return "\n".join(texts), images
 
     def completions(self, request):
         body = request.body
-        for name in body.keys() - {"model", "messages", "max_completion_tokens", "seed"}:
+        known = {"model", "messages", "max_completion_tokens", "seed", "tools", "tool_choice"}
+        for name in body.keys() - known - ({"stream"} if body.get("stream") is False else set()):
             require(
                 False,
                 "unsupported_value" if name == "temperature" else "unsupported_parameter",
@@ -150,13 +177,30 @@ class Server(ThreadingHTTPServer):
             )
 
         def picture(part):
-            return part["image_url"]["url"].split("data:image/png;base64,")[1]
+            return from_url(part["image_url"]["url"])
 
-        text = self.answer(*self.read(body["messages"], ("system", "user", "assistant"), picture))
+        for tool in body.get("tools", ()):
+            require(tool["type"] == "function" and is_tool(tool["function"], "parameters"), "tools")
+        for message, following in pairwise(body["messages"]):
+            for call in message.get("tool_calls") or ():
+                require(following.get("tool_call_id") == call["id"], "unanswered_tool_call")
+        roles = ("system", "user", "assistant", "tool")
+        last = body["messages"][-1]
+        turns = [*body["messages"][:-1], last | {"role": last["role"].replace("tool", "user")}]
+        text = self.answer(*self.read(turns, roles, picture))
         message = {"role": "assistant", "content": text, "refusal": None}
+        if call := self.next_call(body):
+            function = {"name": call[0], "arguments": json.dumps(call[1])}
+            message["content"] = None
+            message["tool_calls"] = [{"id": call[2], "type": "function", "function": function}]
         usage = {"prompt_tokens": 11, "completion_tokens": 7, "total_tokens": 18}
+        reason = "tool_calls" if call else "stop"
         return {
-            "choices": [{"index": 0, "message": message, "finish_reason": "stop"}],
+            "id": "c",
+            "object": "chat.completion",
+            "created": 1,
+            "model": body["model"],
+            "choices": [{"index": 0, "message": message, "finish_reason": reason}],
             "usage": usage,
         }
 
@@ -164,29 +208,63 @@ class Server(ThreadingHTTPServer):
         body = request.body
         require(request.headers["anthropic-version"] and "max_tokens" in body, None)
         require(
-            body.keys() <= {"model", "messages", "max_tokens", "system", "stop_sequences"}, None
+            body.keys() <= {"model", "messages", "max_tokens", "system", "stop_sequences", "tools"},
+            None,
         )
 
         def picture(part):
-            require(
-                (part["source"]["type"], part["source"]["media_type"]) == ("base64", "image/png"),
-                None,
-            )
-            return part["source"]["data"]
+            require(part["source"]["type"] == "base64" and len(part["source"]["data"]) < 5e6, None)
+            return from_url("data:{media_type};base64,{data}".format(**part["source"]))
+
+        require(all(is_tool(tool, "input_schema") for tool in body.get("tools", ())), "tools")
+        require(json.dumps(body).count('"cache_control"') <= 4, "cache_control")
+        for message, following in pairwise(body["messages"]):
+            for part in message["content"] if isinstance(message["content"], list) else ():
+                if part["type"] == "tool_use":
+                    require(following["content"][0].get("tool_use_id") == part["id"], "tool_use")
 
         text, images = self.read(body["messages"], ("user", "assistant"), picture)
         most = 8000 if len(images) <= 20 else 2000
         require(len(images) <= 100 and all(max(image.size) <= most for image in images), None)
         content = [{"type": "thinking", "thinking": "Hm.", "signature": ""}]
         content.append({"type": "text", "text": self.answer(text, images)})
+        if call := self.next_call(body):
+            content = [{"type": "tool_use", "id": call[2], "name": call[0], "input": call[1]}]
         usage = {"input_tokens": 11, "output_tokens": 7}
         return {
             "type": "message",
             "role": "assistant",
             "content": content,
-            "stop_reason": "end_turn",
+            "stop_reason": "tool_use" if call else "end_turn",
             "usage": usage,
         }
+
+    def responses(self, request):
+        body, texts, images = request.body, [], []
+        require(
+            all(t["type"] == "function" and is_tool(t, "parameters") for t in body["tools"]),
+            "tools",
+        )
+        for item, following in pairwise([*body["input"], {}]):
+            if item.get("type") == "function_call":
+                require(following.get("call_id") == item["call_id"], "unanswered_tool_call")
+            for part in item.get("output", ()):
+                if part["type"] == "input_text":
+                    texts.append(part["text"])
+                else:
+                    require(part["type"] == "input_image", "invalid_value")
+                    images.append(opened(from_url(part["image_url"])))
+        content = [{"type": "output_text", "text": self.answer("\n".join(texts), images)}]
+        item = {"type": "message", "role": "assistant", "content": content}
+        if call := self.next_call(body):
+            item = {"type": "function_call", "call_id": call[2], "name": call[0]}
+            item["arguments"] = json.dumps(call[1])
+        return {"object": "response", "status": "completed", "output": [item]}
+
+    def next_call(self, body):
+        if body.get("tools") and self.tool_calls:
+            return *self.tool_calls.pop(0), f"call_{len(self.requests)}"
+        return None
 
     def generations(self, request):
         body = dict(request.body)

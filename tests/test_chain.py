@@ -1,3 +1,4 @@
+import io
 import json
 import zipfile
 from dataclasses import replace
@@ -88,3 +89,16 @@ def test_the_page_is_offline_and_text_stays_text(chain, tmp_path, browse):
         assert page.evaluate("[...document.images].map(i => i.naturalWidth)") == [3, 100, 100, 64]
         assert page.evaluate("document.documentElement.scrollWidth") <= 375
         assert set(page.seen) <= {"file", "data"} and "Careful." in page.inner_text("body")
+
+
+def test_a_small_file_cannot_unpack_to_a_vast_picture(tmp_path):
+    drawn(SVG).save(tmp_path / "a.chain")
+    Image.new("1", (9000, 9000)).save(vast := io.BytesIO(), "PNG")
+    with (
+        zipfile.ZipFile(tmp_path / "a.chain") as old,
+        zipfile.ZipFile(tmp_path / "b.chain", "w", zipfile.ZIP_DEFLATED) as new,
+    ):
+        for name in old.namelist():
+            new.writestr(name, vast.getvalue() if name.endswith(".png") else old.read(name))
+    with pytest.raises(ChainOfImagesError, match="unpack"):
+        Chain.load(tmp_path / "b.chain")

@@ -1,4 +1,5 @@
 import io
+import json
 import sys
 
 import pytest
@@ -90,3 +91,32 @@ def test_a_missing_extra_or_library_gives_the_install_command(monkeypatch, tmp_p
     monkeypatch.syspath_prepend(tmp_path)
     with pytest.raises(ChainOfImagesError, match="apt-get install libcairo2"):
         CairoSVG()
+
+
+def test_ask_draws_a_table_and_prints_json(server, tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    (tmp_path / "sales.csv").write_text("day,sold\n1,3\n2,5\n3,4\n")
+    flags = ["--data", f"{tmp_path}/sales.csv", "--draw-data", "--instructions", "Be brief."]
+    assert (
+        main(
+            [
+                "ask",
+                "Best day?",
+                "--json",
+                "--vlm",
+                "openai:m",
+                "--base-url",
+                f"{server.url}/v1",
+                *flags,
+            ]
+        )
+        == 0
+    )
+    chain = Chain.from_dict(json.loads(capsys.readouterr().out))
+    assert (chain.answer, chain.steps[0].language) == ("1 pictures", "vega-lite")
+    assert server.requests[0].body["messages"][0] == {"role": "system", "content": "Be brief."}
+
+
+def test_a_question_that_no_bundled_model_fits_points_to_a_vlm(capsys):
+    assert main(["ask", "Why is the sky blue?"]) != 0
+    assert "--vlm" in capsys.readouterr().err

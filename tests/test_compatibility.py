@@ -3,20 +3,26 @@
 import dataclasses
 import importlib
 import inspect
+import os
+import re
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 import torch
-from helpers import RED
+from helpers import RED, SVG
 from PIL import Image
 
 from chainofimages import Chain, ChainOfImages, CloseUp, Usage
 from chainofimages._cli import parser
 from chainofimages._learning.fit import Plan, _resume
 from chainofimages.drawers import SyMLLM
-from chainofimages.evaluation import Report
+from chainofimages.evaluation import Question, Report, Task, evaluate
 from chainofimages.symllm._encoders import load_encoder
+from chainofimages.testing import ScriptedDrawer, ScriptedVLM
+from chainofimages.vlms import CachedVLM, OpenAIChat
 
 HERE = Path(__file__).parent
 STORED = HERE / "stored"
@@ -25,6 +31,10 @@ MODULES = [
     ".drawers",
     ".evaluation",
     ".imaginers",
+    ".integrations.inspect_ai",
+    ".integrations.mcp",
+    ".integrations.pydantic_ai",
+    ".languages",
     ".rasterizers",
     ".symllm",
     ".testing",
@@ -75,6 +85,19 @@ def test_the_public_surface_is_pinned():
     assert list(surface()) == (HERE / "api.txt").read_text().splitlines()
 
 
+def test_what_was_released_is_still_taken():
+    """A released signature may only gain parameters that have defaults."""
+
+    def parameters(line):
+        name, _, listed = line.partition("(")
+        return name, [p for p in re.split(r", (?![^()]*\))", listed[:-1]) if p]
+
+    today = dict(map(parameters, surface()))
+    for name, released in map(parameters, (STORED / "api-1.txt").read_text().splitlines()):
+        assert [p for p in today[name] if p in released] == released, name
+        assert all("=" in p or p == "*" for p in today[name] if p not in released), name
+
+
 def test_the_public_surface_is_documented():
     docs = "".join(
         (HERE.parent / "docs" / page).read_text("utf-8") for page in ("api.md", "commands.md")
@@ -115,7 +138,7 @@ def test_checkpoint_and_weights_version_1(checkpoint):
 
 @pytest.mark.parametrize(("task", "shape"), [("geometry", (2, 288)), ("chess", (1, 61))])
 def test_the_readers_features_fit_stored_projectors(task, shape):
-    encoder = load_encoder(task, rank=1)
+    encoder = load_encoder(task, 1, None)
     assert encoder(encoder.pixels(Image.new("RGB", (64, 64), "white"))[None]).shape[1:] == shape
 
 
@@ -123,7 +146,63 @@ def test_training_state_version_1():
     weight = torch.nn.Parameter(torch.zeros(1, 1))
     optimizer = torch.optim.AdamW([weight])
     plan = Plan(learning_rate=1, state=STORED / "training-v1.safetensors", settings={"a": 1})
-    assert _resume(plan, {"weight": weight}, optimizer)[0] == optimizer.state[weight]["step"] == 3
+    assert _resume(plan, {"weight": weight}, [optimizer])[0] == optimizer.state[weight]["step"] == 3
     assert weight.item() != 0 and optimizer.state[weight]["exp_avg"].item() == pytest.approx(
         0.271, abs=1e-3
     )
+
+
+def test_chain_version_2():
+    chain = Chain.load(STORED / "v2.chain")
+    assert (chain.value, chain.steps[0].language, chain.steps[0].source) == ([1], "grid", "#.")
+    assert chain.steps[1].region == CloseUp(0, 0, 0.5, 0.5, image=0) and "rows" in chain.prompt
+
+
+def test_results_version_2():
+    report = Report(STORED / "results-v2")
+    assert (report.accuracy().value, report.mean("calls")) == (1, 1)
+
+
+def test_checkpoint_version_2():
+    drawer = SyMLLM.from_pretrained(STORED / "symllm-v2", dtype="float32")
+    chain = ChainOfImages(drawer=drawer, size=8).run("red\nblue\nFirst?")
+    assert (chain.answer, chain.steps[1].image.getpixel((4, 4))) == ("red", RED)
+
+
+def hosted(cache):
+    """Nothing listens at this address, so only the cache can answer."""
+    vlm = OpenAIChat("m", base_url="http://127.0.0.1:9/v1", api_key="none", max_retries=0)
+    return ChainOfImages(drawer=ScriptedDrawer(SVG), vlm=CachedVLM(vlm, cache), size=8)
+
+
+def test_a_cache_of_version_1_hits():
+    assert hosted(STORED / "cache-v1").run("Which colour?").answer == "red"
+
+
+def test_an_evaluation_of_version_1_resumes(tmp_path):
+    folder = shutil.copytree(STORED / "unfinished-v1", tmp_path / "run")
+    task = Task("colours", [Question(colour, [colour]) for colour in ("red", "blue")])
+    with pytest.warns(UserWarning, match="Reusing 1 "):
+        report = evaluate(ChainOfImages(vlm=ScriptedVLM("red")), task, folder, arms=["images"])
+    assert (report.accuracy().value, report.accuracy().n) == (0.5, 2)
+
+
+def test_a_training_run_of_version_1_resumes(checkpoint):
+    """Its tiny base model goes by a hub id, which is the same on every machine."""
+    hub = Path("hub/models--tiny--base").resolve()
+    shutil.copytree("base", hub / "snapshots" / ("0" * 40))
+    (hub / "refs").mkdir()
+    (hub / "refs" / "main").write_text("0" * 40)
+    shutil.copytree(STORED / "run-v1", "run")
+    command = [
+        sys.executable,
+        "-m",
+        "chainofimages",
+        "train",
+        "run/recipe.toml",
+        "--out",
+        "run/out",
+    ]
+    environment = os.environ | {"HF_HUB_CACHE": str(hub.parent), "HF_HUB_OFFLINE": "1"}
+    printed = subprocess.check_output(command, env=environment, text=True)
+    assert re.findall(r"step (\d+):", printed) == ["4"] and Path("run/out/symllm.json").exists()

@@ -15,10 +15,22 @@ PAGES = {
 }
 
 
+CHART = '{"data": {"name": "load"}, "mark": "line", "encoding": {"x": {"field": "hour"}, "y": {"field": "requests"}}}'
+# A phrase of a request, and the scripted replies before and after the model has a picture.
+SCRIPT = {
+    "Would a picture help": ("yes", "yes"),
+    "JSON Schema": ('{"count": 2}', '{"count": 2}'),
+    "spike": (f"```vega-lite\n{CHART}\n```", "Answer: 1400"),
+    "serial": ("Close-up of attachment:0: 0.88, 0.9, 0.96, 0.98", "Answer: 4471-B"),
+    "cycle": ("", "Answer: yes"),
+    "menu": (SVG, "Answer: a restaurant"),
+    "": (SVG, "Answer: 2"),
+}
+
+
 def hosted_model(text, images):
-    if "Would a picture help" in text:
-        return "yes"
-    return ("Answer: a restaurant" if "menu" in text else "Answer: 2") if images else SVG
+    phrase = next(phrase for phrase in SCRIPT if phrase.lower() in text.lower())
+    return SCRIPT[phrase][len(images) > (phrase == "serial")]
 
 
 @pytest.mark.parametrize("page", PAGES)
@@ -39,5 +51,6 @@ def test_examples(page, server, models, sdxl, tmp_path, monkeypatch):
     names = {"print": lambda *values: printed.append(" ".join(map(str, values)))}
     for block in PAGES[page]:
         printed.clear()
+        server.tool_calls = [("draw", {"source": "digraph { a -> b -> a }", "language": "dot"})]
         exec(compile(block, page, "exec"), names)
-        assert printed == re.findall(r"(?m)^# > (.*)", block) != []
+        assert printed == re.findall(r"(?m)^# (?:scripted )?> (.*)", block) != []

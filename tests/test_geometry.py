@@ -139,15 +139,33 @@ def test_a_close_up_settles_a_near_miss(system, end, answer):
     assert chain.answer == answer and region.left < 0.5 < region.right < region.left + 0.3
 
 
-def test_a_point_that_no_close_up_settles_gets_a_warning(system):
-    lines = [f"A segment from ({-x}, {-y}) to ({x}, {y})." for x, y in [(3, 0), (0, 3), (2, 2)]]
-    assert "Shape 3 seems to touch" in system.run(" ".join(lines) + ASK).warnings[0]
+@pytest.mark.parametrize(
+    ("text", "answer"),
+    [
+        ("A segment from (-3, 0) to (3, 0). A segment from (0, -3) to (0, 3). A segment from (-2, -2) to (2, 2).", "1"),
+        ("A segment from (-2, 1) to (4, -2). A segment from (0, -1) to (0, 3). A circle at (2, 0) with radius 2.", "2"),
+        ("A circle at (0, 0) with radius 3. A segment from (-3, -3) to (4, -3).", "1"),
+        ("A circle at (0, 0) with radius 3. A circle at (0, 2) with radius 1.", "1"),
+        ("A circle at (0, 0) with radius 1. A circle at (3, 0) with radius 2.", "1"),
+        ("A segment from (-3, 1) to (3, 1). A segment from (1, 1) to (2, 4).", "1"),
+        ("A circle at (1, 1) with radius 1. A square with corners (0, 0), (2, 0), (2, 2), (0, 2).", "4"),
+    ],
+)  # fmt: skip
+def test_exact_touches_count_once(system, text, answer):
+    assert system.run(text + ASK).answer == answer
 
 
-def test_outlines_that_run_together_get_a_warning(system, rasterizer):
-    text = "A circle at (0, 0) with radius 3. A segment from (-3, -3) to (4, -3)."
-    chain = replace(system, rasterizer=rasterizer).run(text + ASK)
-    assert chain.answer == "1" and "Shape 2 seems to touch" in chain.warnings[0]
+def test_outlines_that_share_a_stretch_get_a_warning(system):
+    chain = system.run(f"A segment from (-3, 0) to (2, 1). A segment from (-3, 0) to (7, 2).{ASK}")
+    assert "Shape 2 seems to touch" in chain.warnings[0]
+
+
+def test_a_paraphrase_is_answered_and_its_strange_words_are_named(system):
+    chain = system.run(
+        "Imagine a lovely ring of radius 2 about the origin. A rod goes from (-3, 1) to (3, 1). "
+        "In how many places do they meet?"
+    )
+    assert chain.answer == "2" and "lovely" in chain.warnings[0]
 
 
 def test_blank_pictures_carry_no_answer(system):
@@ -157,12 +175,13 @@ def test_blank_pictures_carry_no_answer(system):
     check_drawer(system.drawer, CROSSING)
 
 
-def test_answering_needs_no_solver():
+def test_answering_needs_no_solver_and_no_torch():
     code = (
-        "import sys; sys.modules['shapely'] = sys.modules['chess'] = None; import chainofimages as c;"
-        f"print(c.ChainOfImages.from_pretrained('geometry').run({CROSSING!r}).answer)"
+        "import sys; sys.modules.update(shapely=None, torch=None); import chainofimages as c;"
+        f"print(c.ChainOfImages.from_pretrained('geometry').run({CROSSING!r}).answer);"
+        "print(c.ChainOfImages.from_pretrained('chess').run('1. f3 e5 2. g4').answer)"
     )
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "2\n"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "2\nQh4#\n"
 
 
 def test_the_training_command_writes_weights_that_load(tmp_path):

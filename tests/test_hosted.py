@@ -1,9 +1,14 @@
+import io
+import json
 import pickle
 import random
+import subprocess
+import sys
 import time
 import traceback
 import zipfile
 from email.utils import formatdate
+from urllib.parse import quote
 
 import httpx
 import httpx2
@@ -210,3 +215,74 @@ def test_the_retirement_of_dalle_3_is_explained(server):
     server.offers_dalle = False
     with pytest.raises(ChainOfImagesError, match=r"retired.*gpt-image"):
         make(OpenAIImages, server, "dall-e-3").imagine("A hill.")
+
+
+def test_a_placeholder_key_is_not_cut_from_replies(server):
+    server.script = [(200, {"choices": [{"message": {"content": "Ask me anything."}}]}, {})]
+    assert make(OpenAIChat, server, api_key="anything").chat(HELLO).text == "Ask me anything."
+
+
+@pytest.mark.parametrize("where", ["api_key", "query", "extra"])
+def test_an_echoed_key_stays_out_of_errors(server, where):
+    secret = "sk-live/0123456789+abcdef"
+    options = {
+        "api_key": {"api_key": secret},
+        "query": {"base_url": f"{server.url}/v1?key={quote(secret, safe='')}"},
+        "extra": {"extra": {"api_key": secret}},
+    }
+    echo = json.dumps({"detail": [secret, quote(secret, safe="")]}).replace("/", "\\/")
+    server.script = [(400, echo.encode(), {})]
+    vlm = make(OpenAIChat, server, **options[where])
+    with pytest.raises(ChainOfImagesError) as caught:
+        vlm.chat(HELLO)
+    assert "0123456789" not in "".join(traceback.format_exception(caught.value)) + repr(vlm)
+
+
+def test_forked_children_get_their_own_answers(server):
+    server.answer = lambda text, images: text
+    code = f"""
+import os
+from chainofimages import Message
+from chainofimages.vlms import OpenAIChat
+vlm = OpenAIChat("m", base_url="{server.url}/v1", api_key="{KEY}", timeout=20)
+def own(name):
+    return all(vlm.chat([Message("user", f"{{name}} {{n}}")]).text == f"{{name}} {{n}}" for n in range(30))
+own("parent")
+children = [os.fork() or os._exit(not own(name)) for name in "abc"]
+print([os.waitpid(child, 0)[1] for child in children])
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[0, 0, 0]\n"
+
+
+@pytest.mark.parametrize("reply", ["stall", error(429, "busy", headers={"retry-after": "100"})])
+def test_the_runs_timeout_bounds_a_request(kind, server, reply):
+    server.script = [reply] * 3
+    with pytest.raises(ChainOfImagesError, match="timeout"):
+        ChainOfImages(vlm=make(kind, server), timeout=0.5).run("Why?")
+    assert len(server.requests) == 1
+
+
+@pytest.mark.parametrize("reason", ["length", "max_tokens", "model_length", "abort", "error"])
+def test_a_reply_that_broke_off_is_no_answer(server, reason):
+    server.script = [
+        (200, {"choices": [{"message": {"content": "1"}, "finish_reason": reason}]}, {})
+    ]
+    with pytest.raises(ChainOfImagesError, match=r"cut off|broke off"):
+        make(OpenAIChat, server).chat(HELLO)
+
+
+def test_a_photo_is_sent_at_about_its_own_size_and_a_sliver_is_padded(kind, server):
+    file, seen = io.BytesIO(), []
+    Image.effect_noise((1500, 1000), 20).convert("RGB").save(file, "JPEG", quality=85)
+    server.answer = lambda text, images: (seen.extend(images), "Answer: 1")[1]
+    images = [file.getvalue(), Image.new("RGB", (900, 2), "red")]
+    ChainOfImages(vlm=make(kind, server)).run("What?", images=images)
+    assert int(server.requests[0].headers["content-length"]) < 1.6 * len(file.getvalue())
+    assert seen[0].format == "JPEG" and min(seen[1].size) >= 28
+
+
+def test_the_conversations_start_is_marked_for_anthropics_cache(server):
+    server.answer = lambda text, images: "Answer: 1" if images else SVG
+    ChainOfImages(vlm=make(AnthropicChat, server)).run("What?")
+    first, second = (request.body["messages"][0] for request in server.requests)
+    assert first == second and "cache_control" in first["content"][-1]

@@ -99,7 +99,11 @@ def test_training_and_decoding_see_the_same_sequence(models):
     prompt, written = model.prompt("Why </s>?"), model.sequence(OPEN + text)
     pixels = torch.stack([model.encoder.pixels(image) for image in PICTURES])
     embeddings, labels = model.inputs(
-        Batch([torch.tensor(prompt + written)], [len(prompt)], pixels)
+        Batch(
+            [torch.tensor(prompt + written)],
+            [torch.arange(len(prompt + written)) >= len(prompt)],
+            pixels,
+        )
     )
     targets = [token for token in written if token != PICTURE]
     assert labels[labels != IGNORED].tolist() == targets and model.text(targets[:-1]) == text
@@ -114,7 +118,7 @@ def test_training_and_decoding_see_the_same_sequence(models):
     decoder.packer.predict = lambda cache, row, wanted: (fed.append(row), [next(script)])[1]
     for item in decoder.draw(Canvas("Why </s>?", steps=steps)):
         assert not torch.is_inference_mode_enabled()
-        if getattr(item, "text", "").endswith("-->"):
+        if isinstance(item, str) and item.endswith("-->"):
             steps.append(Step(text="", svg="", image=PICTURES[len(steps)]))
     torch.testing.assert_close(torch.cat(fed), embeddings[0, :-1].detach())
 
@@ -151,7 +155,7 @@ def test_a_hub_id_loads(checkpoint, tmp_path_factory, monkeypatch):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 2}, "newer version"),
+        ({"version": 3}, "newer version"),
         ({"lora_rank": 3}, "Cannot load"),
         ({"size": "big"}, "size"),
     ],
@@ -172,7 +176,7 @@ def test_the_bundled_model_counts_what_it_sees(rasterizer):
     system = ChainOfImages.from_pretrained("symllm-geometry", rasterizer=rasterizer)
     chain = system.run(CROSSING)
     assert (chain.answer, len(chain.steps), chain.warnings) == ("2", 2, ())
-    assert replace(system, rasterizer=BlankRasterizer()).run(CROSSING).answer != "2"
+    assert replace(system, rasterizer=BlankRasterizer()).run(CROSSING).answer == "0"
     plain = replace(
         system, drawer=SyMLLM.from_pretrained("symllm-geometry", speculative=False)
     ).run(CROSSING)

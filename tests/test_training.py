@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -7,7 +8,9 @@ import time
 import pytest
 import torch
 from helpers import MARK, OPEN
+from huggingface_hub import ModelCard
 from safetensors.torch import load_file
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from chainofimages import ChainOfImages, ChainOfImagesError
 from chainofimages.drawers import SyMLLM
@@ -67,7 +70,9 @@ def test_the_text_baseline_never_looks(recipe, tmp_path):
     )
 
 
-@pytest.mark.parametrize(("name", "base"), [("paper-geometry", "llama"), ("paper-chess", "neox")])
+@pytest.mark.parametrize(
+    ("name", "base"), [("paper-geometry", "vicuna"), ("paper-chess", "chessgpt")]
+)
 @pytest.mark.parametrize("images", [True, False])
 def test_the_papers_recipes_run_end_to_end(models, tmp_path, name, base, images):
     small = {
@@ -139,7 +144,7 @@ def test_two_processes_equal_one_that_accumulates(recipe, tmp_path):
         "--rdzv-backend=c10d",
     ]
     launch += ["--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
-    environment = ONE_THREAD | {"ACCELERATE_USE_CPU": "true"}
+    environment = ONE_THREAD
     subprocess.run(
         [*launch, *COMMAND, recipe, "--out", tmp_path / "two"], env=environment, check=True
     )
@@ -175,6 +180,8 @@ def test_a_bad_recipe_is_named(recipe, tmp_path, line, message):
         ('{"question": "q"}', "transcript"),
         ('{"question": "q", "transcript": "<svg>"}', "prefix"),
         (row("red").replace("<rect", "<g>" * 99 + "<rect"), "nesting"),
+        (row("red").replace(MARK, ""), "no <!--Image-->"),
+        (row("white"), "picture 1 is blank"),
         (row("red").replace("Draw", "z" * 3000), "context"),
     ],
     ids=lambda value: value[:12],
@@ -184,3 +191,48 @@ def test_a_bad_row_is_reported_by_line_before_training(recipe, tmp_path, bad, me
     with pytest.raises(ChainOfImagesError, match=f"line 3: .*{message}"):
         train(recipe, tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("key", "model", "message"),
+    [
+        ("base_model", "smolvlm", "causal language model"),
+        ("encoder", "resnet", "vision transformer"),
+    ],
+)
+def test_a_model_of_the_wrong_kind_is_told_what_is_needed(
+    recipe, models, tmp_path, key, model, message
+):
+    with pytest.raises(ChainOfImagesError, match=message):
+        train(recipe, tmp_path / "out", **{key: models / model})
+
+
+def test_a_bin_file_is_read_as_weights_only(recipe, models, tmp_path):
+    class Trap:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "sprung"),)
+
+    base = shutil.copytree(models / "chessgpt", tmp_path / "base")
+    torch.save({"weight": Trap()}, base / "pytorch_model.bin")
+    with pytest.raises(ChainOfImagesError, match="Cannot load"):
+        train(recipe, tmp_path / "out", base_model=base)
+    assert not (tmp_path / "sprung").exists()
+
+
+def test_accelerate_launch_on_cpus_says_how_to_use_two(recipe, tmp_path):
+    launch = [sys.executable, "-m", "accelerate.commands.launch", "--cpu", "--num_processes=2"]
+    result = subprocess.run(
+        [*launch, *COMMAND, recipe, "--out", tmp_path / "out"], capture_output=True, text=True
+    )
+    assert result.returncode and "torchrun --nproc-per-node" in result.stderr
+
+
+def test_figures_reach_tensorboard_and_the_model_card(recipe, tmp_path):
+    train(recipe, tmp_path / "out", trackers=["tensorboard"])
+    events = EventAccumulator(str(tmp_path / "out" / "logs" / "chainofimages")).Reload()
+    assert [event.step for event in events.Scalars("validation loss")] == [2, 4, 6, 8]
+    card = ModelCard.load(tmp_path / "out" / "README.md")
+    assert card.data.library_name == "chainofimages" and "validation loss" in card.text
+    assert str(tmp_path) not in card.content
+    with pytest.raises(ChainOfImagesError, match=r"'abacus'.*tensorboard"):
+        train(recipe, tmp_path / "other", trackers=["abacus"])

@@ -1,5 +1,8 @@
 """Tiny models of real architectures, with random weights."""
 
+import io
+
+import sentencepiece
 import torch
 import transformers as t
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
@@ -39,6 +42,27 @@ def build(folder):
     }.items():
         model.save_pretrained(folder / name)
         tokenizer.save_pretrained(folder / name)
+
+    # As ChessGPT and Vicuna are stored: only .bin weights and, for Vicuna, a sentencepiece model.
+    pieces = io.BytesIO()
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter([corpus]), model_writer=pieces, model_type="bpe", vocab_size=330,
+        byte_fallback=True, minloglevel=2,
+    )  # fmt: skip
+    vicuna = t.LlamaForCausalLM(
+        t.LlamaConfig(**text | {"vocab_size": 330, "max_position_embeddings": 4096})
+    )
+    chessgpt = t.GPTNeoXForCausalLM(t.GPTNeoXConfig(**text))
+    for name, model in {"vicuna": vicuna, "chessgpt": chessgpt}.items():
+        model.config.save_pretrained(folder / name)
+        torch.save(model.half().state_dict(), folder / name / "pytorch_model.bin")
+    tokenizer.save_pretrained(folder / "chessgpt")
+    (folder / "vicuna" / "tokenizer.model").write_bytes(pieces.getvalue())
+    (folder / "vicuna" / "tokenizer_config.json").write_text(
+        '{"tokenizer_class": "LlamaTokenizer"}'
+    )
+    t.ResNetConfig().save_pretrained(folder / "resnet")
+    t.Idefics3Config().save_pretrained(folder / "smolvlm")
 
     vision, side = sizes | {"image_size": 28, "patch_size": 14}, {"height": 28, "width": 28}
     words = sizes | {"vocab_size": 8, "bos_token_id": 0, "eos_token_id": 1}

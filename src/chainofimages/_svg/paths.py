@@ -13,6 +13,8 @@ _VALID = {
     "d": re.compile(rf"(?:(?=\s*+M)(?:[\s,]*+(?:{_COMMANDS}|Z))*+)?", re.ASCII | re.IGNORECASE),
     "points": re.compile(rf"(?:{_N * 2})*+", re.ASCII),
 }
+_ARCS = re.compile(r"([Aa])([^A-DF-Za-df-z]*+)")
+_ARC = re.compile(rf"[\s,]*+({NUMBER})[\s,]*+({NUMBER}){_N}{_FLAG * 2}({_N * 2})")
 
 
 def split(name: str, value: str) -> tuple[str, str]:
@@ -27,9 +29,19 @@ def pieces(data: str) -> list[tuple[str, Any]]:
     from fontTools.svgLib.path import parse_path
 
     pen = RecordingPen()
+    data = _ARCS.sub(_straightened, data)
     with suppress(ValueError, ArithmeticError, IndexError):  # such as an arc too vast to compute
         parse_path(data, pen)
     return list(pen.value)
+
+
+def _straightened(arcs: re.Match[str]) -> str:
+    """An arc with no radius is a line."""
+    letter, line = arcs[1], "L" if arcs[1] == "A" else "l"
+    return "".join(
+        line + arc[3] if min(abs(float(arc[1])), abs(float(arc[2]))) < 1e-6 else letter + arc[0]
+        for arc in _ARC.finditer(arcs[2])
+    )
 
 
 def outline(name: str, value: str) -> list[Point]:

@@ -28,6 +28,7 @@ _CONFIG: dict[str, Any] = {
     "line": {"strokeWidth": 1.5, "strokeJoin": "round"},
     "range": {"category": [*COLOURS, "#74b816", "#f783ac"]},
 }
+_NUMBERED = re.compile(r'((?:id="|url\(#)(?:clip|gradient_))(\d+)')
 _DRAWN = re.compile(r'<g class="mark-\w+ role-mark[^>]*(?<!/)><(?:text|line|path[^>]* d="[^"])')
 
 
@@ -75,7 +76,9 @@ def chart(source: str, data: Mapping[str, Table]) -> str:
             "The chart would be empty: no row is left by its filters, or a field's type does not "
             "suit its values."
         )
-    return svg
+    # Vega numbers these through the life of the process, so one chart would have many texts.
+    ids: dict[str, int] = {}
+    return _NUMBERED.sub(lambda m: f"{m[1]}{ids.setdefault(m[2], len(ids))}", svg)
 
 
 def _fit(spec: dict[str, Any], faceted: bool) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any
 
 import torch
@@ -66,7 +67,14 @@ def save(model: Model, folder: Path) -> None:
 def _loading(name: StrPath) -> Iterator[Path]:
     try:
         yield locate(name)
-    except (OSError, ValueError, TypeError, RuntimeError, SafetensorError) as error:
+    except (
+        OSError,
+        ValueError,
+        TypeError,
+        RuntimeError,
+        SafetensorError,
+        UnpicklingError,
+    ) as error:
         raise ChainOfImagesError(f"Cannot load the checkpoint {name}: {error}") from error
 
 

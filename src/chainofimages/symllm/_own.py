@@ -3,6 +3,7 @@
 import pkgutil
 import re
 import runpy
+from pathlib import Path
 from typing import Any
 
 from chainofimages._core.errors import ChainOfImagesError
@@ -23,3 +24,8 @@ def resolve(name: str) -> Any:
         raise ChainOfImagesError(
             f"Cannot find {name}, which must be module:name or file.py:name: {error!r}"
         ) from error
+
+
+def without_folder(name: str) -> str:
+    """For a checkpoint, which may be shared."""
+    return Path(name).name if names_code(name) else name

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from itertools import compress
 from pathlib import Path
+from pickle import UnpicklingError
 
 import torch
 from accelerate import Accelerator
@@ -38,7 +39,7 @@ def run(recipe: Recipe, out: StrPath) -> None:
     torch.manual_seed(recipe.seed)
     try:
         model = _model(recipe, examples, state.with_name("base"), accelerator)
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, UnpicklingError) as error:
         raise ChainOfImagesError(f"Cannot load the recipe's models: {error}") from error
     data = Data(examples, model, recipe)
 
@@ -90,7 +91,7 @@ def _model(
 ) -> Model:
     config = Config(
         base_model=recipe.base_model,
-        encoder=recipe.encoder if recipe.images else "",
+        encoder=_own.without_folder(recipe.encoder) if recipe.images else "",
         size=recipe.size,
         task=recipe.task,
         prefix=recipe.shared_prefix(),
@@ -98,7 +99,7 @@ def _model(
         lora_rank=recipe.lora_rank,
         memory=recipe.memory,
     )
-    own = _own.resolve(config.encoder) if _own.names_code(config.encoder) else None
+    own = _own.resolve(recipe.encoder) if _own.names_code(config.encoder) else None
     # Weights that are themselves updated need all their digits.
     place = choose(accelerator.device, None if recipe.lora_rank else "float32")
     if recipe.start:

@@ -75,6 +75,8 @@ class GeometryDrawer:
         if depth >= 2 and spot.run >= _TANGENT:
             return (yield from self._along_a_run(canvas, spot))
         if depth == len(_SIDES):  # What no close-up parts is taken to touch exactly.
+            if spot.density > 1 + _CLEAR and (yield from self._met_before(canvas, spot)):
+                return 0, True
             count = 0 if spot.doubled else round(spot.if_touching)
             return count, abs(spot.if_touching - count) < _CLEAR
         low, high = spot.cells.min(0) - spot.reach, spot.cells.max(0) + spot.reach
@@ -90,6 +92,18 @@ class GeometryDrawer:
                 total, settled = total + count, settled and sure
         return total, settled
 
+    def _met_before(self, canvas: Canvas, spot: Spot) -> Generator[Item, None, bool]:
+        """Whether an earlier picture shows a crossing in the same place, at the closest."""
+        centre, side = np.average(spot.cells, 0, spot.weights), _SIDES[-1]
+        drawings = [index for index, step in enumerate(canvas.steps) if step.region is None]
+        for index in drawings[1:-1][: max(_MOST_STEPS - len(canvas.steps), 0)]:
+            corner = yield from _close_up(centre, side, index)
+            for seen in self._reader.read(canvas.steps[-1].image):
+                there = corner + np.average(seen.cells, 0, seen.weights) * side
+                if seen.if_touching > 0.5 and np.abs(there - centre).max() < spot.reach:
+                    return True
+        return False
+
     def _along_a_run(self, canvas: Canvas, spot: Spot) -> Generator[Item, None, tuple[int, bool]]:
         """Outlines that run together are tangent if they still do in the middle, at the closest."""
         yield from _close_up(np.average(spot.cells, 0, spot.together), _SIDES[-1])
@@ -100,12 +114,12 @@ class GeometryDrawer:
 
 
 def _close_up(
-    centre: NDArray[np.float64], side: float
+    centre: NDArray[np.float64], side: float, step: int | None = None
 ) -> Generator[Item, None, NDArray[np.float64]]:
     """Also gives the region's top left corner."""
     corner = np.clip(centre - side / 2, 0, 1 - side)
     left, top = corner.tolist()
-    yield CloseUp(left, top, min(left + side, 1), min(top + side, 1))
+    yield CloseUp(left, top, min(left + side, 1), min(top + side, 1), step=step)
     return corner
 
 

@@ -1,0 +1,124 @@
+"""`DataDrawer`, and the tables that `data=` takes."""
+
+import inspect
+import json
+import sys
+
+import pandas
+import polars
+import pytest
+
+from chainofimages import ChainOfImages, ChainOfImagesError, Sketchpad
+from chainofimages.drawers import DataDrawer
+from chainofimages.testing import ScriptedVLM
+
+SERIES = ", ".join(str(100 + n % 7) for n in range(80))
+CLEAN = {"city": ["Århus", "Köln"], "rain": [1.5, 1200.25], "day": ["2024-01-31", "2024-02-01"]}
+
+
+def ask(question, data=None, **options):
+    vlm = ScriptedVLM("Answer: 1")
+    chain = ChainOfImages(drawer=DataDrawer(**options), vlm=vlm).run(question, data=data)
+    return chain, vlm.calls[0][-1].text
+
+
+@pytest.mark.parametrize(
+    ("language", "question"),
+    [
+        ("grid", "#  # ###\n#  #  #\n####  #\n#  #  #\n#  # ###\nWhat does it say?"),
+        ("grid", "Which animal?\n```\n /\\_/\\\n( o.o )\n > ^ <\n```"),
+        ("vega-lite", f"Is there an outlier in [{SERIES}]?"),
+        ("vega-lite", "Any trend?\n" + "\n".join(str(n * 1.5) for n in range(30))),
+        ("vega-lite", "| year | sales |\n|---|---|\n| 2020 | 5 |\n| 2021 | 7 |\n| 2022 | 4 |\nBest year?"),
+        ("vega-lite", "year,sales\n2020,5\n2021,7\n2022,4\n2023,9\nBest year?"),
+        ("dot", "The edges are (0, 1), (1, 2), (2, 3), (3, 0). Is there a cycle in the graph?"),
+        ("dot", "a -> b\nb -> c\nc -> a\nIs it cyclic?"),
+        ("dot", "Is the graph with adjacency matrix [[0, 1, 1], [1, 0, 0], [1, 0, 0]] connected?"),
+        ("plot", "Is f(x) = x^3 - 2x even or odd?"),
+        ("geo", "Does POLYGON ((0 0, 2 0, 2 2, 0 0)) contain POINT (1 0.5)?"),
+        ("geo", 'How long is {"type": "LineString", "coordinates": [[0, 0], [3, 4]]}?'),
+        ("fen", "Who is better in 4k3/8/8/8/8/8/4P3/4K3 w - - 0 1?"),
+        (None, 'What does <path d="M 10,10 L 50,10 L 30,40 Z"/> draw?'),
+    ],
+)  # fmt: skip
+def test_each_kind_of_data_gets_one_picture(language, question):
+    chain, asked = ask(question)
+    assert [step.language for step in chain.steps] in ([language], [language or "svg"])
+    assert question.strip() in asked and not chain.warnings
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "In 1914, 3 of the 12 ships left at 6.30. Why?",
+        "Shopping:\n- milk\n- eggs\n- tea\nWhat is missing?",
+        f"What does this do?\n{inspect.getsource(json.load)}",
+        "for (int i = 0; i < n; i++) {\n    x = a[i] * 2;\n    p->next = q;\n}\nAny bug?",
+    ],
+    ids=["prose", "list", "python", "c"],
+)
+def test_prose_and_code_are_simply_asked(question):
+    chain, asked = ask(question)
+    assert (chain.steps, chain.warnings, chain.answer) == (
+        (),
+        (),
+        "1",
+    ) and question.strip() in asked
+
+
+def test_the_picture_can_take_the_numbers_place():
+    chain, asked = ask(f"Is there an outlier in [{SERIES}]?", keep_text=False)
+    assert "101, 102" not in asked and "picture 1" in asked and SERIES in chain.question
+    _, asked = ask("Any outlier?", {"load": list(range(7000, 9000))})
+    assert "2,000 rows" in asked and "8123" not in asked
+    assert "7003" in ask("Any outlier?", {"load": list(range(7000, 7010))})[1]
+
+
+def test_data_that_cannot_be_drawn_stays_as_text_with_a_warning(monkeypatch):
+    monkeypatch.setitem(sys.modules, "vl_convert", None)
+    chain, asked = ask(f"Is there an outlier in [{SERIES}]?", keep_text=False)
+    assert not chain.steps and SERIES in asked and "charts" in chain.warnings[0]
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        CLEAN,
+        [dict(zip(CLEAN, row, strict=True)) for row in zip(*CLEAN.values(), strict=True)],
+        pandas.DataFrame(CLEAN).set_index("city"),
+        polars.DataFrame(CLEAN).with_columns(polars.col("day").str.to_date()),
+    ],
+    ids=["columns", "rows", "pandas", "polars"],
+)
+def test_a_table_however_it_is_held(table):
+    assert Sketchpad(data={"t": table}).data["t"] == CLEAN
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "city,rain,day\nÅrhus,1.5,2024-01-31\nKöln,1200.25,2024-02-01",
+        '\ufeffcity,rain,day\r\n"Århus",1.5,2024-01-31\r\nKöln,"1,200.25",2024-02-01\r\n\r\n',
+        "city;rain;day\nÅrhus;1,5;31.01.2024\nKöln;1.200,25;01.02.2024\n;;\n",
+        "Rain by city\n\ncity\train\tday\nÅrhus\t1.5\t2024-01-31\nKöln\t1200.25\t2024-02-01\n",
+        "sep=;\ncity; rain; day\nÅrhus; 1.5; 2024-01-31\nKöln; 1200.25; 2024-02-01\n",
+    ],
+)
+def test_a_csv_file_however_it_is_saved(tmp_path, text):
+    (tmp_path / "t.csv").write_bytes(text.encode())
+    assert Sketchpad(data={"t": tmp_path / "t.csv"}).data["t"] == CLEAN
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [({"a": [1], "b": [1, 2]}, "differ in length"), ([], "no rows"), (7, "must be a list")],
+)
+def test_a_bad_table_is_named(table, message):
+    with pytest.raises(ChainOfImagesError, match=f"'t'.*{message}"):
+        Sketchpad(data={"t": table})
+
+
+def test_a_file_in_another_encoding_names_its_line(tmp_path):
+    (tmp_path / "t.csv").write_bytes("city,rain\nKöln,2\n".encode("cp1252"))
+    with pytest.raises(ChainOfImagesError, match="line 2: not UTF-8"):
+        Sketchpad(data={"t": tmp_path / "t.csv"})
