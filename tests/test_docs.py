@@ -19,7 +19,7 @@ CHART = '{"data": {"name": "load"}, "mark": "line", "encoding": {"x": {"field": 
 # A phrase of a request, and the scripted replies before and after the model has a picture.
 SCRIPT = {
     "Would a picture help": ("yes", "yes"),
-    "JSON Schema": ('{"count": 2}', '{"count": 2}'),
+    "fits this schema": ('{"count": 2}', '{"count": 2}'),
     "spike": (f"```vega-lite\n{CHART}\n```", "Answer: 1400"),
     "serial": ("Close-up of attachment:0: 0.88, 0.9, 0.96, 0.98", "Answer: 4471-B"),
     "cycle": ("", "Answer: yes"),

@@ -127,6 +127,7 @@ def test_the_chess_course_draws_each_board_and_describes_what_the_encoder_sees(t
     assert drawn.tobytes() == exact.tobytes() and example.cues[4:6] == ["exd6", "Nbd7"]
     seen = encoder(encoder.pixels(drawn)[None])
     torch.testing.assert_close(seen, encoder.described(example.captions[-1:]), atol=0.05, rtol=0)
-    assert moves.COURSE.review(example.question, example.transcript) == ()
-    wrong = example.transcript.replace('<remove id="d5"/>', "")
+    written = example.transcript.removeprefix(moves.COURSE.prefix)
+    assert moves.COURSE.review(example.question, written) == ()
+    wrong = written.replace('<remove id="d5"/>', "")
     assert "differs" in moves.COURSE.review(example.question, wrong)[0]

@@ -30,6 +30,7 @@ CONFIG = "symllm.json"
 _BASE = "base"
 _ADAPTER = "adapter_model.safetensors"
 FILES = (CONFIG, "projector.safetensors", "encoder.safetensors", "*/adapter_*", f"{_BASE}/*")
+_UNREADABLE = OSError, ValueError, TypeError, RuntimeError, SafetensorError, UnpicklingError
 
 
 def _parts(model: Model) -> tuple[dict[str, Any], dict[str, torch.nn.Module]]:
@@ -67,14 +68,7 @@ def save(model: Model, folder: Path) -> None:
 def _loading(name: StrPath) -> Iterator[Path]:
     try:
         yield locate(name)
-    except (
-        OSError,
-        ValueError,
-        TypeError,
-        RuntimeError,
-        SafetensorError,
-        UnpicklingError,
-    ) as error:
+    except _UNREADABLE as error:
         raise ChainOfImagesError(f"Cannot load the checkpoint {name}: {error}") from error
 
 

@@ -18,6 +18,7 @@ from chainofimages.symllm._encoders import load_encoder, with_lora
 
 PICTURE = -1  # in a sequence of token ids, a place for one of a picture's embeddings
 IGNORED = -100  # the label that transformers leaves out of the loss
+_FEW = 64  # tokens
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -115,4 +116,6 @@ class Model(nn.Module):
         first = int((labels != IGNORED).any(0).int().argmax())
         labels = labels[:, first - 1 :]  # the question needs no logits
         options = {"labels": labels, "logits_to_keep": labels.shape[1], "use_cache": False}
-        return self.lm(inputs_embeds=embeddings, **options).loss  # type: ignore[no-any-return]
+        loss: Tensor = self.lm(inputs_embeds=embeddings, **options).loss
+        # As a plain mean, the few tokens of a refusal would teach the model to refuse everything.
+        return loss * ((labels != IGNORED).sum() / _FEW).clamp(max=1)

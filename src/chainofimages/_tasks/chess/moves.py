@@ -62,13 +62,13 @@ def _often(board: chess.Board, move: chess.Move) -> float:
     others = board.pieces_mask(kind, board.turn) & ~chess.BB_SQUARES[move.from_square]
     if kind == chess.PAWN:
         doubled = others & chess.BB_FILES[move.from_square % 8]
-        return 2 if move.promotion or doubled else 0.4
+        return 2 if move.promotion or doubled else 0.3
     if rivals := others & board.attackers_mask(board.turn, to):
         pinned = any(board.is_pinned(board.turn, at) for at in chess.scan_forward(rivals))
         return 20 if pinned else 3 if kind in (chess.ROOK, chess.KNIGHT) else 12
     straight = chess.BB_RANKS[to // 8] | chess.BB_FILES[to % 8]
     blocked = kind == chess.ROOK and others & straight
-    return 2 if blocked else 4 if kind == chess.QUEEN and others else 0.4
+    return 4 if kind == chess.QUEEN and others else 2 if blocked else 0.6 if others else 0.2
 
 
 def _examples(data: Path | None, seed: int) -> Iterator[Example]:

@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn.functional import one_hot, pad
 
 from chainofimages._tasks.chess import encoder
-from chainofimages._tasks.chess.mind import choose
+from chainofimages._tasks.chess.mind import KINDS, choose
 
 _PIECES, _RAYS = 16, 8
 
@@ -21,7 +21,7 @@ class Encoder(encoder.Encoder):
     """
 
     tokens = _PIECES + 1
-    width = (6 + 64 + 16 + 64 + _RAYS * 13 + 1) + encoder.Encoder.width
+    width = (6 + 64 + 16 + 64 + _RAYS * 13 + 1 + 6 * 64 + 64) + (encoder.Encoder.width + 2 * 64)
 
     def forward(self, pixels: Tensor) -> Tensor:
         chances, squares, black = self.network(pixels)
@@ -65,7 +65,13 @@ class Encoder(encoder.Encoder):
             (rays.flatten(1, 2) @ held).unflatten(1, (_PIECES, _RAYS)).flatten(2),
             (2 - rays.sum(3)).clamp(0, 1),  # which lines end at the next square
             black[:, None, None].expand(-1, _PIECES, 1),
+            (kinds[..., None] * one_hot(at, 64)[:, :, None]).flatten(2),
+            rays.sum(2) * held.sum(2)[:, None],  # which of the squares in sight are taken
         ]
+        ends = (mates[..., start : start + 16] for start in (1, 17 + KINDS))  # files, then ranks
+        mates = torch.cat(
+            [mates, *((e[..., 8:, None] * e[..., None, :8]).flatten(2) for e in ends)], 2
+        )
         pieces = torch.cat(parts, 2) * kinds.sum(2, True)
         return torch.cat([pad(pieces, (0, mates.shape[2])), pad(mates, (pieces.shape[2], 0))], 1)
 
