@@ -58,6 +58,20 @@ def test_only_a_finished_turn_is_the_answer(replies, pictures):
     assert (chain.answer, len(chain.steps)) == ("2", pictures)
 
 
+@pytest.mark.parametrize(
+    ("reply", "answer"),
+    [
+        ("Answer: 4. The line crosses it twice.", "4"),
+        ("Answer: 4\nThe line crosses it twice.", "4"),
+        ("Answer: 1. Turn left at once. 2. Stop.", "1. Turn left at once. 2. Stop."),
+        ("Crop: wheat", "Crop: wheat"),
+        ("Let me check: yes, 4", "Let me check: yes, 4"),
+    ],
+)
+def test_an_answer_is_not_mistaken_for_something_else(reply, answer):
+    assert ChainOfImages(vlm=ScriptedVLM(SVG, reply), size=20).run("What?").answer == answer
+
+
 def test_the_model_hears_what_was_dropped_and_its_reasoning_is_kept():
     vlm = ScriptedVLM(f"A dot will do. {OPEN}{DOT}<script>1</script></svg>", "Answer: 1")
     chain = ChainOfImages(vlm=vlm, size=64).run("How many?")

@@ -122,3 +122,17 @@ def test_a_file_in_another_encoding_names_its_line(tmp_path):
     (tmp_path / "t.csv").write_bytes("city,rain\nKöln,2\n".encode("cp1252"))
     with pytest.raises(ChainOfImagesError, match="line 2: not UTF-8"):
         Sketchpad(data={"t": tmp_path / "t.csv"})
+
+
+@pytest.mark.parametrize(
+    ("text", "table"),
+    [
+        ("t,v\n(s),[m/s]\n1,2\n2,#DIV/0!\n", {"t (s)": [1, 2], "v [m/s]": [2, None]}),
+        ("Time,Speed\nhour,mean\n1,2\n2,3\n", {"Time hour": [1, 2], "Speed mean": [2, 3]}),
+        ("task,hours\nwrite,2\nfix the login bug,\n", {"task": ["write", "fix the login bug"], "hours": [2, None]}),
+        ("a,b\nn/a,n/a\n1,2\n2,3\n", {"a": [None, 1, 2], "b": [None, 2, 3]}),
+    ],
+)  # fmt: skip
+def test_the_header_and_the_rows_are_told_apart(tmp_path, text, table):
+    (tmp_path / "t.csv").write_text(text)
+    assert Sketchpad(data={"t": tmp_path / "t.csv"}).data["t"] == table

@@ -131,3 +131,26 @@ def test_the_chess_course_draws_each_board_and_describes_what_the_encoder_sees(t
     assert moves.COURSE.review(example.question, written) == ()
     wrong = written.replace('<remove id="d5"/>', "")
     assert "differs" in moves.COURSE.review(example.question, wrong)[0]
+
+
+def test_the_bundled_chess_model_moves_the_pieces_that_it_sees():
+    system = ChainOfImages.from_pretrained("symllm-chess")
+    chain = system.run(
+        "1. e4 e5 2. Nf3 Nc6 3. Bc4 d6 4. Nc3 Bg4 5. O-O h6 6. Nxe5 Bxd1 7. Bxf7+ Ke7"
+    )
+    assert (chain.answer, len(chain.steps), chain.warnings) == ("Nd5#", 15, ())
+    blind = replace(system, rasterizer=BlankRasterizer()).run("1. f3 e5 2. g4")
+    assert blind.answer != "Qh4#" and len(blind.steps) > 1 and blind.warnings
+
+
+@pytest.mark.parametrize(
+    ("question", "message"),
+    [
+        ("6k1/5ppp/8/8/8/8/8/R3K3 w - - 0 1", "usual start"),
+        ("1. f3 e5 2. g4 Qh4#", "already ends in mate"),
+        ("1. f3 e5 2. g4 Whose turn is it?", "only finds a mate"),
+    ],
+)
+def test_the_bundled_chess_model_refuses_other_questions(question, message):
+    with pytest.raises(ChainOfImagesError, match=message):
+        ChainOfImages.from_pretrained("symllm-chess").run(question)

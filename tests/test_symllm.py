@@ -182,3 +182,13 @@ def test_the_bundled_model_counts_what_it_sees(rasterizer):
     ).run(CROSSING)
     assert [step.text for step in plain.steps] == [step.text for step in chain.steps]
     check_drawer(system.drawer, CROSSING)
+
+
+def test_the_bundled_model_reads_ordinary_words_and_declines_other_questions():
+    asked = [
+        "How often does the circle of radius 3 about (1, 0) meet the square with corners (0, -1), (5, -1), (5, 4), (0, 4)?",
+        "Which river flows through Vienna?",
+    ]
+    counted, declined = ChainOfImages.from_pretrained("symllm-geometry").run_many(asked)
+    assert (counted.answer, len(counted.steps)) == ("2", 2)
+    assert (declined.answer, declined.steps) == (None, ()) and "declined" in declined.warnings[0]

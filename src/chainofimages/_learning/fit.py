@@ -83,7 +83,10 @@ def fit(
     trained = {name: value for name, value in model.named_parameters() if value.requires_grad}
     gpu = accelerator.device.type == "cuda"
     optimizers = _optimizers(plan, list(trained.values()), fused=gpu)
-    step, seconds = _resume(plan, trained, optimizers)
+    # A batch norm's running statistics change in training too.
+    norms = [(name, part) for name, part in model.named_modules() if hasattr(part, "running_mean")]
+    kept = trained | {k: v for name, part in norms for k, v in part.named_buffers(name)}
+    step, seconds = _resume(plan, kept, optimizers)
     accelerator.init_trackers("chainofimages")
     figures: dict[str, float] = {}
     wrapped = accelerator.prepare_model(model)
@@ -131,7 +134,7 @@ def fit(
                     figures = {"loss": mean, **validate()}
                 bar.write(f"step {step}: " + ", ".join(f"{k} {v:.5g}" for k, v in figures.items()))
                 accelerator.log(figures, step)
-                _save(plan, trained, optimizers, step, seconds)
+                _save(plan, kept, optimizers, step, seconds)
     model.eval()
     for tracker in accelerator.trackers:
         tracker.finish()
@@ -164,7 +167,7 @@ def _save(
     tensors = {f"{name}/value": value for name, value in trained.items()}
     moments = _moments(optimizers)
     for name, value in trained.items():
-        tensors |= {f"{name}/{key}": moment for key, moment in moments[value].items()}
+        tensors |= {f"{name}/{key}": moment for key, moment in moments.get(value, {}).items()}
     header = stamp("training", VERSION) | {
         "step": step,
         "seconds": seconds,
@@ -185,7 +188,8 @@ def _resume(
         with safe_open(plan.state, "pt") as file:
             header = json.loads(file.metadata()["header"])
             check_stamp(header, "training", VERSION, plan.state)
-            check_settings(header["settings"], plan.settings, plan.state)
+            wanted = dict.fromkeys(header["settings"]) | dict(plan.settings)
+            check_settings(header["settings"], wanted, plan.state)
             for key in file.keys():  # noqa: SIM118
                 name, _, part = key.rpartition("/")
                 stored = file.get_tensor(key).to(trained[name].device, copy=True)

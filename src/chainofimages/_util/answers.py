@@ -25,6 +25,13 @@ _WRAPPED = re.compile(
     re.DOTALL,
 )
 _BOLD = re.compile(r"(?<![\w)*/`])\*\*([\w$\\(\"-][^*\n]*+)(?<=\S)\*\*(?![\w(*/])")
+RETRACTION = re.compile(
+    r"(?i)^\(?(?:or|and|but|wait|no)\b|\b(?:alternatively|actually|maybe|perhaps|could also)\b"
+)
+# A number and then prose, unless that is a numbered list.
+_EXPLAINED = re.compile(
+    r"(?s)(?!1\..*\s2\. )(-?\d++(?:\.\d++)?)(?:\.\s++|[ \t]*+\n\s*+)(?=[A-Z][a-z']*+,?(?: \S++){2})"
+)
 _AFTERWORD = re.compile(
     r"(?i)\n[\s*_#]{0,9}+(?:(?:explanation|reasoning|rationale|justification)[*_ ]{0,9}+[:\n]"
     r"|(?:I )?hope (?:this|that|it) helps|let me know if|feel free to ask)"
@@ -85,7 +92,10 @@ def final_answer(reply: str) -> str | None:
         return _unwrapped(said)[0] or None
     if label.re is _LOOSE_LABEL and not re.match(r"[* ]*+[\n{\[`]", said[label.end() :]):
         rest = first_sentence(rest)
-    return _bare(_AFTERWORD.split(rest, 1)[0]) or said
+    answer = _bare(_AFTERWORD.split(rest, 1)[0])
+    if (number := _EXPLAINED.match(answer)) and not RETRACTION.search(answer[number.end() :]):
+        return number[1]
+    return answer or said
 
 
 def first_sentence(text: str) -> str:

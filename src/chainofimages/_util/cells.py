@@ -10,6 +10,7 @@ from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._util.numbers import plain
 
 _MISSING = frozenset(("", "na", "n/a", "#n/a", "nan", "null", "none", "nat", "-", "--", "?"))
+_MISSING |= {"inf", "-inf", "infinity", "-infinity", "#div/0!", "#value!", "#ref!", "#num!"}
 _UNIT = r"(?:[$€£¥₹%]|USD|EUR|GBP)"
 _AMOUNT = re.compile(
     rf"(?P<open>\()?(?P<sign>[-+])? ?{_UNIT}? ?(?P<inner>-)?(?P<digits>[\d.,][\d.,' ]*?)"
@@ -117,3 +118,7 @@ def _in_order(cells: list[str], order: tuple[str, ...]) -> list[datetime]:
         return list(map(read, cells))
     except ValueError:
         return []
+
+
+def is_missing(cell: str) -> bool:
+    return cell.lower() in _MISSING

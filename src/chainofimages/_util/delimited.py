@@ -6,11 +6,11 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import islice
+from itertools import islice, zip_longest
 
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.figures import Table
-from chainofimages._util.cells import ISO_DATE, decimal_mark, number, read_column
+from chainofimages._util.cells import ISO_DATE, decimal_mark, is_missing, number, read_column
 
 _SEPARATORS = "\t;|,"  # in order of preference, since commas also stand inside numbers
 _SAMPLE = 60
@@ -87,6 +87,9 @@ def table_of(rows: list[Row], source: object, point: str | None) -> Table:
         header = ["value"] if len(header) == 1 else [f"column {n + 1}" for n in range(len(header))]
     else:
         rows = [(line, cells) for line, cells in rows[1:] if cells != rows[0][1]]
+        if rows and _is_more_header(rows[0][1], rows[1:_SAMPLE]):
+            pairs = zip_longest(header, rows.pop(0)[1], fillvalue="")
+            header = [" ".join(f"{upper} {lower}".split()) for upper, lower in pairs]
     while len(rows) > 1 and _filled(header) > 1 and _is_footnote(rows[-1][1], rows[-2][1]):
         rows = rows[:-1]
     for line, cells in rows:
@@ -113,9 +116,18 @@ def table_of(rows: list[Row], source: object, point: str | None) -> Table:
 
 def _is_footnote(cells: list[str], above: list[str]) -> bool:
     alone = _filled(cells) == 1 == _filled(cells[:1]) and not _is_data(cells)
-    return alone and (
-        _is_data(above[:1]) or len(cells[0].split()) > 3 or ":" in cells[0] or cells[0][0] in "#*"
-    )
+    wordy = len(cells) == 1 and len(cells[0].split()) > 3  # With separators, it may be a row.
+    return alone and (_is_data(above[:1]) or wordy or ":" in cells[0] or cells[0][0] in "#*")
+
+
+def _is_more_header(cells: list[str], below: Sequence[Row]) -> bool:
+    """Whether these are units, or the names under a row of headings."""
+    given = [(n, cell.strip()) for n, cell in enumerate(cells) if cell.strip()]
+    if given and all(re.fullmatch(r"[(\[].*[)\]]", cell) for _, cell in given):
+        return not _is_data([cell[1:-1] for _, cell in given])
+    columns = [(cell, [row[n] for _, row in below if _filled(row[n : n + 1])]) for n, cell in given]
+    tops = [cell for cell, column in columns if len(column) > 1 and _is_data(column)]
+    return len(tops) > 1 and not any(re.search(r"^\W*\d", top) or is_missing(top) for top in tops)
 
 
 def _is_total(columns: list[list[str]], point: str) -> bool:

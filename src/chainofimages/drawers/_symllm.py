@@ -57,15 +57,12 @@ class SyMLLM:
         with needs("local"):
             from chainofimages._util.devices import choose
             from chainofimages.symllm import _checkpoint, _decoding
-        model = _checkpoint.load(name, *choose(device, dtype), encoder)
+        folder = _checkpoint.locate(name)
+        model = _checkpoint.load(folder, *choose(device, dtype), encoder)
         options: dict[str, Any] = {"speculative": speculative, "max_new_tokens": max_new_tokens}
         drawer = object.__new__(cls)
         drawer.size, drawer._decoder = model.config.size, _decoding.Decoder(model, **options)
-        drawer._name, drawer._device, drawer._folder = (
-            str(name),
-            device,
-            _checkpoint.locate(name).resolve(),
-        )
+        drawer._name, drawer._device, drawer._folder = str(name), device, folder.resolve()
         drawer._options = options | {"device": device, "dtype": dtype, "encoder": encoder}
         return drawer
 

@@ -25,7 +25,8 @@ _ALIASES |= {"wkt": "geo", "geojson": "geo", "chess": "fen"}
 
 _BARE = re.compile(rf"(?<![`\w])<(?:{'|'.join(SHAPES)}|text|g|use|image|svg)\s++[\w:-]++\s*+=")
 _UNREAD = re.compile(
-    r"(?im)^[\s*_#>-]{0,9}+(?:close[- ]?up|zoom(?: in)?|crop|edit)\b(?:[^\n:.]{0,40}:| ?\()"
+    r"(?im)^[\s*_#>-]{0,9}+(?:close[- ]?up|zoom(?: in)?|(?:crop|edit)(?=[^\n]{0,99}[\d<(]))"
+    r"\b(?:[^\n:.]{0,40}:| ?\()"
     r"""|<tool_call>|"(?:name|tool)"\s*+:\s*+"(?:zoom|draw|edit|close)"""
 )
 _UNOFFERED = re.compile(
@@ -124,6 +125,7 @@ def unfinished(reply: str) -> str | None:
     if match := _UNOFFERED.search(said):
         return f"There is no way to draw {match[1] or match[2]} here, and no code is run."
     last = re.split(r"(?<=[.!?])\s+(?=\S)|\n", said)[-1]
-    if not label_in(said) and _PLAN.search(last):
+    plan = not label_in(said) and _PLAN.search(last)
+    if plan and not re.search(r": *\S", last[plan.end() :]):  # as in "Let me check: yes, 4"
         return "That was only a plan. Carry it out now, or answer."
     return None

@@ -95,12 +95,15 @@ class Worker:
     def outcomes(self, items: Sequence[Item]) -> Iterator[Outcome]:
         """Neighbours in `items` swap pictures, so that the control draws nothing twice."""
         drawn: list[list[Image.Image]] = []
+        unlucky: list[bool] = []
         for place, item in enumerate(items):
-            chain = None
+            chain, retry = None, False
             if "images" in item.arms or "swapped" in items[(place + 1) % len(items)].arms:
                 chain, outcome = self._attempt(self.system, item, "images")
+                retry = outcome[0]["retry"]
                 if "images" in item.arms:
                     yield outcome
+            unlucky.append(retry)
             drawn.append([step.image for step in chain.steps] if chain else [])
         for place, item in enumerate(items):
             for arm in item.arms:
@@ -111,9 +114,11 @@ class Worker:
                         drawn[place - 1] if arm == "swapped" else [], self.system.size
                     )
                     imaginer = self.system.imaginer and other
-                    yield self._attempt(
-                        replace(self.system, rasterizer=other, imaginer=imaginer), item, arm
-                    )[1]
+                    control = replace(self.system, rasterizer=other, imaginer=imaginer)
+                    row, kept = self._attempt(control, item, arm)[1]
+                    # If the neighbour could not draw, this saw white, and is to be tried again.
+                    row["retry"] |= arm == "swapped" and unlucky[place - 1] and not drawn[place - 1]
+                    yield row, kept
 
     def _attempt(self, system: ChainOfImages, item: Item, arm: str) -> tuple[Chain | None, Outcome]:
         question, started = item.question, time.monotonic()

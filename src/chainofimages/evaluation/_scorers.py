@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from fractions import Fraction
 
-from chainofimages._util.answers import first_sentence
+from chainofimages._util.answers import RETRACTION, first_sentence
 from chainofimages._util.numbers import NUMBER_WORDS, plain
 from chainofimages.evaluation._values import same_value, undressed
 
@@ -25,9 +25,6 @@ _LETTER = re.compile(
 _VERDICTS = ({"yes", "true"}, {"no", "false"})
 _HEDGE = re.compile(r"\b(?:or|not|neither|cannot)\b|n't\b")
 _QUOTED = re.compile(r'"([^"\n]++)"|(?<!\w)[\'‘]([^\'\n]++)\'(?!\w)')
-_RETRACTION = re.compile(
-    r"(?i)^\(?(?:or|and|but|wait|no)\b|\b(?:alternatively|actually|maybe|perhaps|could also)\b"
-)
 # Words and signs that make a number stand for another.
 _MODIFIER = re.compile(
     r"\b(?:not|than|least|most|or more|or less|or fewer|[mb]illion|thousand|hundred|dozen|squared"
@@ -98,7 +95,7 @@ def without_explanation(answer: str) -> str:
     """The first sentence of a marked answer, if the rest is prose that offers no other."""
     first = first_sentence(answer)
     rest = answer.strip().removeprefix(first).lstrip(".!*\n ")
-    explains = re.match(r"\(?[A-Za-z][a-z']*+,?(?: \S++){2}", rest) and not _RETRACTION.search(rest)
+    explains = re.match(r"\(?[A-Za-z][a-z']*+,?(?: \S++){2}", rest) and not RETRACTION.search(rest)
     return first if explains else answer
 
 

@@ -89,8 +89,8 @@ def load(
     dtype: torch.dtype,
     own_encoder: Callable[[], Any] | None = None,
 ) -> Model:
-    config = read_config(name)
     with _loading(name) as folder:
+        config = read_config(folder)
         if names_code(config.encoder) != (own_encoder is not None):
             raise ValueError(
                 "it takes no encoder argument"

@@ -109,7 +109,7 @@ class Data:
             collate_fn=self._pixels,
             num_workers=max((os.cpu_count() or 1) - 2, 0) if forks else 0,
         )
-        encoder, device = self._model.encoder, self._model.device
+        encoder, device = self._model.encoder.eval(), self._model.device
         chunks = tqdm(loader, "encoding pictures", mininterval=5)
         features = [encoder(pixels.to(device)).cpu() for pixels in chunks]
         return torch.cat([torch.empty(0, encoder.tokens, encoder.width), *features])

@@ -17,7 +17,7 @@ from chainofimages.symllm import _own, _turns
 from chainofimages.symllm._recipe import Recipe, Source
 
 
-def read_examples(recipe: Recipe) -> list[Example]:
+def read_examples(recipe: Recipe, *, resuming: bool) -> list[Example]:
     """The validation examples, followed by the training ones."""
     examples: list[Example] = []
     for source in recipe.sources():
@@ -26,6 +26,8 @@ def read_examples(recipe: Recipe) -> list[Example]:
             found = course_of(source.task).examples(path, recipe.seed)
         else:
             found = (_checked(*row, source, recipe) for row in _rows(source, recipe.seed))
+            if recipe.images and not resuming:
+                found = (_shown(example, recipe) for example in found)
         longest = recipe.max_question_chars
         found = (e for e in found if not longest or len(e.question) <= longest)
         held = 0 if recipe.mix else recipe.validation
@@ -62,22 +64,30 @@ def _checked(place: str, row: Any, source: Source, recipe: Recipe) -> Example:
         "the transcript does not start with the prefix",
     )
     turns = len(_turns.split(example.transcript))
-    require(turns > 1, f"the transcript has no {MARKER}, so the model would never see a picture")
     told = len(_turns.lines(example.question))
     require(
         not recipe.memory or turns == told,
         f"with memory, each line of the question gets one turn, and all but the last end in "
         f"{MARKER}; there are {told} lines and {turns} turns",
     )
-    rasterizer = recipe.make_rasterizer()
-    for number, drawing in enumerate(drawings(example, recipe), 1):
-        try:
-            blank = is_blank(rasterizer.rasterize(drawing, size=recipe.size))
-        except DrawingError as error:
-            raise ChainOfImagesError(f"{place}: {error}") from error
-        # Turns may start from an empty canvas.
-        first = number == 1 and recipe.memory and source.prefix
-        require(first or not blank, f"picture {number} is blank")
+    drawings(example, recipe)
+    return example
+
+
+def _shown(example: Example, recipe: Recipe) -> Example:
+    """A model that is to answer from pictures must be shown some."""
+    if example.transcript == DECLINED:
+        return example
+    # With memory, the prefix is a picture too, and may be an empty canvas.
+    made = drawings(example, recipe)[bool(recipe.memory and recipe.shared_prefix()) :]
+    try:
+        if not made:
+            raise DrawingError(f"The transcript has no {MARKER}, so the model sees no picture.")
+        for number, drawing in enumerate(made, 1):
+            if is_blank(recipe.make_rasterizer().rasterize(drawing, size=recipe.size)):
+                raise DrawingError(f"Its picture {number} is blank.")
+    except DrawingError as error:
+        raise ChainOfImagesError(f"{example.place}: {error}") from error
     return example
 
 

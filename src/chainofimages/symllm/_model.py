@@ -78,9 +78,8 @@ class Model(nn.Module):
 
     def prompt(self, question: str) -> list[int]:
         start = self.tokenizer.bos_token_id
-        return [start] * (start is not None) + self.spelled(
-            " ".join(plain(question).split()) + "\n"
-        )
+        spell = self.spelled if len(question) < _FEW else self.tokens
+        return [start] * (start is not None) + spell(" ".join(plain(question).split()) + "\n")
 
     def sequence(self, transcript: str) -> list[int]:
         """The ids that follow the prompt. No token spans a marker's end, where decoding stops."""

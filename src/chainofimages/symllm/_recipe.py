@@ -62,6 +62,10 @@ class Recipe(Source):
     def sources(self) -> list[Source]:
         return [Source(**entry) for entry in self.mix] or [self]
 
+    def shared_task(self) -> str:
+        found = {source.task for source in self.sources()}
+        return found.pop() if len(found) == 1 else ""
+
     def shared_prefix(self) -> str:
         """Where the sources' prefixes differ, the model learns to write them."""
         found = {course_of(s.task).prefix if s.task else s.prefix for s in self.sources()}
@@ -123,6 +127,7 @@ def _going_on(keys: dict[str, Any], source: StrPath) -> dict[str, Any]:
 
     config = asdict(read_config(keys["start"]))
     kept = {key: config[key] for key in ("base_model", "encoder", "quantize", "lora_rank")}
+    kept["images"] = bool(config["encoder"])
     if names_code(kept["encoder"]):  # which only a recipe may name
         if not names_code(keys.get("encoder", "")):
             raise ChainOfImagesError(f"{source}: give the encoder that {keys['start']} has.")
@@ -130,7 +135,7 @@ def _going_on(keys: dict[str, Any], source: StrPath) -> dict[str, Any]:
     for key, value in kept.items():
         if keys.get(key, value) != value:
             raise ChainOfImagesError(f"{source}: {keys['start']} has {key} = {value!r}.")
-    usual = {"size": config["size"], "memory": config["memory"], "images": bool(config["encoder"])}
+    usual = {"size": config["size"], "memory": config["memory"]}
     return usual | keys | kept
 
 
@@ -160,6 +165,7 @@ def _rules(recipe: Recipe) -> Iterator[tuple[object, str]]:
         endless = part.generator or (course and course.generated and not part.data)
         yield part.examples > 0 or not (endless or part.examples), "examples is missing"
         if course:
+            yield not course.cues or recipe.shared_task(), f"{part.task} mixes with no other task"
             needed = "1 or more" if course.cues else "0"
             yield bool(course.cues) == bool(recipe.memory), f"{part.task} needs memory of {needed}"
         captioned = course and course.captioned and recipe.encoder == COURSES[part.task].name

@@ -35,7 +35,7 @@ def run(recipe: Recipe, out: StrPath) -> None:
     state = folder / "training" / "state.safetensors"
     if (folder / _checkpoint.CONFIG).exists() and not state.exists():
         raise ChainOfImagesError(f"{folder} already holds a checkpoint; choose another folder.")
-    examples = read_examples(recipe)
+    examples = read_examples(recipe, resuming=state.exists())
     torch.manual_seed(recipe.seed)
     try:
         model = _model(recipe, examples, state.with_name("base"), accelerator)
@@ -93,7 +93,7 @@ def _model(
         base_model=recipe.base_model,
         encoder=_own.without_folder(recipe.encoder) if recipe.images else "",
         size=recipe.size,
-        task=recipe.task,
+        task=recipe.shared_task(),
         prefix=recipe.shared_prefix(),
         quantize=recipe.quantize,
         lora_rank=recipe.lora_rank,

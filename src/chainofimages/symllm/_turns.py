@@ -34,6 +34,8 @@ class Sheet:
         warnings = list(picture.warnings)
         if whole:
             self._xml = picture.xml
+            if re.search(r"</svg>\s*+<\w", text):
+                warnings.append("Elements after </svg> were left out.")
         for element in [] if whole else ElementTree.fromstring(picture.xml).iterfind("*/*"):
             element.tail = None
             svg = None if element.tag == "remove" else ElementTree.tostring(element, "unicode")

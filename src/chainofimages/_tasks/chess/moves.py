@@ -98,6 +98,8 @@ def _cues(question: str) -> list[str]:
         raise ChainOfImagesError(
             'This model plays a game through from the usual start. For a FEN, use "chess".'
         )
+    if game.is_checkmate():
+        raise ChainOfImagesError("The game already ends in mate; leave out its last move.")
     for move in game.move_stack:
         cues.append(_cue(board, move))
         board.push(move)
