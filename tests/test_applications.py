@@ -101,10 +101,10 @@ def test_only_the_answering_turn_is_asked_for_the_type_and_a_wrong_reply_goes_ba
     assert "valid integer" in vlm.calls[-1][-1].text
     assert Chain.from_dict(json.loads(json.dumps(chain.to_dict()))).value == {"dots": 1}
 
-    stubborn = ScriptedVLM("several")
+    stubborn = ScriptedVLM("In [1], several")
     with pytest.raises(ChainOfImagesError, match="answer_type") as caught:
         reading(stubborn).run("How many?", answer_type=list[int])
-    assert len(stubborn.calls) == 2 and caught.value.partial.reply == "several"
+    assert len(stubborn.calls) == 2 and caught.value.partial.reply == "In [1], several"
 
 
 def test_a_chain_goes_through_json():

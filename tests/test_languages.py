@@ -124,3 +124,20 @@ def test_the_check_fails_a_language_that_raises_the_wrong_error():
 
     with pytest.raises(AssertionError, match="DrawingError"):
         check_language(Brittle(), "20")
+
+
+@pytest.mark.parametrize("kind", ["temporal", "ordinal"])
+@pytest.mark.parametrize(
+    "test",
+    [
+        {"field": "day", "range": ["2024-03-02", "2024-03-04"]},
+        {"and": [{"field": "day", "gte": "2024-03-02"}, {"field": "day", "lt": "2024-03-05"}]},
+        "datum.day > '2024-03-01' && datum['day'] <= '2024-03-04'",
+    ],
+)
+def test_a_filter_compares_dates_written_as_text(test, kind):
+    table = {"day": [f"2024-03-0{n}" for n in range(1, 9)], "sold": list(range(101, 109))}
+    encoding = {"x": {"field": "day", "type": kind}, "text": {"field": "sold"}}
+    source = chart(mark="text", encoding=encoding, transform=[{"filter": test}])
+    shown = labels(drawn(VegaLite, source, {"sales": table}))
+    assert [text for text in shown if re.fullmatch(r"10\d", text)] == ["102", "103", "104"]

@@ -52,12 +52,14 @@ def run(options: argparse.Namespace) -> None:
         elif not (chosen or options.vlm or options.draw_data):
             raise ChainOfImagesError(
                 f"{error} No bundled model fits another question, except --model chess. To have "
-                "a VLM "
-                "draw and answer, name one, as in --vlm openai:MODEL or --vlm transformers:MODEL."
+                "a VLM draw and answer, name one, as in --vlm openai:MODEL or "
+                "--vlm transformers:MODEL."
             ) from error
         raise
     for warning in chain.warnings:
         print(f"warning: {one_line(warning)}", file=sys.stderr)
+    if options.draw_data and not options.vlm:
+        print("warning: The data was only drawn. For an answer, name a --vlm.", file=sys.stderr)
     answer = "no answer" if chain.answer is None else printable(chain.answer)
     print(json.dumps(chain.to_dict()) if options.json else answer)
     _write(chain, options)

@@ -55,13 +55,18 @@ def _candidates(reply: str) -> Iterator[tuple[str, str]]:
         if _values(text) == [text] or re.fullmatch(r'-?[\d.eE+-]+|true|false|null|"[^"]*"', text):
             yield text, text
     inner = [] if answer.startswith(("{", "[")) else _values(answer)
-    yield from ((text, text) for text in inner[:1] if len(inner) == 1)
+    yield from ((text, text) for text in inner[:1] if len(inner) == 1 and _apart(text, answer))
     if answer.startswith(("{", "[")):
         yield next(
             ((text, text) for text in _values(answer)[:1] if answer.startswith(text)),
             (answer, answer),
         )
     yield answer, json.dumps(answer)
+
+
+def _apart(value: str, prose: str) -> bool:
+    """In the middle of a sentence, "[1]" is more likely a reference than the answer."""
+    return value[0] == "{" or bool(re.match(r"[`*. ]*(?:\n|$)", prose.partition(value)[2]))
 
 
 def _values(text: str) -> list[str]:

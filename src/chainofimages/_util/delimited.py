@@ -132,8 +132,15 @@ def _is_more_header(cells: list[str], below: Sequence[Row]) -> bool:
 
 def _is_total(columns: list[list[str]], point: str) -> bool:
     """Whether the last row only adds up the others, so that nothing is lost without it."""
-    if not any(re.fullmatch(r"(?i)\s*(?:grand )?(?:total|sum)s?:?\s*", c[-1]) for c in columns):
+    named = any(re.fullmatch(r"(?i)\s*(?:grand )?(?:total|sum)s?:?\s*", c[-1]) for c in columns)
+    unnamed = (
+        len(columns[0]) > 4
+        and _filled(columns[0]) == _filled(columns[0][:-1]) == len(columns[0]) - 1
+    )
+    if not (named or unnamed):
         return False
     values = [[number(cell.strip(), point) for cell in column] for column in columns]
     sums = [(sum(filter(None, v[:-1])), v[-1]) for v in values if v[-1] is not None]
-    return all(math.isclose(added, stated, rel_tol=1e-3) for added, stated in sums)
+    return bool(sums or named) and all(
+        math.isclose(added, stated, rel_tol=1e-3) for added, stated in sums
+    )

@@ -34,10 +34,11 @@ class DataDrawer:
         tables = ""
         for name, table in canvas.data.items():
             found = Found([], f"the table {name!r}", partial(_plan, name, table))
-            shown, _ = yield from _drawn(found, canvas)
+            shown, left_out = yield from _drawn(found, canvas)
             tables += in_words(
                 {name: table}, whole=not shown, brief=bool(shown) and not self.keep_text
             )
+            tables += f"Its chart leaves out {left_out}.\n\n" * bool(left_out)
         finds, notes = find_all(canvas.question), []
         if len(finds) > _MOST_FINDS:
             yield Reply(
@@ -47,8 +48,8 @@ class DataDrawer:
                 ),
             )
         for found in finds[:_MOST_FINDS]:
-            shown, whole = yield from _drawn(found, canvas)
-            if shown and whole and not self.keep_text:
+            shown, left_out = yield from _drawn(found, canvas)
+            if shown and not left_out and not self.keep_text:
                 notes += [(span, f"[{found.what}, shown in {shown}]") for span in found.spans]
         question = canvas.question
         for (start, end), note in sorted(notes, reverse=True):
@@ -61,23 +62,20 @@ def _plan(name: str, table: Table) -> Plan:
     return graphs.from_table(table) or charts(table, name)
 
 
-def _drawn(found: Found, canvas: Canvas) -> Generator[Item, None, tuple[str, bool]]:
-    """Returns which pictures show it, if any do, and whether they show all of it."""
+def _drawn(found: Found, canvas: Canvas) -> Generator[Item, None, tuple[str, str]]:
+    """Returns which pictures show it, if any do, and what they leave out."""
     first = len(canvas.steps) + 1
     try:
         plan = found.plan()
     except ChainOfImagesError as error:
         yield Reply("", warnings=(f"Could not draw {found.what}. {error}".strip(),))
-        return "", False
+        return "", ""
     try:
         yield from plan.figures
     except DrawingError:  # The loop has recorded why.
         yield Reply("", warnings=(f"Could not draw {found.what}.",))
-        return "", False
-    if plan.left_out:
-        yield Reply(
-            "",
-            warnings=(f"The picture of {found.what} leaves out {', '.join(plan.left_out):.500}.",),
-        )
+        return "", ""
+    if left_out := ", ".join(plan.left_out)[:500]:
+        yield Reply("", warnings=(f"The picture of {found.what} leaves out {left_out}.",))
     last = len(canvas.steps)
-    return f"picture {last}" if first == last else f"pictures {first} to {last}", not plan.left_out
+    return f"picture {last}" if first == last else f"pictures {first} to {last}", left_out

@@ -31,7 +31,10 @@ _CLOSE_UPS = (
     "Instead of drawing, you may ask to see a detail at full resolution, with "
     '"Close-up of attachment:0: left, top, right, bottom" in fractions from 0 to 1.'
 )
-_CLOSER = 'To look closer still, write "Close-up of picture {}: ..." in fractions of that picture.'
+_CLOSER = (
+    'To look closer still, write "Close-up of picture {}: ..." in fractions of that picture. '
+    "If you name no picture, fractions are of the whole drawing or image."
+)
 _EDITS = (
     "To change one element, write a code fence tagged `edit ID` that holds the new element. A new "
     "ID adds it, and an empty fence removes it."

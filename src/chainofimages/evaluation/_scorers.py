@@ -2,9 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from fractions import Fraction
 
+from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._util.answers import RETRACTION, first_sentence
+from chainofimages._util.cells import ISO_DATE, read_column
 from chainofimages._util.numbers import NUMBER_WORDS, plain
 from chainofimages.evaluation._values import same_value, undressed
 
@@ -67,6 +70,8 @@ def is_right(answer: str, answers: Sequence[str], choices: Sequence[str] = ()) -
 def _same(answer: str, expected: str) -> bool:
     if _bare(answer) == _bare(expected):
         return True
+    if (moment := _moment(expected)) and moment == _moment(answer):
+        return True
     if (equal := same_value(answer, expected)) is not None:
         return equal
     number = re.sub(r"^(-?\d+),(\d\d?)$", r"\1.\2", normal(expected).removesuffix("%"))
@@ -77,6 +82,16 @@ def _same(answer: str, expected: str) -> bool:
     if any({_yes_or_no(answer), _bare(expected)} <= words for words in _VERDICTS):
         return True
     return _singled_out(answer) == _bare(expected)
+
+
+def _moment(text: str) -> str | None:
+    """A date or a time of day in one spelling, where it has only one reading."""
+    if re.fullmatch(r"\d\d?:\d\d(?::\d\d)?", text := text.strip()):
+        return text.removeprefix("0") if text[2] == ":" else text
+    with suppress(ChainOfImagesError):
+        (cell,) = read_column("", [text[:60]], ".") if len(re.findall(r"\w+", text)) > 2 else [None]
+        return cell if isinstance(cell, str) and ISO_DATE.fullmatch(cell) else None
+    return None
 
 
 def _singled_out(answer: str) -> str | None:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from chainofimages._core.errors import DrawingError, excerpt
 from chainofimages._core.figures import Table
 from chainofimages._util.tables import kind, length
+from chainofimages.languages._vega_dates import with_dates
 
 _BUCKETS = 600  # along a thinned line; each keeps its lowest and its highest row
 _TYPES = {"number": "quantitative", "date": "temporal", "text": "nominal"}
@@ -77,6 +78,8 @@ def bind(spec: dict[str, Any], data: Mapping[str, Table]) -> bool:
             if "lookup" in step and (other := resolve(step["from"].get("data", {}))):
                 step["from"]["data"] = {"values": _rows(other, other)}
             view = view._replace(fields=_after(step, view.fields), plain=False)
+            if "filter" in step:
+                step["filter"] = with_dates(step["filter"])
         for channel in _channels([node.get("encoding"), node.get("facet")]):
             _complete(channel, view)
         encoding = dict(view.encoding)

@@ -25,6 +25,8 @@ def charts(table: Table, name: str | None = None, *, x: str | None = None) -> Pl
     )
     if not numbers:
         raise ChainOfImagesError("It has no column of numbers. " + " ".join(_strays(table, texts)))
+    # Numbers with one odd cell are no names. Numbers that are all text may be, such as postcodes.
+    texts = [c for c in texts if not _odd_cells(table[c])]
     scatter = (
         x is None
         and [column.lower() for column in numbers] == ["x", "y"]
@@ -150,14 +152,16 @@ def _rises(cells: Sequence[Any]) -> bool:
     return bool(steps) and (min(steps) > 0 or (max(steps) < 0 and len(set(steps)) == 1))
 
 
+def _odd_cells(column: Sequence[Any]) -> list[str] | None:
+    """What keeps a column of mostly numbers from being one, or `None` if it is no such column."""
+    cells = [str(cell) for cell in column[:100_000] if cell is not None]
+    others = [cell for cell in cells if number(cell) is None and number(cell, ",") is None]
+    return others if len(others) * 2 < len(cells) else None
+
+
 def _strays(table: Table, columns: Sequence[str]) -> Iterator[str]:
-    """The cell that keeps a column of mostly numbers from being one."""
     for column in columns:
-        cells = [str(cell) for cell in table[column][:100_000] if cell is not None]
-        others = [cell for cell in cells if number(cell) is None and number(cell, ",") is None]
-        if cells and len(others) * 2 < len(cells):
-            yield (
-                f"(in {column!r}, {others[0]!r:.40} is not a number)"
-                if others
-                else f"({column!r} holds numbers as text)"
-            )
+        if odd := _odd_cells(table[column]):
+            yield f"(in {column!r}, {odd[0]!r:.40} is not a number)"
+        elif odd is not None:
+            yield f"({column!r} holds numbers as text)"

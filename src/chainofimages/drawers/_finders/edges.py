@@ -4,7 +4,7 @@ import re
 from bisect import bisect
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from chainofimages.drawers._finders import graphs
 from chainofimages.drawers._finders.found import CHOICE, Found, Span
@@ -21,7 +21,18 @@ _SENTENCE = re.compile(
     rf"|\b{_NAME} (?:is (?:connected|linked) (?:to|with)|connects to)) {_NODE}{_WEIGHT}"
 )
 _LINE = re.compile(r"(?m)^[ \t]*+(\w{1,3}+)[ \t,]++(\w{1,3}+)" rf"(?:[ \t,]++{_NUMBER})?[ \t\r]*+$")
-_CHAIN = re.compile(rf"(?<![\w.^-])(\w{{1,30}}+(?: ?(?:{_ARROW}) ?\w{{1,30}}+)++){_WEIGHT}")
+_TITLE = r"[A-Z][a-z]++(?: [A-Z][a-z]++){1,3}+(?!\w)"  # such as New York
+_END = rf"(?:{_TITLE}|\w{{1,30}}+)"
+# Beside an arrow, a dash is part of a name.
+_LONG_END = rf"(?:{_TITLE}|\w{{1,30}}+(?:[-./]\w{{1,30}}+){{0,5}}+)"
+_LONG_ARROW = "<->|↔|-->|->|→|=>"
+_CHAIN = re.compile(
+    rf"(?<![\w.^-])(?:(?P<long>{_LONG_END}(?: ?(?:{_LONG_ARROW}) ?{_LONG_END})++)"
+    rf"(?P<fan>(?:, {_LONG_END})++(?= ?(?:[;\r\n]|\.(?:\s|$)|$)))?"
+    rf"|(?P<short>{_END}(?: ?(?:{_ARROW}) ?{_END})++))"
+    rf"(?: {_NUMBER}(?= ?(?:[,;\r\n]|\.(?:\s|$)|$))|{_WEIGHT})"
+)
+_BETWEEN = re.compile(r"(?im)^\W*\d+[.)]|\b(?:and|also|then|plus|edges?|an?|there|is)\b")
 _NEIGHBOURS = re.compile(
     rf"(?m)(?:^[ \t]*+(?:[-*] )?(?i:node |vertex )?|(?<=[{{,]) ?){_NAME} ?"
     r"(?::|->|→|is connected to(?: nodes?)?) ?"
@@ -46,10 +57,10 @@ def find(text: str) -> Iterator[Found]:
     # The notation that gives the most edges is the one in use.
     neighbours = list(_neighbours(stated))
     pairs = (list(_pairs(pattern, stated)) for pattern in (_PAIR, _SENTENCE, _LINE))
-    found = max(list(_chains(stated)), neighbours, *pairs, key=len)
+    found = max(chains := list(_chains(stated)), neighbours, *pairs, key=len)
     if not found:
         return
-    arrows = len({span for span, edge in found if edge.directed and len(edge.start) < 4}) > 2
+    arrows = len({span for span, edge in found if edge.directed and _is_name(edge.start)}) > 2
     several = len(found) > 1 and (arrows or graphs.SPEAKS_OF_A_GRAPH.search(text))
     if not several and not _ANNOUNCED.search(text[: found[0][0][0]][-20:]):
         return
@@ -65,8 +76,20 @@ def find(text: str) -> Iterator[Found]:
             edges = edges if directed else list({frozenset(e[:2]): e for e in edges}.values())
         named = [name for edge in edges for name in edge[:2]]
         nodes = [*named, *(graphs.stated_nodes(text, named) if len(groups) == 1 else ())]
-        plan = partial(graphs.plan, nodes, edges, directed=directed)
-        yield Found(_joined(text, (span for span, _ in group)), "a graph", plan)
+        spans = _joined(text, (span for span, _ in group))
+        gaps = (stated[a:b].strip(" ,;.\r\n") for (_, a), (b, _) in pairwise(spans))
+        unread = [
+            f"the words {gap!r:.40}" for gap in gaps if re.search(r"\w", _BETWEEN.sub("", gap))
+        ]
+        plan = partial(
+            graphs.plan, nodes, edges, directed=directed, left_out=unread * (found is chains)
+        )
+        yield Found(spans, "a graph", plan)
+
+
+def _is_name(name: str) -> bool:
+    """Longer words in lower case, with arrows between them, are more often code."""
+    return len(name) < 4 or name.istitle() or "-" in name
 
 
 def _pairs(pattern: re.Pattern[str], text: str) -> Iterator[Stated]:
@@ -78,14 +101,22 @@ def _pairs(pattern: re.Pattern[str], text: str) -> Iterator[Stated]:
 
 def _chains(text: str) -> Iterator[Stated]:
     for match in _CHAIN.finditer(text):
-        parts = re.split(rf" ?({_ARROW}) ?", match[1])
+        arrow = _LONG_ARROW if match["long"] else _ARROW
+        parts = re.split(rf" ?({arrow}) ?", match["long"] or match["short"])
+        # A sentence's first word has a capital too, as in "Flights Paris -> Rome".
+        if (shorter := parts[0].partition(" ")[2]) and text.count(shorter) > text.count(
+            parts[0]
+        ) == 1:
+            parts[0] = shorter
         ends, arrows = parts[::2], parts[1::2]
         # A dash also joins words, and subtracts.
         words = any(len(end) > 1 and end.islower() for end in ends)
         if {"-", "–", "—"} & set(arrows) and (words or len(set(map(str.isdigit, ends))) > 1):
             continue
-        weight = next(filter(None, match.groups()[1:]), "")
-        for start, arrow, end in zip(ends, arrows, ends[1:], strict=False):
+        weight = next(filter(None, match.groups()[3:]), "")
+        links = list(zip(ends, arrows, ends[1:], strict=False))
+        links += [(*links[-1][:2], end) for end in (match["fan"] or "").split(", ")[1:]]
+        for start, arrow, end in links:
             yield match.span(), Edge(start, end, weight, arrow in ("->", "-->", "→", "=>"))
 
 

@@ -13,14 +13,18 @@ from chainofimages.languages._plot import RANGE
 _START = re.compile(
     r"(?<![\w)^*/+-])(?<![-+*/^] )(y[\d₁₂₃]?|[A-Za-z][\d₁₂₃]?'?\(x\))\s?=(?!=)[ \t]*+"
 )
-_WORD = rf"(?i:(?:{'|'.join([*FUNCTIONS, 'pi', 'x', 'e'])})++)(?![^\W\d])"
+_WORD = rf"(?i:(?:{'|'.join([*FUNCTIONS, 'pi', 'x', 'e'])})++)(?![^\W\d²³⁴])"
 # Up to the first word of prose. A lone letter, or a name before a bracket, may be mathematics.
 _BODY = re.compile(
     rf"(?:\\(?![)\]]|quad|text)[a-zA-Z]*+|{_WORD}|[^\W\d]++(?=\()|[^\W\d](?![^\W\d]| [a-z]{{2}})"
     rf"|\((?![a-z]{{2,}} [a-z]|x ?[<>≤≥])"
-    r"|[.,](?=\d)|,(?=[^()\n=]{1,20}\))|[-+*/^)|{}\[\]\d \t−×·÷√⁻%])++"
+    r"|[.,](?=\d)|,(?=[^()\n=]{1,20}\))|[-+*/^)|{}\[\]\d \t−×·÷√⁻²³⁴%])++"
 )
 _LINK = re.compile(r"[\s,$(\\)]*+(?:(?:for|where|when|if|with|and)\s++)?[$(\\]*+")
+_ASKED_RANGE = re.compile(
+    r"(?<!\by )(?<!\by is )\b(?:between|from|(?:on|in|over)(?: the interval)? [\[(]) ?(?:x ?= ?)?"
+    r"(-?\d++(?:\.\d++)?) ?(?:and|to|,) ?(?:x ?= ?)?(-?\d++(?:\.\d++)?)(?![^\s\])?.,:])"
+)
 
 
 def find(text: str) -> Iterator[Found]:
@@ -47,6 +51,9 @@ def find(text: str) -> Iterator[Found]:
         if not any(is_function for _, is_function in lines):
             raise faults[0][1]
         source = "\n".join(dict.fromkeys(line for line, _ in lines))
+        asked = _ASKED_RANGE.search(text)
+        if asked and " for " not in source and float(asked[1]) < float(asked[2]):
+            source += f"\nx from {asked[1]} to {asked[2]}"
         left_out = [f"the formula {text[a : b + 20].strip()!r}…" for (a, b), _ in faults]
         return Plan([Figure(source, FunctionPlot())], left_out)
 

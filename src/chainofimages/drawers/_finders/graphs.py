@@ -77,7 +77,9 @@ def from_table(table: Table) -> Plan | None:
     return plan([], edges, directed=names[0].lower() not in ("u", "node1"))
 
 
-def plan(nodes: Sequence[str], edges: Sequence[Edge], *, directed: bool) -> Plan:
+def plan(
+    nodes: Sequence[str], edges: Sequence[Edge], *, directed: bool, left_out: Sequence[str] = ()
+) -> Plan:
     def quoted(text: str) -> str:
         return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
 
@@ -92,4 +94,4 @@ def plan(nodes: Sequence[str], edges: Sequence[Edge], *, directed: bool) -> Plan
         line += f" [label={quoted(edge.label)}]" if edge.label else ""
         lines.append(line + (" [dir=none]" if directed and edge.directed is False else ""))
     source = "\n".join(["digraph {" if directed else "graph {", *lines, "}"])
-    return Plan([Figure(source, Graphviz())])
+    return Plan([Figure(source, Graphviz())], left_out)
