@@ -15,6 +15,8 @@ class Example(NamedTuple):
     captions: tuple[str, ...] = ()  # what each picture shows, in few words
     cues: Sequence[str] = ()  # with `memory`, if they are not the question's lines
     repeats: Sequence[int] = ()  # with `memory`, how often each turn is taught in an epoch
+    # More turns to teach, each a cue, a picture's caption and the text, if nothing need be drawn.
+    drills: Sequence[tuple[str, str, str]] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

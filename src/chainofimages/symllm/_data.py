@@ -28,6 +28,7 @@ class Row(NamedTuple):
     example: int
     parts: Sequence[list[int]]  # what the model is given and what it writes, by turns
     pictures: range  # among its example's
+    captions: Sequence[str] = ()  # of pictures that are not its example's
 
 
 class Data:
@@ -52,6 +53,10 @@ class Data:
                 rows, repeats if rows[1:] and repeats else [1] * len(rows), strict=True
             ):
                 self.taught += [row] * times
+            for cue, caption, text in examples[number].drills if self.described else ():
+                given = model.prompt(cue) + [PICTURE] * model.encoder.tokens
+                written = [*model.spelled(text), model.tokenizer.eos_token_id]
+                self.taught.append(Row(number, (given, written), range(0), (caption,)))
 
     def _rows(self, number: int) -> Iterator[Row]:
         example, model = self._examples[number], self._model
@@ -119,11 +124,17 @@ class Data:
 
     def batch(self, rows: Sequence[Row]) -> Batch:
         wanted = [(row.example, index) for row in rows for index in row.pictures]
-        if not self._model.encoder or not wanted:
+        if self.described:
+            pictures = self._model.encoder.described(
+                [
+                    caption
+                    for row in rows
+                    for caption in row.captions
+                    or (self._examples[row.example].captions[i] for i in row.pictures)
+                ]
+            )
+        elif not self._model.encoder or not wanted:
             pictures = None
-        elif self.described:
-            captions = [self._examples[number].captions[index] for number, index in wanted]
-            pictures = self._model.encoder.described(captions)
         elif self._features:
             features, starts = self._features
             pictures = features[[starts[number] + index for number, index in wanted]]

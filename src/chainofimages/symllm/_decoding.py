@@ -15,7 +15,7 @@ from chainofimages.symllm import _turns
 from chainofimages.symllm._model import Model
 from chainofimages.symllm._packing import Cache, Packer
 
-_DECLINED = "The model declined: this is not a question of the kind that it was trained on."
+_DECLINED = "The model declined: it was not trained to answer such a question."
 _MATCH, _COPY = 3, 8  # With no better draft, guess the 8 tokens that once followed the last 3.
 _MOST_DRAFTED = 96
 
@@ -75,9 +75,11 @@ class Decoder:
             if not marked or cue is None:
                 break
             writer.tell(cue, forget=bool(self.model.encoder))
-        if text != DECLINED and (marked or cue is not None):
+        if text == DECLINED:
+            return text
+        if marked or cue is not None:
             yield Reply("", warnings=("The model lost its place in the question.",))
-        elif text != DECLINED:
+        else:
             yield text
         return "".join(written)
 

@@ -14,7 +14,8 @@ from chainofimages._tasks.chess import artwork
 from chainofimages._tasks.chess.asked import check_asked
 from chainofimages._tasks.chess.games import mating_games
 from chainofimages._tasks.chess.notation import parse
-from chainofimages._tasks.course import Course, Example
+from chainofimages._tasks.chess.seeing import NO_MATE
+from chainofimages._tasks.course import DECLINED, Course, Example
 
 ASKED = "Mate in one?"
 _REMOVE = [f'<remove id="{name}"/>' for name in chess.SQUARE_NAMES]
@@ -58,33 +59,58 @@ def _often(board: chess.Board, move: chess.Move) -> float:
     """How much a move needs teaching: rare ones do, and those that two pieces seem able to make."""
     kind, to = board.piece_type_at(move.from_square) or chess.PAWN, move.to_square
     if board.is_en_passant(move) or move.promotion not in (None, chess.QUEEN):
-        return 12
+        return 8
     others = board.pieces_mask(kind, board.turn) & ~chess.BB_SQUARES[move.from_square]
     if kind == chess.PAWN:
         doubled = others & chess.BB_FILES[move.from_square % 8]
-        return 2 if move.promotion or doubled else 0.3
+        like_en_passant = to % 8 != move.from_square % 8 and to // 8 == (5 if board.turn else 2)
+        return 3 if like_en_passant else 2 if move.promotion or doubled else 0.3
     if rivals := others & board.attackers_mask(board.turn, to):
         pinned = any(board.is_pinned(board.turn, at) for at in chess.scan_forward(rivals))
         return 20 if pinned else 3 if kind in (chess.ROOK, chess.KNIGHT) else 12
     straight = chess.BB_RANKS[to // 8] | chess.BB_FILES[to % 8]
     blocked = kind == chess.ROOK and others & straight
-    return 4 if kind == chess.QUEEN and others else 2 if blocked else 0.6 if others else 0.2
+    return (
+        4
+        if kind == chess.QUEEN and others
+        else 1.5
+        if blocked
+        else 0.7
+        if others or kind == chess.QUEEN
+        else 0.3
+    )
 
 
 def _examples(data: Path | None, seed: int) -> Iterator[Example]:
     rng = random.Random(seed)
     for place, game in mating_games(data):
-        mate, board, turns, cues, often = game.pop(), chess.Board(), [], [], []
+        mate, board, turns, cues, often, drills = game.pop(), chess.Board(), [], [], [], []
         captions = [_caption(board)]
         for move in game.move_stack:
             cues.append(_cue(board, move))
             often.append(_often(board, move))
+            # Mates are too few to learn SAN from, so other moves are spelled as if they were.
+            for _ in range(int(min(0.1 + often[-1] ** 2 / 8, 2) + rng.random()) * (len(cues) > 24)):
+                drills.append((ASKED, captions[-1] + _choice(board, move), _answer(cues[-1])))
             turns.append(_play(board, move))
             captions.append(_caption(board))
-        captions[-1] += "?"
-        transcript = f"{COURSE.prefix}{''.join(turns)}<!--Answer: {board.san(mate)}-->"
-        repeats = [int(share + rng.random()) for share in (*often, max(_often(board, mate), 3))]
-        yield Example(" ".join(cues), transcript, place, tuple(captions), [*cues, ASKED], repeats)
+        drills += [(ASKED, f"{rng.choice(captions)}{NO_MATE}", DECLINED)] * (rng.random() < 0.3)
+        captions[-1] += _choice(board, mate)
+        transcript = COURSE.prefix + "".join(turns) + _answer(_cue(board, mate))
+        repeats = [int(share + rng.random()) for share in (*often, max(_often(board, mate), 2))]
+        yield Example(
+            " ".join(cues), transcript, place, tuple(captions), [*cues, ASKED], repeats, drills
+        )
+
+
+def _choice(board: chess.Board, move: chess.Move) -> str:
+    """The move as the reader numbers it."""
+    flip = 0 if board.turn else 56
+    return str(64 * (move.from_square ^ flip) + (move.to_square ^ flip))
+
+
+def _answer(move: str) -> str:
+    return f"<!--Answer: {move}#-->"
 
 
 def _cue(board: chess.Board, move: chess.Move) -> str:

@@ -8,7 +8,8 @@ from torch import Tensor
 from torch.nn.functional import one_hot, pad
 
 from chainofimages._tasks.chess import encoder
-from chainofimages._tasks.chess.mind import KINDS, choose
+from chainofimages._tasks.chess.mind import KINDS
+from chainofimages._tasks.chess.seeing import NO_MATE
 
 _PIECES, _RAYS = 16, 8
 
@@ -25,14 +26,16 @@ class Encoder(encoder.Encoder):
 
     def forward(self, pixels: Tensor) -> Tensor:
         chances, squares, black = self.network(pixels)
-        return self._tokens(squares, black, self.summary(chances, squares, black))
+        # Several mates would blur into none, so the likeliest stands alone.
+        choices = chances[:, :NO_MATE].argmax(1).masked_fill(chances[:, NO_MATE] > 0.5, NO_MATE)
+        return self._tokens(squares, black, choices)
 
     @torch.no_grad()
     def described(self, captions: Sequence[str]) -> Tensor:
         """The features of boards that are seen without fault, from `moves.py`'s captions.
 
-        The search for a mate is slow, so it is made only where a caption ends in "?". Other boards
-        get no mate or another board's, which teaches the model to pass that token over.
+        A caption may end in the move that the reader is to have chosen. Other boards get no mate
+        or a random one, which teaches the model to pass that token over.
         """
         masks = np.frombuffer(bytes.fromhex("".join(c[:128] for c in captions)), np.uint8)
         bits = np.unpackbits(masks.reshape(-1, 8, 8)[..., ::-1], 2, bitorder="little")
@@ -40,15 +43,12 @@ class Encoder(encoder.Encoder):
         kinds, own, black = planes[..., :6], planes[..., 6:7], planes[:, 0, 7] == 0
         squares = torch.cat([1 - kinds.sum(2, True), kinds * own, kinds * (1 - own)], 2)
         squares = _turned(pad(squares, (0, 1)), black)
-        asked = [n for n, caption in enumerate(captions) if caption.endswith("?")] or [0]
-        chances = choose(self.network.mind(squares[asked])).softmax(-1)
-        found = self.summary(chances, squares[asked], black[asked])
-        mates = found[torch.randint(len(asked), black.shape)]
-        mates *= (torch.rand(len(black), 1, 1) < 0.2).to(mates)
-        mates[:, 0, 0], mates[asked] = black.float(), found
-        return self._tokens(squares, black, mates)
+        strays = torch.randint(5 * NO_MATE, black.shape).clamp(max=NO_MATE).tolist()
+        choices = [int(c[128:] or stray) for c, stray in zip(captions, strays, strict=True)]
+        return self._tokens(squares, black, torch.tensor(choices, device=black.device))
 
-    def _tokens(self, squares: Tensor, black: Tensor, mates: Tensor) -> Tensor:
+    def _tokens(self, squares: Tensor, black: Tensor, choices: Tensor) -> Tensor:
+        mates = self.summary(one_hot(choices, NO_MATE + 1).float(), squares, black)
         mind, squares = self.network.mind, _turned(squares, black)
         theirs = torch.cat([squares[..., 7:8] + squares[..., 13:], squares[..., 8:13]], 2)
         held = torch.cat([squares[..., 1:7], theirs], 2)
