@@ -248,18 +248,23 @@ class Server(ThreadingHTTPServer):
         for item, following in pairwise([*body["input"], {}]):
             if item.get("type") == "function_call":
                 require(following.get("call_id") == item["call_id"], "unanswered_tool_call")
-            for part in item.get("output", ()):
-                if part["type"] == "input_text":
+            parts = item.get("output") or item.get("content") or ()
+            for part in (
+                [{"type": "input_text", "text": parts}] if isinstance(parts, str) else parts
+            ):
+                if part["type"] in ("input_text", "output_text"):
                     texts.append(part["text"])
                 else:
                     require(part["type"] == "input_image", "invalid_value")
                     images.append(opened(from_url(part["image_url"])))
-        content = [{"type": "output_text", "text": self.answer("\n".join(texts), images)}]
+        text = self.answer("\n".join(texts), images)
+        content = [{"type": "output_text", "text": text, "annotations": []}]
         item = {"type": "message", "role": "assistant", "content": content}
         if call := self.next_call(body):
             item = {"type": "function_call", "call_id": call[2], "name": call[0]}
             item["arguments"] = json.dumps(call[1])
-        return {"object": "response", "status": "completed", "output": [item]}
+        reply = {"id": "r", "object": "response", "created_at": 1, "model": body["model"]}
+        return reply | {"status": "completed", "output": [item | {"id": "i"}]}
 
     def next_call(self, body):
         if body.get("tools") and self.tool_calls:
