@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+PIP := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt
 QUESTION := There is a circle centered at (0.0, 0.5) with radius 3.0. There is a polygon with \
 coordinates [(-3.8, -2.0), (3.9, -1.4), (0.4, 4.6)]. There is a line segment from (-4.0, 2.8) \
 to (3.7, -3.0). How many intersection points are there?
@@ -14,7 +14,7 @@ demo: .venv/.readers
 	@echo "The pictures are in demo.html and demo-grid.html. Add --vlm to have a model read the grid."
 
 test: .venv/.dev
-	$(BIN)/python -m pytest
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -8,6 +8,7 @@ import sys
 import textwrap
 import threading
 import time
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -47,8 +48,8 @@ def busy_worker(parent):
     before = {}
     for _ in range(3000):
         for child in parent.children():
-            if "worker.py" in " ".join(child.cmdline()):
-                used = child.cpu_times().user
+            with suppress(psutil.NoSuchProcess):  # any child may end meanwhile
+                used = child.cpu_times().user * ("worker.py" in " ".join(child.cmdline()))
                 if used - before.setdefault(child.pid, used) > 0.5:
                     return child
         time.sleep(0.02)
