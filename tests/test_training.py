@@ -1,5 +1,6 @@
 import json
 import os
+import random
 import shutil
 import subprocess
 import sys
@@ -9,10 +10,12 @@ import pytest
 import torch
 from helpers import MARK, OPEN
 from huggingface_hub import ModelCard
+from safetensors import safe_open
 from safetensors.torch import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from chainofimages import ChainOfImages, ChainOfImagesError
+from chainofimages._tasks.geometry import wordings
 from chainofimages.drawers import SyMLLM
 from chainofimages.symllm import train
 from chainofimages.testing import BlankRasterizer
@@ -112,6 +115,20 @@ def test_a_frozen_readers_features_are_cached(models, tmp_path):
     features = load_file(cache)["features"]
     assert features.shape[1] == 2 and (features != features.round()).any()
     assert (tmp_path / "encoder.safetensors").exists()
+
+
+def test_ordinary_wordings_go_on_from_a_checkpoint_and_teach_openings_too(models, tmp_path):
+    small = {"examples": 2, "validation": 1, "alignment": 5, "accumulation": 1, "epochs": 1}
+    train("geometry", tmp_path / "first", base_model=models / "llama", size=64, **small)
+    train("geometry-words", tmp_path / "second", start=tmp_path / "first", **small)
+    with safe_open(tmp_path / "second" / "training" / "state.safetensors", "pt") as file:
+        assert json.loads(file.metadata()["header"])["step"] == 2 * (1 + 4)
+
+
+def test_generated_wordings_leave_no_choice_unmade():
+    asked = [wordings.ordinary(random.Random(seed))[0] for seed in range(300)]
+    asked += [wordings.other(random.Random(seed)) for seed in range(300)]
+    assert len(set(asked)) > 550 and not set("<|{}") & set("".join(asked))
 
 
 def test_a_killed_run_resumes_exactly(recipe, tmp_path):

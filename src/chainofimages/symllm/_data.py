@@ -57,6 +57,10 @@ class Data:
                 given = model.prompt(cue) + [PICTURE] * model.encoder.tokens
                 written = [*model.spelled(text), model.tokenizer.eos_token_id]
                 self.taught.append(Row(number, (given, written), range(0), (caption,)))
+            for question, text in examples[number].openings:
+                self.taught.append(
+                    Row(number, (model.prompt(question), model.tokens(text)), range(0))
+                )
 
     def _rows(self, number: int) -> Iterator[Row]:
         example, model = self._examples[number], self._model

@@ -1,4 +1,4 @@
-"""What `wordings.py` builds questions from. Each <a|b> is a choice."""
+"""The words in which `wordings.py` describes shapes. Each <a|b> is a choice."""
 
 NOUNS = {
     "circle": "<circle|circle|circle|circle|circle|circle|ring|circular path|round pond>",
@@ -87,31 +87,6 @@ NEXT = [
     "<Add|There is also|I also have|The other shape is|Over it lies|Overlay|And> {}.",
 ]
 
-_THEY = (
-    "<they|they|the shapes|the outlines|their outlines|their boundaries|these figures|the curves>"
-)
-_MEET = "<intersect|intersect|cross|cross|meet|cross each other|cut one another|touch or cross>"
-_POINTS = (
-    "<intersection points|points of intersection|intersections|crossings|crossing points"
-    "|common points|boundary crossings>"
-)
-_FIND = "<Find|Determine|Give|Compute|State|What is|What's|Tell me|Work out|Return|I need>"
-ASKING = [
-    f"<How many times|At how many points|In how many places|How often> do {_THEY} {_MEET}<|| in total>?",
-    f"How many {_POINTS}<| are there| are there in total| do they have| do I get| altogether>?",
-    f"{_FIND} the<| total> number of {_POINTS}<.|.| of the outlines.|?>",
-    f"Count <the|all|all the> <points|places|spots> where {_THEY} {_MEET}.",
-    f"<Count the|Number of|Total|# of> {_POINTS}<.|?>",
-    "How many points <do the outlines share|lie on more than one outline|do they have in common>?",
-]
-WITHIN = [
-    f"<How many times|At how many points|In how many places> do {{}} {_MEET}?",
-    f"How many {_POINTS} <are there between|do you get from|are formed by|are there among> {{}}?",
-    f"{_FIND} the<| total> number of {_POINTS} <of|between|for|among> {{}}.",
-    f"Count the {_POINTS} <of|between> {{}}.",
-    f"<Given|If I draw|With|For|If you plot> {{}}, how many {_POINTS} <are there|result>?",
-    f"<Given|If I draw|Suppose we take> {{}}, <how many times|at how many points> do {_THEY} {_MEET}?",
-]
 OPENINGS = [
     "<Hi!|Hey,|Hello.|Quick question:|Quick one.|OK so|Please help.|Sanity check:|Puzzle:>",
     "<Exercise|Problem|Question|Task|Test case|Q> <1|2|3|4|7|12|15|3b|4.2><.|:|)>",
@@ -120,30 +95,14 @@ OPENINGS = [
     "<Two|Some|A few|These> <shapes|figures|outlines> <lie in the plane|are drawn on a grid|overlap>.",
     "<For a logo|In a park|On a site plan|For a laser cutter|In class today> <we have this|I have a layout>:",
     "<All units are|Coordinates are in|Distances are in> <metres|cm|inches>.",
+    "<A robot|My cat|A boat|Our mower|The plotter|A runner> <follows|traces|moves along> these <paths|routes|tracks>.",
+    "<Warm-up|Quiz|Review sheet|Bonus round|Part (b)|Challenge|Scene|Data|Input|Setup><:|.| ->",
+    "<Sorry if this is basic|I can't picture this|No calculator allowed|Use a sketch|Here is another one>.",
+    "<We're|I'm> <planning|surveying|painting|sewing|engraving> <a garden|a mural|a quilt|a badge|a car park>.",
 ]
 CLOSINGS = [
     "<Thanks!|Thank you.|Just the number, please.|Answer with an integer.|Any help is welcome.>",
     "<Only the outlines count.|Count each point once.|Edges only, not interiors.|Give the total.>",
     "<I got 2 but I'm not sure.|My code says 4.|My friend thinks it is 3.|(2 marks)>",
-]
-
-OTHER = [
-    "<What is|Find|Compute|Give> the <area|perimeter|length|diameter|centroid|width> of the NOUN<?|.>",
-    "<Where|At which points|At what coordinates|At what angle> do they <cross|meet|intersect>?",
-    "<List|Find|Give> the coordinates of the intersection points.",
-    "How many <sides|corners|regions|lattice points|right angles|axes of symmetry> <are there|does it have>?",
-    "<Is the origin inside the NOUN|Which is larger|How far apart are they|How long is it|Is it convex>?",
-    "What is the <area of their overlap|distance between them|equation of the NOUN|slope>?",
-]
-ELSEWHERE = [
-    "<What is|Name|Tell me> the <capital|population|currency|longest river> of <France|Peru|Japan|Kenya|Texas>?",
-    "Who <wrote|painted|invented|discovered|directed> <Hamlet|the telephone|Guernica|oxygen|Jaws>?",
-    "<What is|Compute|Work out> <2|17|3.5|120> <+|times|divided by|-> <2|9|0.5|41>?",
-    "How many <legs|days|moons|players|letters> <does a spider have|are in a year|has Mars|are there in a team>?",
-    "<Write|Translate|Summarize|Explain> <a poem about rain|this in German|gravity|a sorting function>.",
-    "<Hello|Hi there|Thanks|Good morning|Test><.|!|, how are you?|, what can you do?>",
-    "<1. e4 e5 2. Nf3 Nc6|1. d4 d5 2. c4|Solve x^2 - 4 = 0.|Sort 3, 1, 2.> <What next?|Why?|>",
-    "<Tom|Ann|A shop> has <3|12|40> <apples|books|coins> and <loses|buys|sells> <2|5>. How many are left?",
-    "<Why|When|Where> <is the sky blue|did the war end|do birds migrate|was Rome founded>?",
-    "How many <intersections are there in Manhattan|times can two circles meet|points win a set>?",
+    "<Show your work.|No need to explain.|Be careful.|Cheers|ty|A touch counts too.|Keep it short.>",
 ]

@@ -7,12 +7,13 @@ from collections.abc import Sequence
 from itertools import cycle
 
 from chainofimages._svg.values import Point
-from chainofimages._tasks.geometry import phrases
+from chainofimages._tasks.geometry import asks, phrases
 from chainofimages._tasks.geometry.questions import random_shape
 from chainofimages._tasks.geometry.shapes import Shape
 from chainofimages._tasks.geometry.solver import new_crossings
 
 _SPELLED = {1.0: "one", 2.0: "two", 3.0: "three", 4.0: "four", 5.0: "five"}
+_THEY = "<the shapes|the outlines|their outlines|their boundaries|these figures|the curves|these>"
 
 
 def ordinary(rng: random.Random) -> tuple[str, list[Shape], list[int]]:
@@ -28,16 +29,17 @@ def ordinary(rng: random.Random) -> tuple[str, list[Shape], list[int]]:
             counts = [len(points) for points in new_crossings(shapes)]
         except ValueError:
             continue
-        return _Writer(rng).question(named, phrases.ASKING), shapes, counts
+        return _Writer(rng).question(named, asks.COUNT), shapes, counts
 
 
 def other(rng: random.Random) -> str:
     """A question on another subject, or one that asks something else about shapes."""
     writer = _Writer(rng)
-    if rng.random() < 0.45:
-        return writer.pick(phrases.ELSEWHERE)
-    named = [_shape(rng, rng.randrange(2)) for _ in range(rng.choice([1, 2, 2]))]
-    return writer.question(named, [text.replace("NOUN", named[0][0]) for text in phrases.OTHER])
+    if rng.random() < 0.15:
+        return writer.pick(asks.ELSEWHERE)
+    digits = rng.choice([0, 0, 1])
+    named = [_shape(rng, digits) for _ in range(rng.choice([1, 2, 2, 2, 2, 3, 3]))]
+    return writer.question(named, asks.OTHER)
 
 
 def _shape(rng: random.Random, digits: int) -> tuple[str, Shape]:
@@ -77,31 +79,48 @@ class _Writer:
     def pick(self, templates: Sequence[str]) -> str:
         """One of them, with a choice made at each <a|b>."""
         text = self._rng.choice(templates)
-        return re.sub(r"<([^<>]*)>", lambda match: self._rng.choice(match[1].split("|")), text)
+        while choice := re.search(r"<([^<>]*)>", text):
+            text = text.replace(choice[0], self._rng.choice(choice[1].split("|")), 1)
+        return text
 
     def question(self, named: Sequence[tuple[str, Shape]], asking: Sequence[str]) -> str:
         rng, asked = self._rng, self.pick(asking)
+        while named[2:] and asking is asks.COUNT and "{1}" in asked:  # It would leave one out.
+            asked = self.pick(asking)
         told = [self._told(*entry) for entry in named]
         if self._terse:
             lead = rng.choice(["", "", "", "- ", "{}) ", "{}. ", "Shape {}: "])
             told = [lead.format(number) + text for number, text in enumerate(told, 1)]
             body = rng.choice(["; ", "\n", ". ", ", "]).join(told) + "."
+        elif (
+            len(told) == 2
+            and "{0}" in asked
+            and "{1}" in asked
+            and "{all}" not in asked
+            and rng.random() < 0.6
+        ):
+            body, asked = asked.format(*told), ""
         elif rng.random() < 0.5:
             if named[1:] and named[0][0] == named[1][0] and rng.random() < 0.6:
                 first, second = (self._details(*entry, phrases.AFTER) for entry in named[:2])
                 told[:2] = [self.pick(phrases.PAIRS).format(named[0][0], first, second)]
             body = " and ".join(filter(None, [", ".join(told[:-1]), told[-1]]))
-            if asking is phrases.ASKING and rng.random() < 0.55:
-                body, asked = self.pick(phrases.WITHIN).format(body), ""
+            if "{all}" in asked and rng.random() < 0.8:
+                body, asked = asked.format(all=body), ""
             else:
                 body = self.pick(phrases.FIRST).format(body)
         else:
             body = " ".join(self._sentence(*entry, n == 0) for n, entry in enumerate(named))
+        first, last = named[0][0], named[-1][0]
+        names = [f"the {first}", f"the {'other ' * (first == last and len(named) > 1)}{last}"]
+        both = len(named) == 2 and rng.random() < 0.3
+        asked = asked.replace("do {all}", rng.choice(["do {all}", "do they"]))
+        asked = asked.format(*names, all=" and ".join(names) if both else self.pick([_THEY]))
         parts = [asked, body] if rng.random() < 0.3 else [body, asked]
         parts.insert(0, self.pick(phrases.OPENINGS) * (rng.random() < 0.4))
         parts.append(self.pick(phrases.CLOSINGS) * (rng.random() < 0.2))
         text = " ".join(part[0].upper() + part[1:] for part in parts if part)
-        return text.lower() if rng.random() < 0.1 else text
+        return rng.choices([text, text.lower(), text.upper()], [87, 12, 1])[0]
 
     def _told(self, noun: str, shape: Shape) -> str:
         if self._terse:
