@@ -124,6 +124,15 @@ def test_a_point_on_three_shapes_is_labelled_once():
         ("A circle at (0, 0) with radius 2e-6. A segment from (0, 0) to (3e-6, 1e-6).", "1"),
         ("A circle at (0, 0) with radius 2. A segment from (-3, 2) to (3, 2).", "1"),
         ("A segment from (0, 0) to (4, 0). A segment from (2, 0) to (3, 3).", "1"),
+        # A corner that passes an outline by less than a pixel, and one that stops as short of it.
+        (
+            "A polygon with vertices (3.2, 1.2), (-0.6, 2.7), (-3.9, 1.5), (-2.1, -2.8), (1.6, -1.6). A polygon with vertices (-2.7, -2.5), (2.5, -3.5), (3.1, 3.1), (-2.4, 2.5).",
+            "8",
+        ),
+        (
+            "A circle at (0.2, -1) with radius 3. A polygon with vertices (-1.6, 3), (-2.5, -2.3), (2.5, -4), (4.4, 0.4).",
+            "4",
+        ),
     ],
 )
 def test_the_count_is_read_from_the_pictures(system, rasterizer, text, answer):

@@ -68,10 +68,8 @@ class GeometryDrawer:
         self, canvas: Canvas, spot: Spot, depth: int, last: int
     ) -> Generator[Item, None, tuple[int, bool]]:
         """Count within `spot`, from a close-up if need be. Also says whether the count is sure."""
-        if not spot.unsure:
-            return spot.count, True
-        if len(canvas.steps) >= last:
-            return spot.count, False
+        if len(canvas.steps) >= last or not (spot.unsure or (spot.wavers and not depth)):
+            return spot.count, not spot.unsure
         if depth >= 2 and spot.run >= _TANGENT:
             return (yield from self._along_a_run(canvas, spot))
         if depth == len(_SIDES):  # What no close-up parts is taken to touch exactly.

@@ -16,6 +16,7 @@ WEIGHTS = Path(__file__).with_name("reader.safetensors")
 _FAINT = 0.06  # in the second and third maps, less than this is noise
 _DOUBT = 0.13  # one above this is worth a close-up; chosen on generated questions
 _FRACTION = 0.22  # and so is a density this far from a whole number
+_WAVERING = 0.12  # in a whole picture, so is this much of the two together; chosen likewise
 _INKED, _TWICE = 0.3, 0.75  # One stroke covers at most 0.6 of a pixel, and two cover 0.84.
 
 
@@ -45,6 +46,11 @@ class Spot:
             self.run > 2 and self.count != 1
         )
         return between or touches or self.doubt > _DOUBT
+
+    @property
+    def wavers(self) -> bool:
+        """A corner within a pixel of an outline looks almost like one plain crossing."""
+        return self.doubt + abs(self.density - self.count) / max(self.count, 1) > _WAVERING
 
 
 class Reader:
