@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Modules are compiled when first imported, which is far sooner than compiling all that is installed.
+unexport PYTHONDONTWRITEBYTECODE
 PIP := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt
 QUESTION := There is a circle centered at (0.0, 0.5) with radius 3.0. There is a polygon with \
 coordinates [(-3.8, -2.0), (3.9, -1.4), (0.4, 4.6)]. There is a line segment from (-4.0, 2.8) \

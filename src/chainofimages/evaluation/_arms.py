@@ -100,7 +100,7 @@ class Worker:
             chain, retry = None, False
             if "images" in item.arms or "swapped" in items[(place + 1) % len(items)].arms:
                 chain, outcome = self._attempt(self.system, item, "images")
-                retry = outcome[0]["retry"]
+                retry = outcome.row["retry"]
                 if "images" in item.arms:
                     yield outcome
             unlucky.append(retry)
@@ -118,7 +118,7 @@ class Worker:
                     row, kept = self._attempt(control, item, arm)[1]
                     # If the neighbour could not draw, this saw white, and is to be tried again.
                     row["retry"] |= arm == "swapped" and unlucky[place - 1] and not drawn[place - 1]
-                    yield row, kept
+                    yield Outcome(row, kept)
 
     def _attempt(self, system: ChainOfImages, item: Item, arm: str) -> tuple[Chain | None, Outcome]:
         question, started = item.question, time.monotonic()
