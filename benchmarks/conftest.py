@@ -16,7 +16,7 @@ RESULTS = Path(__file__).parent.parent / "docs" / "results.md"
 def pytest_addoption(parser):
     add = parser.getgroup("chainofimages").addoption
     add("--data", type=Path, help="a folder of public sets, laid out as in docs/evaluation.md")
-    add("--sample", type=int, help="questions a level from the public sets (default: all)")
+    add("--sample", type=int, help="questions a level (default: all of a public set, or a few)")
     add("--cache", help="keep and replay the VLM's replies in this folder")
     add("--out", type=Path, help="keep results here, so that a run can resume")
     add("--baseline", help="a geometry checkpoint trained with --no-images")

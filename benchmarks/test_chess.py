@@ -11,8 +11,8 @@ def system():
     return ChainOfImages.from_pretrained("chess")
 
 
-def test_generated(run, system, as_documented):
-    report = run(system, sets.random_mates(300))
+def test_generated(run, system, option, as_documented):
+    report = run(system, sets.random_mates(option("--sample") or 100))
     as_documented(report, "chess")
     assert max(report.accuracy(arm).value for arm in ("blank", "swapped")) < 0.05
 

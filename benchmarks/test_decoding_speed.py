@@ -61,8 +61,8 @@ def generate(model, lm, chain, **options):
 
 def test_drafting_and_batching_beat_plain_generate(show):
     drawer = SyMLLM.from_pretrained("symllm-geometry", device="cpu", dtype="float32")
-    asked = [question.text for question in sets.geometry(3).questions]
-    few = asked[::6]  # two, four and six shapes
+    asked = [question.text for question in sets.geometry(3, [2, 3, 4]).questions]
+    few = asked[::6]  # two and four shapes
     system = ChainOfImages(drawer=drawer, rasterizer=Remembering(), size=drawer.size)
     model, see, embeddings = drawer._decoder.model, drawer._decoder.model.see, {}
 

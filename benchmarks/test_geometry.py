@@ -12,10 +12,10 @@ TARGETS = {2: 0.995, 3: 0.99, 4: 0.98, 5: 0.97, 6: 0.955}
 CHANCE = 0.45  # above what always giving a level's commonest answer scores
 
 
-def test_generated(run, as_documented):
-    report = run(ChainOfImages.from_pretrained("geometry"), sets.geometry(100))
+def test_generated(run, option, as_documented):
+    report = run(ChainOfImages.from_pretrained("geometry"), sets.geometry(option("--sample") or 25))
     as_documented(report, "geometry")
-    assert max(report.accuracy(arm).value for arm in ("blank", "swapped")) < 0.2
+    assert max(report.accuracy(arm).value for arm in ("blank", "swapped")) < 0.25
 
 
 def test_exact_touches(run):

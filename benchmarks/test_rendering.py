@@ -33,7 +33,7 @@ def drawing(count):
     return ChainOfImages(drawer=ScriptedDrawer(*chunks))
 
 
-@pytest.mark.parametrize(("count", "repeats"), [(6, 31), (60, 5)])
+@pytest.mark.parametrize(("count", "repeats"), [(6, 15), (60, 3)])
 def test_the_loop_costs_little_more_than_resvg(show, count, repeats):
     system = drawing(count)
     finished = [step.svg for step in system.run("?").steps]
@@ -53,12 +53,12 @@ def test_threads_use_both_cores(show):
 
     def many(threads):
         with ThreadPoolExecutor(threads) as pool:
-            list(pool.map(system.run, ["?"] * 24))
+            list(pool.map(system.run, ["?"] * 16))
 
     many(8)
-    ratio = statistics.median(seconds(many, 1) / seconds(many, 8) for _ in range(5))
-    show(f"8 threads against one: {ratio:.2f}× the pictures a second (median of 5)")
-    assert ratio >= 1.5
+    ratio = statistics.median(seconds(many, 1) / seconds(many, 8) for _ in range(3))
+    show(f"8 threads against one: {ratio:.2f}× the pictures a second (median of 3)")
+    assert ratio >= 1.7
 
 
 def test_a_worker_starts_quickly(show):

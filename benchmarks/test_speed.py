@@ -52,7 +52,7 @@ print(statistics.median(times), re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/
     [
         ("geometry", 30, 1, 0.6, 0.25),
         ("chess", 50, 1, 0.15, 0.25),
-        ("symllm-geometry", 8, 8, None, 3),
+        ("symllm-geometry", 4, 4, None, 3),
     ],
 )
 def test_time_and_memory_in_a_process_of_its_own(

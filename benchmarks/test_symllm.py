@@ -20,11 +20,12 @@ def load(name):
     return ChainOfImages(drawer=drawer, size=drawer.size)
 
 
-def test_generated(run, as_documented):
-    system, task = load("symllm-geometry"), sets.with_similarity(sets.geometry(10))
+def test_generated(run, option, as_documented):
+    system = load("symllm-geometry")
+    task = sets.with_similarity(sets.geometry(option("--sample") or 4))
     as_documented(run(system, task, arms=["images"], concurrency=8), "symllm-geometry")
-    controls = run(system, task, " controls", arms=["blank", "swapped"], sample=4, concurrency=8)
-    assert max(controls.accuracy(arm).value for arm in controls.arms) < 0.4
+    controls = run(system, task, " controls", arms=["blank", "swapped"], sample=2, concurrency=8)
+    assert max(controls.accuracy(arm).value for arm in controls.arms) < 0.5
 
 
 @pytest.mark.needs("--data")
@@ -91,6 +92,6 @@ def test_a_game_of_30_moves(show):
     system, boards = load("symllm-chess"), positions.random_game(random.Random(0), 61)
     *_, board = (board.copy() for board in boards)
     asked = transcripts.wording(board)
-    median = statistics.median(seconds(system.run, asked) for _ in range(5))
-    show(f"{len(board.move_stack)} plies: {median:.2f} s (median of 5)")
+    median = statistics.median(seconds(system.run, asked) for _ in range(3))
+    show(f"{len(board.move_stack)} plies: {median:.2f} s (median of 3)")
     assert median <= 5

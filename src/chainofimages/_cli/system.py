@@ -7,16 +7,8 @@ from typing import Any
 from chainofimages import VLM, ChainOfImages, Imaginer, SymbolicDrawer, languages
 from chainofimages._tasks import DRAWERS, checkpoints
 from chainofimages.drawers import DataDrawer, PromptedDrawer
-from chainofimages.imaginers import SDXL, CachedImaginer, OpenAIImages
 from chainofimages.rasterizers import CairoSVG, Resvg
-from chainofimages.vlms import AnthropicChat, CachedVLM, OpenAIChat, TransformersChat
 
-_VLMS: dict[str, Any] = {
-    "openai": OpenAIChat,
-    "anthropic": AnthropicChat,
-    "transformers": TransformersChat,
-}
-_IMAGINERS: dict[str, Any] = {"sdxl": SDXL, "openai": OpenAIImages}
 LANGUAGES: dict[str, Any] = {
     kind.name: kind for kind in map(vars(languages).get, languages.__all__) if kind
 }
@@ -84,10 +76,10 @@ def _object(text: str) -> dict[str, Any]:
 
 
 def _backend(
-    kinds: dict[str, Any], spec: str, base_url: str | None, settings: dict[str, Any]
+    kinds: dict[str, Any], spec: str, base_url: str | None, settings: dict[str, Any], *, named: bool
 ) -> Any:
     kind, _, model = spec.partition(":")
-    if kind not in kinds or (kinds is _VLMS and not model):
+    if kind not in kinds or (named and not model):
         raise ValueError(f"Name {spec!r} as KIND:MODEL, where KIND is one of {', '.join(kinds)}.")
     hosted = {"base_url": base_url} if kind in ("openai", "anthropic") else {}
     try:
@@ -97,15 +89,21 @@ def _backend(
 
 
 def make_vlm(options: argparse.Namespace, spec: str) -> VLM:
-    vlm: VLM = _backend(
-        _VLMS, spec, options.base_url, options.vlm_options if spec == options.vlm else {}
-    )
+    # Imported here, since httpx would be a tenth of a bundled model's cold start.
+    from chainofimages.vlms import AnthropicChat, CachedVLM, OpenAIChat, TransformersChat
+
+    kinds = {"openai": OpenAIChat, "anthropic": AnthropicChat, "transformers": TransformersChat}
+    settings = options.vlm_options if spec == options.vlm else {}
+    vlm: VLM = _backend(kinds, spec, options.base_url, settings, named=True)
     return CachedVLM(vlm, options.cache) if options.cache else vlm
 
 
 def _imaginer(options: argparse.Namespace) -> Imaginer:
+    from chainofimages.imaginers import SDXL, CachedImaginer, OpenAIImages
+
+    kinds = {"sdxl": SDXL, "openai": OpenAIImages}
     imaginer: Imaginer = _backend(
-        _IMAGINERS, options.imaginer, options.base_url, options.imaginer_options
+        kinds, options.imaginer, options.base_url, options.imaginer_options, named=False
     )
     return CachedImaginer(imaginer, options.cache) if options.cache else imaginer
 
