@@ -1,10 +1,13 @@
 import json
 import os
 import random
+import re
 import shutil
 import subprocess
 import sys
 import time
+from collections import Counter
+from contextlib import suppress
 
 import pytest
 import torch
@@ -16,6 +19,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from chainofimages import ChainOfImages, ChainOfImagesError
 from chainofimages._tasks.geometry import wordings
+from chainofimages._tasks.geometry.parse import parse
 from chainofimages.drawers import SyMLLM
 from chainofimages.symllm import train
 from chainofimages.testing import BlankRasterizer
@@ -118,17 +122,33 @@ def test_a_frozen_readers_features_are_cached(models, tmp_path):
 
 
 def test_ordinary_wordings_go_on_from_a_checkpoint_and_teach_openings_too(models, tmp_path):
-    small = {"examples": 2, "validation": 1, "alignment": 5, "accumulation": 1, "epochs": 1}
-    train("geometry", tmp_path / "first", base_model=models / "llama", size=64, **small)
-    train("geometry-words", tmp_path / "second", start=tmp_path / "first", **small)
+    small = {"validation": 1, "alignment": 5, "accumulation": 1, "epochs": 1}
+    train("geometry", tmp_path / "first", base_model=models / "llama", size=64, examples=2, **small)
+    train("geometry-words", tmp_path / "second", start=tmp_path / "first", examples=8, **small)
     with safe_open(tmp_path / "second" / "training" / "state.safetensors", "pt") as file:
-        assert json.loads(file.metadata()["header"])["step"] == 2 * (1 + 4)
+        assert json.loads(file.metadata()["header"])["step"] > 8
 
 
 def test_generated_wordings_leave_no_choice_unmade():
     asked = [wordings.ordinary(random.Random(seed))[0] for seed in range(300)]
     asked += [wordings.other(random.Random(seed)) for seed in range(300)]
-    assert len(set(asked)) > 550 and not set("<|{}") & set("".join(asked))
+    assert len(set(asked)) > 550
+    assert not re.findall(r"<|\S\||\|\S|\{\w*\}|NOUN", "".join(asked))
+
+
+def test_generated_wordings_give_the_shapes_that_their_transcripts_draw():
+    """The exact parser reads only some of them, and must agree wherever it does."""
+    read = 0
+    for seed in range(1500):
+        question, shapes, _ = wordings.ordinary(random.Random(seed))
+        with suppress(ChainOfImagesError):
+            assert Counter(map(outline, parse(question))) == Counter(map(outline, shapes)), question
+            read += 1
+    assert read > 20
+
+
+def outline(shape):
+    return frozenset(shape.points), shape.radius
 
 
 def test_a_killed_run_resumes_exactly(recipe, tmp_path):

@@ -1,6 +1,7 @@
 """The model: a language model, an image encoder and a projector, over one sequence."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -115,6 +116,8 @@ class Model(nn.Module):
         first = int((labels != IGNORED).any(0).int().argmax())
         labels = labels[:, first - 1 :]  # the question needs no logits
         options = {"labels": labels, "logits_to_keep": labels.shape[1], "use_cache": False}
-        loss: Tensor = self.lm(inputs_embeds=embeddings, **options).loss
+        half = embeddings.dtype == torch.bfloat16  # then the adapters compute in it too
+        with torch.autocast(self.device.type, torch.bfloat16) if half else nullcontext():
+            loss: Tensor = self.lm(inputs_embeds=embeddings, **options).loss
         # As a plain mean, the few tokens of a refusal would teach the model to refuse everything.
         return loss * ((labels != IGNORED).sum() / _FEW).clamp(max=1)

@@ -41,6 +41,8 @@ def run(recipe: Recipe, out: StrPath) -> None:
         model = _model(recipe, examples, state.with_name("base"), accelerator)
     except (OSError, ValueError, UnpicklingError) as error:
         raise ChainOfImagesError(f"Cannot load the recipe's models: {error}") from error
+    if model.device.type == "cpu" and model.lm.dtype == torch.bfloat16:
+        model.lm.set_attn_implementation("eager")  # The fused kernel is slow at this precision.
     data = Data(examples, model, recipe)
 
     settings = recipe.settings() | {"processes": accelerator.num_processes}

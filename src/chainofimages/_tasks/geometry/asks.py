@@ -21,6 +21,7 @@ _FIND = (
     "|Write down|Output|Identify|Can you find|Please give me|I'd like to know|Figure out|Help me get|Print>"
 )
 _SAY = "<Tell me|Find|Work out|Say|State|I wonder|I want to know|Can you check|Determine|Any idea|Decide>"
+_MARK = "<pin|gate|bead|rivet|bridge|marker|knot|sign|clip|joint|flag|dot>"
 _NUMBER = "<number|number|number|total number|count|exact number|no.>"
 
 COUNT = [
@@ -44,6 +45,13 @@ COUNT = [
     f"Do {{all}} {_BOTH}<, and if so|? If so,|, and> <how many times|at how many points|how often>?",
     f"<Given|If I draw|With|For|If you plot|Suppose we take> {{all}}, how many <{_POINTS} <are there|result>|times do they {_BOTH}>?",
     f"<I put a pin|Mark a dot|We need a joint|There is a gate> wherever {{all}} {_BOTH}. How many<| is that| are there| do I need>?",
+    f"<Each|Every> <place|point|spot> where {{all}} {_BOTH} <needs|gets> a {_MARK}. How many <are needed|will there be|such points are there>?",
+    f"How many {_MARK}s <are needed|do we need|should I buy>, <one for each|with one at every> <crossing|intersection|point where {{all}} {_BOTH}>?",
+    f"How many {_PLACES} are there<| in all> where <{{all}} {_BOTH}|any two of them {_BOTH}|one line {_MEETS} another>?",
+    f"<Does|Will> {{0}} {_MEET} {{1}}<, and if so|? If it does,|, and> <how many times|at how many points>?",
+    "How many times <is {0} <cut|crossed|met|intersected> by|does {0} <enter or leave|go in or out of|go over the edge of>> {1}?",
+    f"<I need|I want|It asks for|Looking for|Output:|Wanted:|The task is to get> the <{_NUMBER} of {_POINTS}|total <crossing|intersection> count><.| for {{all}}.>",
+    "<{all} have how many points in common|How many points, if any, are <on both outlines|shared by {all}>>?",
 ]
 
 _MEASURE = (

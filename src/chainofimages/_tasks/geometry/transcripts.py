@@ -75,18 +75,14 @@ def _in_words(data: Path | None, seed: int) -> Iterator[Example]:
 
     for number, usual in enumerate(COURSES["geometry"].examples(data, seed)):
         rng, place = random.Random(f"wordings {seed} {number}"), usual.place
-        if (kind := rng.random()) < 0.22:
+        if rng.random() < 0.15:
             example = usual
-        elif kind < 0.38:
-            example = Example(wordings.other(rng), DECLINED, place)
         else:
             question, shapes, counts = wordings.ordinary(rng)
             example = Example(question, terse(shapes, counts), place, tuple(map(str, counts)))
-        # Whether to decline is the hardest choice, and the cheapest to teach by itself.
-        drawn = (wordings.ordinary(rng) for _ in range(2))
-        openings = [(text, shapes[0].element().split()[0]) for text, shapes, _ in drawn]
-        openings += [(wordings.other(rng), DECLINED) for _ in range(2)]
-        yield example._replace(openings=openings)
+        # Only a reply's first tokens say whether it declines, so those are taught by themselves.
+        declined = [(wordings.other(rng), DECLINED)] if rng.random() < 0.3 else []
+        yield example._replace(openings=declined)
 
 
 @lru_cache(maxsize=256)
