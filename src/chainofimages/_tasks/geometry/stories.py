@@ -65,7 +65,7 @@ OPENINGS = [
     f"{_WHO} <is designing|is laying out|wants to check|sketched|needs help with> a {_PROJECT}.",
     f"<I'm|We are|{_WHO} is> <building|drawing|fixing|marking up> a {_PROJECT} <for 3 friends|on a 12 by 12 grid|from 2019|by Friday|at a scale of 1:50>.",
     "<Two|Three> <wires|paths|fences|plots|zones|sticks|stencils|tracks> <are laid out|lie on the floor|were measured|overlap a bit>.",
-    "<need help w/ #12,|7.|(a)|Problem 14 (5 points).|Issue 382:|Level 3 -|Page 41, no. 6:|Unit test:>",
+    "<need help w/ #12,|7.|(a)|Problem 14 (5 points).|Bug report:|Level 3 -|Page 41, no. 6:|Unit test:>",
     "<Hi!|Hey,|Hello.|Quick question:|Quick one.|OK so|Please help.|Sanity check:|Puzzle:>",
     "<Exercise|Problem|Question|Task|Test case|Q> <1|2|3|4|7|12|15|3b|4.2><.|:|)>",
     "I'm <stuck on|checking|working on|helping my son with> <my homework|a worksheet|a proof|this>.",
