@@ -121,12 +121,12 @@ def test_a_frozen_readers_features_are_cached(models, tmp_path):
     assert (tmp_path / "encoder.safetensors").exists()
 
 
-def test_ordinary_wordings_go_on_from_a_checkpoint_and_teach_openings_too(models, tmp_path):
+def test_ordinary_wordings_go_on_from_a_checkpoint_and_teach_declining_too(models, tmp_path):
     small = {"validation": 1, "alignment": 5, "accumulation": 1, "epochs": 1}
     train("geometry", tmp_path / "first", base_model=models / "llama", size=64, examples=2, **small)
     train("geometry-words", tmp_path / "second", start=tmp_path / "first", examples=8, **small)
     with safe_open(tmp_path / "second" / "training" / "state.safetensors", "pt") as file:
-        assert json.loads(file.metadata()["header"])["step"] > 8
+        assert json.loads(file.metadata()["header"])["step"] == 8 + 3
 
 
 def test_generated_wordings_leave_no_choice_unmade():

@@ -17,7 +17,7 @@ class Example(NamedTuple):
     repeats: Sequence[int] = ()  # with `memory`, how often each turn is taught in an epoch
     # More turns to teach, each a cue, a picture's caption and the text, if nothing need be drawn.
     drills: Sequence[tuple[str, str, str]] = ()
-    openings: Sequence[tuple[str, str]] = ()  # more questions, each with how its reply begins
+    declined: Sequence[str] = ()  # more questions, which the model learns to decline
 
 
 @dataclass(frozen=True, kw_only=True)

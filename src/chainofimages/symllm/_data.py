@@ -13,7 +13,7 @@ from torch.utils.data import DataLoader
 from tqdm import tqdm
 
 from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._tasks.course import Example
+from chainofimages._tasks.course import DECLINED, Example
 from chainofimages.symllm import _turns
 from chainofimages.symllm._examples import drawings
 from chainofimages.symllm._model import PICTURE, Batch, Model
@@ -57,9 +57,9 @@ class Data:
                 given = model.prompt(cue) + [PICTURE] * model.encoder.tokens
                 written = [*model.spelled(text), model.tokenizer.eos_token_id]
                 self.taught.append(Row(number, (given, written), range(0), (caption,)))
-            for question, text in examples[number].openings:
+            for question in examples[number].declined:
                 self.taught.append(
-                    Row(number, (model.prompt(question), model.tokens(text)), range(0))
+                    Row(number, (model.prompt(question), model.tokens(DECLINED)), range(0))
                 )
 
     def _rows(self, number: int) -> Iterator[Row]:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._svg.scan import MARKER
-from chainofimages._tasks.course import DECLINED, Course, Example
+from chainofimages._tasks.course import Course, Example
 from chainofimages._tasks.geometry.parse import parse
 from chainofimages._tasks.geometry.shapes import STYLE, Shape
 
@@ -80,9 +80,7 @@ def _in_words(data: Path | None, seed: int) -> Iterator[Example]:
         else:
             question, shapes, counts = wordings.ordinary(rng)
             example = Example(question, terse(shapes, counts), place, tuple(map(str, counts)))
-        # Only a reply's first tokens say whether it declines, so those are taught by themselves.
-        declined = [(wordings.other(rng), DECLINED)] if rng.random() < 0.3 else []
-        yield example._replace(openings=declined)
+        yield example._replace(declined=[wordings.other(rng)] if rng.random() < 0.3 else [])
 
 
 @lru_cache(maxsize=256)
