@@ -4,11 +4,13 @@ import random
 from dataclasses import replace
 from itertools import count, islice
 
-from chainofimages._tasks.chess import artwork, lichess, moves, notation, positions, transcripts
-from chainofimages._tasks.geometry import parse, questions
+from chainofimages._tasks.chess import artwork, moves, notation, transcripts
+from chainofimages._tasks.chess.training import lichess, positions
+from chainofimages._tasks.geometry import parse
+from chainofimages._tasks.geometry.training import questions
 from chainofimages._tasks.geometry.transcripts import terse
 from chainofimages.evaluation import Question, Task, load_task, similarity
-from chainofimages.evaluation._coieval import NO_MATE, score_mate
+from chainofimages.evaluation._questions.coieval import NO_MATE, score_mate
 from chainofimages.rasterizers import Resvg
 
 LEVELS = [2, 3, 4, 5, 6]

@@ -18,7 +18,8 @@ from timing import seconds
 
 from chainofimages import ChainOfImages, DrawingError, Figure, Sketchpad
 from chainofimages._svg.scan import MARKER
-from chainofimages._tasks.geometry import questions, shapes
+from chainofimages._tasks.geometry import shapes
+from chainofimages._tasks.geometry.training import questions
 from chainofimages.drawers import DataDrawer
 from chainofimages.evaluation import similarity
 from chainofimages.languages import Graphviz, TextGrid

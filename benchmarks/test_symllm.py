@@ -8,7 +8,8 @@ import sets
 from timing import seconds
 
 from chainofimages import ChainOfImages
-from chainofimages._tasks.chess import positions, transcripts
+from chainofimages._tasks.chess import transcripts
+from chainofimages._tasks.chess.training import positions
 from chainofimages.drawers import SyMLLM
 from chainofimages.evaluation import load_questions, load_task
 

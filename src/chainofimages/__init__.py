@@ -2,10 +2,17 @@
 
 from chainofimages._core.chain import Chain
 from chainofimages._core.errors import ChainOfImagesError, DrawingError, LimitError, ServiceError
-from chainofimages._core.figures import Figure, Language, Table
-from chainofimages._core.protocols import VLM, Imaginer, Rasterizer, SymbolicDrawer
-from chainofimages._core.types import Canvas, CloseUp, Edit, Message, Reply, Scene, Step, Usage
-from chainofimages._run.system import ChainOfImages
+from chainofimages._core.values import CloseUp, Edit, Message, Reply, Scene, Step, Table, Usage
+from chainofimages._loop.system import ChainOfImages
+from chainofimages._protocols import (
+    VLM,
+    Canvas,
+    Figure,
+    Imaginer,
+    Language,
+    Rasterizer,
+    SymbolicDrawer,
+)
 from chainofimages._sketchpad.pad import Sketchpad
 
 __all__ = [

@@ -15,13 +15,21 @@ from PIL import Image, ImageChops
 
 from chainofimages._core.chain import Chain
 from chainofimages._core.errors import ChainOfImagesError, DrawingError
-from chainofimages._core.figures import Figure, Language
 from chainofimages._core.images import is_blank
-from chainofimages._core.protocols import Imaginer, Rasterizer, SymbolicDrawer, VLMLike
-from chainofimages._core.types import Canvas, Item, Message, Reply
-from chainofimages._run.system import ChainOfImages
+from chainofimages._core.values import Message, Reply
+from chainofimages._loop.system import ChainOfImages
+from chainofimages._protocols import (
+    Canvas,
+    Figure,
+    Imaginer,
+    Item,
+    Language,
+    Rasterizer,
+    SymbolicDrawer,
+    VLMLike,
+)
+from chainofimages._runtime.backends import ask, require_method
 from chainofimages._sketchpad.pad import Sketchpad
-from chainofimages._util.backends import ask, require_method
 from chainofimages.rasterizers._drawing import clean
 
 __all__ = [

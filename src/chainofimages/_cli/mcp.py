@@ -5,7 +5,7 @@ import asyncio
 from contextlib import suppress
 
 from chainofimages._cli.system import LANGUAGES, configure_pictures, pictures
-from chainofimages._util.extras import MissingExtraError
+from chainofimages._runtime.extras import MissingExtraError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

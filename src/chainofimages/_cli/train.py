@@ -7,7 +7,7 @@ from typing import Any
 
 from chainofimages import symllm
 from chainofimages._tasks import BUNDLES
-from chainofimages.symllm._recipe import RECIPES
+from chainofimages.symllm._training.recipe import RECIPES
 
 _READERS = {f"{bundle.name}-reader": bundle for bundle in BUNDLES}
 
@@ -58,5 +58,5 @@ def _train_reader(options: argparse.Namespace) -> None:
     minutes = 5 if options.minutes is None else options.minutes
     if options.set or options.no_images or minutes <= 0:
         raise ValueError("A reader takes --minutes above 0, and neither --set nor --no-images.")
-    training = _READERS[options.recipe].load("training", "train", "cairo")
+    training = _READERS[options.recipe].load("training.reader", "train", "cairo")
     training.train(options.out, minutes, options.data, options.start)

@@ -13,7 +13,7 @@ from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.html import render
 from chainofimages._core.messages import Format, convert, reader_message
 from chainofimages._core.stored import StrPath, atomic_write
-from chainofimages._core.types import Step, Usage
+from chainofimages._core.values import Step, Usage
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -13,7 +13,7 @@ class ChainOfImagesError(Exception):
 
     partial: Chain | None = None
     """The chain up to the failure, or `None` if the error did not come from a run."""
-    _mishap = False  # nothing in the question or in the model's answer caused it
+    retryable = False  # nothing in the question or in the model's answer caused it
 
 
 class DrawingError(ChainOfImagesError):
@@ -29,15 +29,15 @@ class ServiceError(ChainOfImagesError):
 
     status: int | None = None
     """The HTTP status of a refusal."""
-    _mishap = True
+    retryable = True
 
 
 _Error = TypeVar("_Error", bound=ChainOfImagesError)
 
 
-def mishap(error: _Error) -> _Error:
+def retryable(error: _Error) -> _Error:
     """Mark a failure that may not happen again, so that a resumed evaluation retries it."""
-    error._mishap = True
+    error.retryable = True
     return error
 
 

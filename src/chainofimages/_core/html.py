@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any
 
 from chainofimages._core.encoding import encode
-from chainofimages._core.types import CloseUp, Step
+from chainofimages._core.values import CloseUp, Step
 
 _LONGEST_SIDE = 2048
 

@@ -6,7 +6,7 @@ from typing import Any, Literal, get_args
 from PIL.Image import Image
 
 from chainofimages._core.encoding import Encoded, encode, padded
-from chainofimages._core.types import Message, Step
+from chainofimages._core.values import Message, Step
 
 Format = Literal["openai", "anthropic", "transformers"]
 Encoder = Callable[[Image], Encoded]

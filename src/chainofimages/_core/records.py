@@ -10,7 +10,7 @@ from PIL import Image
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.images import on_white, opened, to_png
 from chainofimages._core.stored import check_stamp, stamp
-from chainofimages._core.types import CloseUp, Step, Usage
+from chainofimages._core.values import CloseUp, Step, Usage
 
 VERSION = 2
 MALFORMED = (ValueError, KeyError, TypeError, AttributeError, RuntimeError, OSError, OverflowError)

@@ -1,8 +1,9 @@
 """What every stored format shares: an atomic write, and a stamp with its version."""
 
+import json
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
@@ -45,4 +46,18 @@ def check_stamp(data: object, kind: str, version: int, path: StrPath) -> None:
         raise ChainOfImagesError(
             f"{path} comes from a newer version of chainofimages ({kind} format "
             f"{data['version']}; this one reads up to {version}). Upgrade to open it."
+        )
+
+
+def check_settings(stored: Mapping[str, Any], wanted: Mapping[str, Any], path: StrPath) -> None:
+    """Refuse to resume the run in `path` with settings other than those it began with."""
+    changes = [
+        f"{name} was {stored.get(name)!r} and is now {value!r}"
+        for name, value in json.loads(json.dumps(wanted)).items()
+        if stored.get(name) != value
+    ]
+    if changes:
+        raise ChainOfImagesError(
+            f"Cannot resume {path} with other settings: {'; '.join(changes)}. "
+            "Restore them, or write to another place."
         )

@@ -19,9 +19,8 @@ from torch.optim import Optimizer
 from tqdm import tqdm
 
 from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._core.stored import atomic_write, check_stamp, stamp
+from chainofimages._core.stored import atomic_write, check_settings, check_stamp, stamp
 from chainofimages._learning.muon import Muon
-from chainofimages._util.files import check_settings
 
 VERSION = 1
 

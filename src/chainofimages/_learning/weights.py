@@ -8,7 +8,7 @@ from safetensors.torch import save
 
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.stored import StrPath, atomic_write, stamp
-from chainofimages._learning.runtime import VERSION, read_weights
+from chainofimages._learning.inference import VERSION, read_weights
 
 Network = TypeVar("Network", bound=torch.nn.Module)
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from PIL.Image import Image
 
 from chainofimages._core.messages import caption
-from chainofimages._core.types import Step
+from chainofimages._core.values import Step
 
 OVERLAY = (
     'To box, number or connect things on an attached image, start an SVG with <image href="'

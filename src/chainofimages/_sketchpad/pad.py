@@ -11,19 +11,18 @@ from typing import Any
 from PIL.Image import Image
 
 from chainofimages._core.errors import ChainOfImagesError, DrawingError, LimitError, excerpt
-from chainofimages._core.figures import Figure, Language, Table
 from chainofimages._core.images import ImageLike, is_blank, on_white
-from chainofimages._core.protocols import Imaginer, Rasterizer
-from chainofimages._core.types import CloseUp, Edit, Fault, Scene, Step
+from chainofimages._core.values import CloseUp, Edit, Fault, Scene, Step, Table
+from chainofimages._inputs.tables import as_tables
+from chainofimages._protocols import Figure, Imaginer, Language, Rasterizer
+from chainofimages._runtime import scope, telemetry
+from chainofimages._runtime.backends import blaming
 from chainofimages._sketchpad import photos, results
 from chainofimages._sketchpad.settings import DEFAULT, Settings
 from chainofimages._sketchpad.tools import Tool, definitions, item_of
 from chainofimages._svg.edits import edited
 from chainofimages._svg.limits import MIN_CLOSE_UP
 from chainofimages._svg.scan import Picture, only_picture
-from chainofimages._util import scope, telemetry
-from chainofimages._util.backends import blaming
-from chainofimages._util.tables import as_tables
 from chainofimages.rasterizers._drawing import prepared
 
 _BLANK = Fault("The picture is blank: nothing visible was drawn.")

@@ -10,9 +10,9 @@ from pathlib import Path
 from PIL.Image import Image
 
 from chainofimages._core.encoding import encode, resized
-from chainofimages._core.errors import ChainOfImagesError, mishap
+from chainofimages._core.errors import ChainOfImagesError, retryable
 from chainofimages._core.images import ImageLike, opened_file
-from chainofimages._core.types import CloseUp
+from chainofimages._core.values import CloseUp
 from chainofimages.rasterizers._drawing import Drawing
 
 _LARGEST_CLOSE_UP = 1536  # pixels, about the most that hosted models look at
@@ -35,7 +35,7 @@ def load(given: ImageLike, admit: Callable[[Image], Image]) -> Image:
             return admit(image)
     except (OSError, ValueError, SyntaxError) as error:
         reason = getattr(error, "strerror", None) or error
-        raise mishap(ChainOfImagesError(f"Cannot open {name}: {reason}.")) from error
+        raise retryable(ChainOfImagesError(f"Cannot open {name}: {reason}.")) from error
 
 
 def cut(image: Image, region: CloseUp, size: int) -> Image:

@@ -7,7 +7,7 @@ from PIL.Image import Image
 
 from chainofimages._core.encoding import encode
 from chainofimages._core.messages import image_part
-from chainofimages._core.types import Step
+from chainofimages._core.values import Step
 from chainofimages._sketchpad import guide
 from chainofimages._sketchpad.tools import Tool
 

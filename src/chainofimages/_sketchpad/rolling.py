@@ -7,11 +7,11 @@ from typing import Any
 from chainofimages._core.encoding import fitted
 from chainofimages._core.errors import ChainOfImagesError, excerpt
 from chainofimages._core.stored import StrPath
-from chainofimages._core.types import Step
+from chainofimages._core.values import Step
+from chainofimages._inputs.tables import as_table, in_words
 from chainofimages._sketchpad import guide, photos
 from chainofimages._sketchpad.pad import Sketchpad
 from chainofimages._sketchpad.results import Result
-from chainofimages._util.tables import as_table, in_words
 
 _KEPT_PICTURES, _KEPT_FILES = 32, 4
 _PREVIEW = 1536

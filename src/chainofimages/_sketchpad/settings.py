@@ -4,10 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from chainofimages._core.figures import Language
-from chainofimages._core.protocols import Imaginer, Rasterizer
+from chainofimages._protocols import Imaginer, Language, Rasterizer
+from chainofimages._runtime.backends import require_method
 from chainofimages._svg.limits import MAX_CHARS, check_size
-from chainofimages._util.backends import require_method
 from chainofimages.rasterizers import Resvg
 
 

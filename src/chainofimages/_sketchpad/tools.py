@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 from PIL.Image import Image
 
 from chainofimages._core.errors import DrawingError, excerpt
-from chainofimages._core.figures import Figure, Language, Table
-from chainofimages._core.types import CloseUp, Edit
+from chainofimages._core.values import CloseUp, Edit, Table
+from chainofimages._inputs.tables import in_words
+from chainofimages._protocols import Figure, Language
 from chainofimages._sketchpad import guide
-from chainofimages._util.tables import in_words
 
 _SIDES = ("left", "top", "right", "bottom")
 _PICTURE = "The number of an earlier picture. By default, the latest whole drawing."

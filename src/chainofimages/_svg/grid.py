@@ -2,8 +2,7 @@
 
 from xml.etree.ElementTree import Element, SubElement
 
-from chainofimages._svg.values import Box, spell
-from chainofimages._util.numbers import ticks
+from chainofimages._svg.values import Box, spell, ticks
 
 _LINES = 10  # at most, along the longer side
 

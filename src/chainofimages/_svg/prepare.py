@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 from chainofimages._core.errors import DrawingError
-from chainofimages._core.types import CloseUp, Fault
+from chainofimages._core.values import CloseUp, Fault
 from chainofimages._svg import values
 from chainofimages._svg.css import inline_styles
 from chainofimages._svg.grid import draw_grid

@@ -120,3 +120,10 @@ def transform(text: str) -> Any:
             case _:
                 raise ValueError(text)
     return matrix
+
+
+def ticks(low: float, high: float, side: float, most: int) -> list[float]:
+    """Round numbers between `low` and `high`, of which at most `most` fit into `side`."""
+    power = 10.0 ** math.floor(math.log10(side / most))
+    step = next(power * n for n in (1, 2, 2.5, 5, 10, 20) if power * n >= side / most)
+    return [index * step for index in range(math.floor(low / step) + 1, math.ceil(high / step))]

@@ -5,7 +5,7 @@
 | `drawer.py` with `Drawer` | `from_pretrained(NAME)` |
 | `symllm/`, a checkpoint | `from_pretrained("symllm-NAME")` |
 | `training.py` with `train` | `chainofimages train NAME-reader` |
-| `transcripts.py` with `COURSES`, `encoder.py` with `Encoder` | A recipe's `task` and `encoder` |
+| `transcripts.py` with `TRANSCRIPT_TASKS`, `encoder.py` with `Encoder` | A recipe's `task` and `encoder` |
 | `recipes/*.toml` | `chainofimages train RECIPE` |
 """
 
@@ -14,8 +14,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from chainofimages._tasks.course import Course
-from chainofimages._util.extras import needs
+from chainofimages._runtime.extras import needs
+from chainofimages._tasks.transcripts import TranscriptTask
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ BUNDLES = (
 )
 
 DRAWERS = {bundle.name: bundle for bundle in BUNDLES}
-COURSES = {name: bundle for bundle in BUNDLES for name in (bundle.name, *bundle.variants)}
+TRANSCRIPT_TASKS = {name: bundle for bundle in BUNDLES for name in (bundle.name, *bundle.variants)}
 
 
 def checkpoints() -> dict[str, Path]:
@@ -52,6 +52,6 @@ def recipes() -> dict[str, Path]:
     return {path.stem: path for b in BUNDLES for path in sorted(b.folder.glob("recipes/*.toml"))}
 
 
-def course_of(task: str) -> Course:
-    course: Course = COURSES[task].load("transcripts").COURSES[task]
+def transcript_task(task: str) -> TranscriptTask:
+    course: TranscriptTask = TRANSCRIPT_TASKS[task].load("transcripts").TRANSCRIPT_TASKS[task]
     return course

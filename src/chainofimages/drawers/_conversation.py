@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from PIL.Image import Image
 
-from chainofimages._core.protocols import VLMLike
-from chainofimages._core.types import Canvas, Message, Reply
-from chainofimages._util import scope
-from chainofimages._util.backends import ask
+from chainofimages._core.values import Message, Reply
+from chainofimages._protocols import Canvas, VLMLike
+from chainofimages._runtime import scope
+from chainofimages._runtime.backends import ask
 
 _LETTERS, _PIXELS, _MOST_FOR_AN_IMAGE = 4, 750, 1600  # to a token, where a VLM reports no usage
 

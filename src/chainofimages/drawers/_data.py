@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import partial
 
 from chainofimages._core.errors import ChainOfImagesError, DrawingError
-from chainofimages._core.figures import Table
-from chainofimages._core.types import Canvas, Item, Reply
-from chainofimages._util.tables import in_words
+from chainofimages._core.values import Reply, Table
+from chainofimages._inputs.tables import in_words
+from chainofimages._protocols import Canvas, Item
 from chainofimages.drawers._finders import graphs
 from chainofimages.drawers._finders.charts import charts
 from chainofimages.drawers._finders.everything import find_all

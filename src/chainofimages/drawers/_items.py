@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from chainofimages._core.figures import Figure
-from chainofimages._core.types import CloseUp, Edit, Reply
+from chainofimages._core.values import CloseUp, Edit, Reply
+from chainofimages._protocols import Figure
 from chainofimages._svg.scan import Picture
 from chainofimages.drawers._conversation import Conversation
 

@@ -7,16 +7,16 @@ from typing import Literal
 
 from PIL.Image import Image
 
+from chainofimages._core.answers import final_answer, is_marked, split_thoughts
 from chainofimages._core.errors import DrawingError
 from chainofimages._core.messages import question_parts, reader_message
-from chainofimages._core.protocols import VLMLike
-from chainofimages._core.types import Canvas, Edit, Fault, Item, Reply, Scene
+from chainofimages._core.values import Edit, Fault, Reply, Scene
+from chainofimages._inputs.tables import in_words
+from chainofimages._protocols import Canvas, Item, VLMLike
+from chainofimages._runtime.backends import as_vlm
+from chainofimages._runtime.identity import changed
 from chainofimages._sketchpad import guide
 from chainofimages._svg.scan import MARKER_PATTERN
-from chainofimages._util.answers import final_answer, is_marked, split_thoughts
-from chainofimages._util.backends import as_vlm
-from chainofimages._util.reprs import changed
-from chainofimages._util.tables import in_words
 from chainofimages.drawers import _turns
 from chainofimages.drawers._conversation import Conversation
 from chainofimages.drawers._items import Conclusion, Request

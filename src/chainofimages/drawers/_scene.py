@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from chainofimages._core.types import Canvas, Scene
+from chainofimages._core.values import Scene
+from chainofimages._protocols import Canvas
 
 # Sentences, with quoted speech kept whole: a question that someone in the scene asks belongs to it.
 _SENTENCE = re.compile(r"""(?:"[^"\n]*+"|“[^“”\n]*+”|[.!?](?!\s|$)|[^.!?\n])++[.!?]?""")

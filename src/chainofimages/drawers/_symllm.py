@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from chainofimages._core.stored import StrPath
-from chainofimages._core.types import Canvas, Reply
-from chainofimages._util.extras import needs
-from chainofimages._util.reprs import with_more
+from chainofimages._core.values import Reply
+from chainofimages._protocols import Canvas
+from chainofimages._runtime.extras import needs
+from chainofimages._runtime.identity import with_more
 
 _MAX_NEW_TOKENS = 4096
 
@@ -55,7 +56,7 @@ class SyMLLM:
             encoder: For a checkpoint that was trained with an encoder of your own, its class.
         """
         with needs("local"):
-            from chainofimages._util.devices import choose
+            from chainofimages._learning.devices import choose
             from chainofimages.symllm import _checkpoint, _decoding
         folder = _checkpoint.locate(name)
         model = _checkpoint.load(folder, *choose(device, dtype), encoder)

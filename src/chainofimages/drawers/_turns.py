@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from chainofimages._core.figures import Figure, Language
-from chainofimages._core.types import CloseUp, Edit
+from chainofimages._core.answers import is_marked, label_in, split_thoughts
+from chainofimages._core.values import CloseUp, Edit
+from chainofimages._protocols import Figure, Language
 from chainofimages._svg.names import SHAPES
 from chainofimages._svg.scan import Picture, Scanner
-from chainofimages._util.answers import is_marked, label_in, split_thoughts
 from chainofimages.drawers._items import Request
 
 _FRACTION = r"(?:[a-z]\w{0,9}+ ?[=:] ?)?(-?(?:\d++\.?\d*+|\.\d++))(%?)"

@@ -1,12 +1,12 @@
 """Find out whether pictures help, on CoIEval or on your own questions. Needs the `eval` extra."""
 
-from chainofimages.evaluation._coieval import TASKS, load_task
-from chainofimages.evaluation._formats import load_questions
 from chainofimages.evaluation._gate import gate_share
+from chainofimages.evaluation._questions.coieval import TASKS, load_task
+from chainofimages.evaluation._questions.formats import load_questions
 from chainofimages.evaluation._report import Report
 from chainofimages.evaluation._runner import evaluate
-from chainofimages.evaluation._similarity import similarity
-from chainofimages.evaluation._statistics import Estimate
+from chainofimages.evaluation._scoring.similarity import similarity
+from chainofimages.evaluation._scoring.statistics import Estimate
 from chainofimages.evaluation._task import Question, Task
 
 __all__ = [

@@ -10,11 +10,11 @@ from PIL import Image
 
 from chainofimages._core.chain import Chain
 from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._core.protocols import VLMLike
-from chainofimages._core.types import Canvas, Message, Reply, Usage
-from chainofimages._run.system import ChainOfImages
-from chainofimages._util.backends import as_vlm, reply_of
-from chainofimages._util.scope import Scope
+from chainofimages._core.values import Message, Reply, Usage
+from chainofimages._loop.system import ChainOfImages
+from chainofimages._protocols import Canvas, VLMLike
+from chainofimages._runtime.backends import as_vlm, reply_of
+from chainofimages._runtime.scope import Scope
 from chainofimages.drawers import PromptedDrawer
 from chainofimages.evaluation._task import FORMAT, Question
 
@@ -135,7 +135,7 @@ class Worker:
             right = bool(self.scorer(question, chain))
         except ChainOfImagesError as failure:
             chain, error = chain or failure.partial, str(failure)
-            retry = failure._mishap
+            retry = failure.retryable
         usage = chain.usage if chain else Usage()
         row = {
             "number": item.number,

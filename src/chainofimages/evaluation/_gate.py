@@ -5,12 +5,11 @@ from collections.abc import Iterator
 from tqdm import tqdm
 
 from chainofimages._core.errors import ChainOfImagesError, excerpt
-from chainofimages._core.protocols import VLMLike
-from chainofimages._core.types import Canvas
+from chainofimages._protocols import Canvas, VLMLike
+from chainofimages._runtime.threads import merged
 from chainofimages._sketchpad.pad import Sketchpad
-from chainofimages._util.threads import merged
 from chainofimages.drawers._prompted import PromptedDrawer, ask_one_word
-from chainofimages.evaluation._statistics import Estimate, proportion, require_statistics
+from chainofimages.evaluation._scoring.statistics import Estimate, proportion, require_statistics
 from chainofimages.evaluation._task import Question, Task, sampled
 
 

@@ -8,9 +8,9 @@ from collections.abc import Generator, Iterator, Sequence
 from typing import Any
 
 from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._util.extras import needs
+from chainofimages._runtime.extras import needs
 from chainofimages.evaluation._arms import Item, Outcome, Worker
-from chainofimages.evaluation._attachments import self_contained
+from chainofimages.evaluation._questions.attachments import self_contained
 
 _RESTARTS = 3  # for each worker, and for each job
 

@@ -15,7 +15,7 @@ from chainofimages._core.stored import StrPath, atomic_write
 from chainofimages.evaluation._arms import ARMS
 from chainofimages.evaluation._paper import PAPER
 from chainofimages.evaluation._results import COLUMNS, read_header, read_rows
-from chainofimages.evaluation._statistics import Estimate, paired_difference, proportion
+from chainofimages.evaluation._scoring.statistics import Estimate, paired_difference, proportion
 
 _RIGHT, _WRONG = 1, 2
 _COSTS = ("pictures", "tokens", "input_tokens", "calls", "seconds")

@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._core.stored import atomic_write, check_stamp, stamp
-from chainofimages._util.files import check_settings
-from chainofimages._util.reprs import as_in_format_1
+from chainofimages._core.stored import atomic_write, check_settings, check_stamp, stamp
+from chainofimages._runtime.identity import as_in_format_1
 
 VERSION = 2
 FILE = "results.jsonl"

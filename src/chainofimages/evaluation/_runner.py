@@ -12,17 +12,17 @@ from tqdm import tqdm
 
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.stored import StrPath
-from chainofimages._run.system import ChainOfImages
-from chainofimages._util.extras import needs
-from chainofimages._util.reprs import describe, hides_settings
-from chainofimages._util.threads import merged
+from chainofimages._loop.system import ChainOfImages
+from chainofimages._runtime.extras import needs
+from chainofimages._runtime.identity import describe, hides_settings
+from chainofimages._runtime.threads import merged
 from chainofimages.evaluation._arms import ARMS, Item, Outcome, Worker, text_only
-from chainofimages.evaluation._attachments import fingerprint
-from chainofimages.evaluation._coieval import ModelJudge
+from chainofimages.evaluation._questions.attachments import fingerprint
+from chainofimages.evaluation._questions.coieval import ModelJudge
 from chainofimages.evaluation._ray import on_ray
 from chainofimages.evaluation._report import Report
 from chainofimages.evaluation._results import FILE, open_run, read_rows
-from chainofimages.evaluation._statistics import require_statistics
+from chainofimages.evaluation._scoring.statistics import require_statistics
 from chainofimages.evaluation._task import Question, Task, sampled
 
 KEPT_CHAINS = 10  # failures of each arm whose pictures are saved

@@ -9,8 +9,8 @@ from typing import Any
 
 from chainofimages._core.chain import Chain
 from chainofimages._core.images import ImageLike
-from chainofimages._core.protocols import SymbolicDrawer
-from chainofimages.evaluation._scorers import is_right, without_explanation
+from chainofimages._protocols import SymbolicDrawer
+from chainofimages.evaluation._scoring.scorers import is_right, without_explanation
 
 FORMAT = 'End your reply with "Answer: ...".'
 

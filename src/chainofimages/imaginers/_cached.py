@@ -4,10 +4,10 @@ from PIL.Image import Image
 
 from chainofimages._core.chain import Chain
 from chainofimages._core.images import on_white
-from chainofimages._core.protocols import Imaginer
 from chainofimages._core.stored import StrPath
-from chainofimages._util.backends import require_method
-from chainofimages._util.cache import Cache
+from chainofimages._protocols import Imaginer
+from chainofimages._runtime.backends import require_method
+from chainofimages._runtime.cache import Cache
 
 
 class CachedImaginer:

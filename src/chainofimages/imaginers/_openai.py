@@ -9,8 +9,8 @@ from PIL import Image
 
 from chainofimages._core.errors import ChainOfImagesError, ServiceError
 from chainofimages._core.images import on_white, opened
-from chainofimages._util.http import RefusalError, openai_service, reading
-from chainofimages._util.reprs import spelled, with_more
+from chainofimages._runtime.http import RefusalError, openai_service, reading
+from chainofimages._runtime.identity import spelled, with_more
 
 _CURRENT = "gpt-image-2.6-flare"
 _REFUSALS = ("content_policy_violation", "moderation_blocked", "contentFilter")

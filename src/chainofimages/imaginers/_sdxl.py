@@ -7,9 +7,9 @@ from typing import Any
 
 from PIL.Image import Image
 
-from chainofimages._core.errors import ChainOfImagesError, mishap
-from chainofimages._util.extras import needs
-from chainofimages._util.reprs import spelled, with_more
+from chainofimages._core.errors import ChainOfImagesError, retryable
+from chainofimages._runtime.extras import needs
+from chainofimages._runtime.identity import spelled, with_more
 
 _BASE = "stabilityai/stable-diffusion-xl-base-1.0"
 _HAVE_FP16_FILES = (_BASE, "stabilityai/sdxl-turbo")
@@ -96,7 +96,7 @@ class SDXL:
             import torch
             from diffusers import StableDiffusionXLPipeline
 
-            from chainofimages._util.devices import choose
+            from chainofimages._learning.devices import choose
         device, _ = choose(self._device, None, half=True)
         _, dtype = choose(device, self._dtype or ("float32" if device.type == "cpu" else "float16"))
         variant = "fp16" if dtype == torch.float16 and self._name in _HAVE_FP16_FILES else None
@@ -109,7 +109,7 @@ class SDXL:
                 add_watermarker=False,
             )
         except (OSError, ValueError) as error:
-            raise mishap(ChainOfImagesError(f"Cannot load {self._name}: {error}")) from error
+            raise retryable(ChainOfImagesError(f"Cannot load {self._name}: {error}")) from error
         pipeline.set_progress_bar_config(disable=True)
         return pipeline.to(device)
 

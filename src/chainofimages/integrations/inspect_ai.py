@@ -10,10 +10,10 @@ from chainofimages._core.encoding import encode
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.images import ImageLike, on_white
 from chainofimages._core.messages import reader_message
-from chainofimages._core.types import Message, Reply
-from chainofimages._run.system import ChainOfImages
+from chainofimages._core.values import Message, Reply
+from chainofimages._loop.system import ChainOfImages
+from chainofimages._runtime.extras import needs
 from chainofimages._sketchpad import photos
-from chainofimages._util.extras import needs
 from chainofimages.vlms._replies import finished
 
 with needs("inspect"):

@@ -8,10 +8,10 @@ from typing import Any
 from chainofimages._core.encoding import encode
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.stored import StrPath
+from chainofimages._runtime.extras import needs
 from chainofimages._sketchpad.results import Result
 from chainofimages._sketchpad.rolling import RollingPad
 from chainofimages._sketchpad.tools import Tool
-from chainofimages._util.extras import needs
 
 with needs("mcp"):
     from mcp import types

@@ -9,11 +9,11 @@ from PIL.Image import Image
 
 from chainofimages._core.encoding import encode
 from chainofimages._core.errors import ServiceError
-from chainofimages._core.types import Message, Reply
+from chainofimages._core.values import Message, Reply
+from chainofimages._runtime import scope
+from chainofimages._runtime.extras import needs
+from chainofimages._runtime.identity import spelled
 from chainofimages._sketchpad.pad import Sketchpad
-from chainofimages._util import scope
-from chainofimages._util.extras import needs
-from chainofimages._util.reprs import spelled
 from chainofimages.vlms._replies import finished
 
 with needs("pydantic-ai"):

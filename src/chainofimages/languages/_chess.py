@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from chainofimages._core.errors import DrawingError
-from chainofimages._core.figures import Table
+from chainofimages._core.values import Table
 from chainofimages.languages._shared import in_worker, require
 
 

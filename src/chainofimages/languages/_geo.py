@@ -8,9 +8,8 @@ from itertools import cycle
 from typing import Any
 
 from chainofimages._core.errors import DrawingError, excerpt
-from chainofimages._core.figures import Table
-from chainofimages._svg.values import Box
-from chainofimages._util.numbers import ticks
+from chainofimages._core.values import Table
+from chainofimages._svg.values import Box, ticks
 from chainofimages.languages._geo_text import geometries_in
 from chainofimages.languages._shared import COLOURS, SIDE, in_worker, require
 

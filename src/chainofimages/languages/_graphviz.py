@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any
 
 from chainofimages._core.errors import DrawingError
-from chainofimages._core.figures import Table
+from chainofimages._core.values import Table
 from chainofimages.languages._shared import in_worker, require
 
 _START = re.compile(

@@ -9,9 +9,9 @@ from itertools import pairwise
 from typing import Any
 
 from chainofimages._core.errors import DrawingError, excerpt
-from chainofimages._core.figures import Table
-from chainofimages._util.formulas import Formula
-from chainofimages._util.numbers import plain
+from chainofimages._core.values import Table
+from chainofimages._inputs.formulas import Formula
+from chainofimages._inputs.numbers import plain
 from chainofimages.languages._shared import COLOURS, in_worker, require
 from chainofimages.languages._vega import chart
 

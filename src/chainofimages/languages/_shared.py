@@ -4,9 +4,9 @@ from collections.abc import Callable
 from importlib.util import find_spec
 
 from chainofimages._core.errors import DrawingError
+from chainofimages._runtime import workers
+from chainofimages._runtime.extras import needs
 from chainofimages._svg.limits import MAX_CHARS
-from chainofimages._util import workers
-from chainofimages._util.extras import needs
 
 SIDE = 448  # Each is laid out for the default size, with letters of at least 12 px.
 COLOURS = ("#1f63c6", "#e8590c", "#2b8a3e", "#c2255c", "#7048e8", "#0c8599", "#8d6e00", "#495057")

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from chainofimages._core.errors import DrawingError
-from chainofimages._core.figures import Table
+from chainofimages._core.values import Table
 from chainofimages.languages._shared import in_worker
 
 Style = Literal["auto", "glyphs", "lines", "ink"]

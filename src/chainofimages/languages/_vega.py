@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from chainofimages._core.errors import DrawingError
-from chainofimages._core.figures import Table
+from chainofimages._core.values import Table
 from chainofimages.languages._shared import COLOURS, SIDE, in_worker, require
 from chainofimages.languages._vega_data import bind
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from chainofimages._core.errors import DrawingError, excerpt
-from chainofimages._core.figures import Table
-from chainofimages._util.tables import kind, length
+from chainofimages._core.values import Table
+from chainofimages._inputs.tables import kind, length
 from chainofimages.languages._vega_dates import with_dates
 
 _BUCKETS = 600  # along a thinned line; each keeps its lowest and its highest row

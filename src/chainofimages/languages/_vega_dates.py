@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from chainofimages._util.cells import ISO_DATE
+from chainofimages._inputs.cells import ISO_DATE
 
 _COMPARED = re.compile(
     rf"""(datum(?:\.\w++|\[["'][^"']++["']\]))\s*+([<>]=?|[=!]==?)\s*+["']({ISO_DATE.pattern})["']"""

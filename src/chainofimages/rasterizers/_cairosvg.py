@@ -10,9 +10,9 @@ from typing import Any
 from PIL import Image
 
 from chainofimages._core.errors import DrawingError
+from chainofimages._runtime.extras import MissingExtraError, needs
+from chainofimages._runtime.identity import changed
 from chainofimages._svg.limits import SECONDS
-from chainofimages._util.extras import MissingExtraError, needs
-from chainofimages._util.reprs import changed
 from chainofimages.rasterizers import _fonts, _worker
 from chainofimages.rasterizers._for_cairo import for_cairo
 

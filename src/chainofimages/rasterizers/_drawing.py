@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 
 from chainofimages._core.errors import DrawingError
-from chainofimages._core.types import CloseUp
+from chainofimages._core.values import CloseUp
+from chainofimages._runtime import workers
 from chainofimages._svg.limits import MAX_CHARS, SECONDS, check_size
 from chainofimages._svg.scan import only_picture
-from chainofimages._util import workers
 
 Sizes = Mapping[int, tuple[int, int]]
 

@@ -8,8 +8,8 @@ from PIL import Image
 
 from chainofimages._core.errors import DrawingError
 from chainofimages._core.stored import StrPath
+from chainofimages._runtime.identity import changed
 from chainofimages._svg.limits import SECONDS
-from chainofimages._util.reprs import changed
 from chainofimages.rasterizers import _fonts, _worker
 
 _FONT_STARTS = (b"\0\1\0\0", b"OTTO", b"true", b"ttcf")

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from PIL import Image
 
-from chainofimages._util import workers
+from chainofimages._runtime import workers
 from chainofimages.rasterizers._drawing import clean
 
 Painter = Callable[..., tuple[Image.Image | bytes, list[str]]]

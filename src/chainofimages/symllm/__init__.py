@@ -6,7 +6,7 @@
 from typing import Any
 
 from chainofimages._core.stored import StrPath
-from chainofimages._util.extras import needs
+from chainofimages._runtime.extras import needs
 
 __all__ = ["train"]
 
@@ -18,10 +18,10 @@ def train(recipe: StrPath, out: StrPath, **overrides: Any) -> None:
         recipe: A TOML file, or `"geometry"`, `"chess"`, `"paper-geometry"` or `"paper-chess"`.
         overrides: Replace the recipe's keys. `images=False` trains the paper's text baseline.
     """
-    from chainofimages.symllm._recipe import load_recipe
+    from chainofimages.symllm._training.recipe import load_recipe
 
     settings = load_recipe(recipe, overrides)
     with needs("train"):
-        from chainofimages.symllm._training import run
+        from chainofimages.symllm._training.run import run
 
         run(settings, out)

@@ -17,13 +17,13 @@ from safetensors.torch import load_file
 
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.stored import StrPath, atomic_write, check_stamp, stamp
+from chainofimages._inputs.files import read_text
 from chainofimages._learning.weights import load_weights, save_tensors, save_weights
-from chainofimages._tasks import COURSES, DRAWERS, checkpoints
-from chainofimages._util.files import read_text
+from chainofimages._runtime.user_code import names_code
+from chainofimages._tasks import DRAWERS, TRANSCRIPT_TASKS, checkpoints
 from chainofimages.symllm._encoders import PretrainedEncoder
+from chainofimages.symllm._keys import typed
 from chainofimages.symllm._model import Config, Model
-from chainofimages.symllm._own import names_code
-from chainofimages.symllm._typed import typed
 
 VERSION = 2  # Version 1 has no `memory`, and always an adapter.
 CONFIG = "symllm.json"
@@ -78,7 +78,7 @@ def read_config(name: StrPath) -> Config:
         check_stamp(data, "symllm", VERSION, folder / CONFIG)
         del data["format"], data["version"]
         config = Config(**typed(Config, data, folder / CONFIG))
-        if config.task and config.task not in COURSES:
+        if config.task and config.task not in TRANSCRIPT_TASKS:
             raise ValueError(f"it is for an unknown task, {config.task!r}")
         return config
 

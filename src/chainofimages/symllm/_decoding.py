@@ -6,12 +6,13 @@ import torch
 from PIL import Image
 
 from chainofimages._core.errors import ChainOfImagesError, LimitError
-from chainofimages._core.types import Canvas, Declined, Reply, Usage
+from chainofimages._core.values import Declined, Reply, Usage
+from chainofimages._protocols import Canvas
 from chainofimages._svg.scan import MARKER_PATTERN
-from chainofimages._tasks import course_of
-from chainofimages._tasks.course import DECLINED
+from chainofimages._tasks import transcript_task
+from chainofimages._tasks.transcripts import DECLINED
 from chainofimages.drawers._items import Request
-from chainofimages.symllm import _turns
+from chainofimages.symllm import _memory
 from chainofimages.symllm._model import Model
 from chainofimages.symllm._packing import Cache, Packer
 
@@ -29,7 +30,7 @@ class Decoder:
             model.lm = model.lm.merge_and_unload()
         self.model, self.speculative, self.max_new_tokens = model, speculative, max_new_tokens
         self.packer = Packer(model.lm.get_base_model() if adapted else model.lm)
-        self.course = course_of(model.config.task) if model.config.task else None
+        self.course = transcript_task(model.config.task) if model.config.task else None
 
     @torch.inference_mode()
     def draw(self, canvas: Canvas) -> Iterator[str | Reply]:
@@ -58,8 +59,8 @@ class Decoder:
 
     def _by_turns(self, canvas: Canvas) -> Generator[str | Reply, None, str]:
         """A turn's context is its cue and the latest pictures. With no encoder, it is the text."""
-        config, sheet, written = self.model.config, _turns.Sheet(), list[str]()
-        cues = (self.course.cues if self.course else None) or _turns.lines
+        config, sheet, written = self.model.config, _memory.Sheet(), list[str]()
+        cues = (self.course.cues if self.course else None) or _memory.lines
         first, *later = cues(canvas.question)
         writer = _Writer(self, first)
         if config.prefix:

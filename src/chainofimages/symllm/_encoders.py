@@ -15,8 +15,8 @@ from transformers import AutoConfig, AutoModel
 from transformers.models.auto.image_processing_auto import AutoImageProcessor
 
 from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._tasks import COURSES, course_of
-from chainofimages.symllm._bases import SAFELY
+from chainofimages._tasks import TRANSCRIPT_TASKS, transcript_task
+from chainofimages.symllm._language_model import SAFELY
 
 _RANK = 16  # of an encoder's adapter, where the language model has none
 
@@ -68,6 +68,6 @@ def load_encoder(name: str, rank: int, own: Callable[[], Any] | None) -> Any:
                 f"{name} must make a torch module that has pixels(image), tokens and width."
             )
         return encoder
-    if name in COURSES:
-        return COURSES[name].load(course_of(name).encoder, "local").Encoder()
+    if name in TRANSCRIPT_TASKS:
+        return TRANSCRIPT_TASKS[name].load(transcript_task(name).encoder, "local").Encoder()
     return PretrainedEncoder(name, rank or _RANK)

@@ -12,10 +12,10 @@ from PIL.Image import Image
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
-from chainofimages._util.numbers import plain
-from chainofimages.symllm import _turns
-from chainofimages.symllm._bases import load_base
+from chainofimages._inputs.numbers import plain
+from chainofimages.symllm import _memory
 from chainofimages.symllm._encoders import load_encoder, with_lora
+from chainofimages.symllm._language_model import load_base
 
 PICTURE = -1  # in a sequence of token ids, a place for one of a picture's embeddings
 IGNORED = -100  # the label that transformers leaves out of the loss
@@ -84,7 +84,7 @@ class Model(nn.Module):
 
     def sequence(self, transcript: str) -> list[int]:
         """The ids that follow the prompt. No token spans a marker's end, where decoding stops."""
-        *marked, last = _turns.split(transcript.removeprefix(self.config.prefix))
+        *marked, last = _memory.split(transcript.removeprefix(self.config.prefix))
         picture = [PICTURE] * (self.encoder.tokens if self.encoder else 0)
         ids = [token for text in marked for token in self.tokens(text) + picture]
         return [*ids, *self.tokens(last), self.tokenizer.eos_token_id]

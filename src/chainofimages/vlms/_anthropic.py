@@ -6,9 +6,9 @@ from typing import Any
 
 import httpx
 
-from chainofimages._core.types import Message, Reply
-from chainofimages._util.http import Service, reading
-from chainofimages._util.reprs import spelled
+from chainofimages._core.values import Message, Reply
+from chainofimages._runtime.http import Service, reading
+from chainofimages._runtime.identity import spelled
 from chainofimages.vlms._limits import ANTHROPIC, check_max_images, fitted
 from chainofimages.vlms._replies import finished, text_of
 

@@ -7,11 +7,11 @@ from PIL.Image import Image
 
 from chainofimages._core.chain import Chain
 from chainofimages._core.images import on_white
-from chainofimages._core.protocols import VLMLike
 from chainofimages._core.stored import StrPath
-from chainofimages._core.types import Message, Reply
-from chainofimages._util.backends import as_vlm, reply_of
-from chainofimages._util.cache import Cache
+from chainofimages._core.values import Message, Reply
+from chainofimages._protocols import VLMLike
+from chainofimages._runtime.backends import as_vlm, reply_of
+from chainofimages._runtime.cache import Cache
 
 
 class CachedVLM:

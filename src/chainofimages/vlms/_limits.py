@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from chainofimages._core.encoding import encode
 from chainofimages._core.messages import Format, convert
-from chainofimages._core.types import Message
+from chainofimages._core.values import Message
 
 _MB = 10**6
 

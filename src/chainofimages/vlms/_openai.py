@@ -5,9 +5,9 @@ from typing import Any
 
 import httpx
 
-from chainofimages._core.types import Message, Reply
-from chainofimages._util.http import openai_service, reading
-from chainofimages._util.reprs import spelled, with_more
+from chainofimages._core.values import Message, Reply
+from chainofimages._runtime.http import openai_service, reading
+from chainofimages._runtime.identity import spelled, with_more
 from chainofimages.vlms._limits import BY_HOST, Limits, check_max_images, fitted
 from chainofimages.vlms._replies import finished, text_of
 

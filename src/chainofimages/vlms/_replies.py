@@ -3,8 +3,8 @@
 from typing import Any
 
 from chainofimages._core.errors import ChainOfImagesError, ServiceError, excerpt
-from chainofimages._core.types import Reply, Usage
-from chainofimages._util import telemetry
+from chainofimages._core.values import Reply, Usage
+from chainofimages._runtime import telemetry
 
 # Why a reply ended, in the words of any server.
 _TOO_LONG = ("length", "max_tokens", "model_length", "model_context_window_exceeded")

@@ -4,13 +4,13 @@ import threading
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from chainofimages._core.errors import ChainOfImagesError, mishap
+from chainofimages._core.errors import ChainOfImagesError, retryable
 from chainofimages._core.messages import convert
 from chainofimages._core.stored import StrPath
-from chainofimages._core.types import Message, Reply
-from chainofimages._util import scope
-from chainofimages._util.extras import needs
-from chainofimages._util.reprs import spelled, with_more
+from chainofimages._core.values import Message, Reply
+from chainofimages._runtime import scope
+from chainofimages._runtime.extras import needs
+from chainofimages._runtime.identity import spelled, with_more
 from chainofimages.vlms._limits import check_max_images, keep_images
 from chainofimages.vlms._replies import finished
 
@@ -96,7 +96,7 @@ class TransformersChat:
         with needs("local"):
             from transformers import AutoModelForImageTextToText, AutoProcessor
 
-            from chainofimages._util.devices import choose, in_four_bits
+            from chainofimages._learning.devices import choose, in_four_bits
         device, dtype = choose(self._device, self._dtype, half=True)
         placement = {"dtype": dtype, "device_map": self._device_map or {"": device}}
         placement |= in_four_bits(dtype) if self._quantize else {}
@@ -108,7 +108,7 @@ class TransformersChat:
                 self._name, trust_remote_code=False, **placement
             )
         except (OSError, ValueError, ImportError) as error:
-            raise mishap(ChainOfImagesError(f"Cannot load {self._name}: {error}")) from error
+            raise retryable(ChainOfImagesError(f"Cannot load {self._name}: {error}")) from error
         return processor, model
 
     def __getstate__(self) -> dict[str, Any]:

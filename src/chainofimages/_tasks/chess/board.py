@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import chess
 
-from chainofimages._core.types import Canvas
+from chainofimages._protocols import Canvas
 from chainofimages._tasks.chess.artwork import PREFIX
 from chainofimages._tasks.chess.notation import parse
 

@@ -8,14 +8,15 @@ import chess
 from PIL.Image import Image
 
 from chainofimages._core.stored import StrPath
-from chainofimages._core.types import Canvas, Declined, Reply
-from chainofimages._learning.runtime import Network
+from chainofimages._core.values import Declined, Reply
+from chainofimages._learning.inference import Network
+from chainofimages._protocols import Canvas
+from chainofimages._runtime.identity import with_more
 from chainofimages._svg.scan import MARKER
-from chainofimages._tasks.chess.asked import check_asked
 from chainofimages._tasks.chess.board import board_svg
+from chainofimages._tasks.chess.encoding import NO_MATE, as_pixels
 from chainofimages._tasks.chess.notation import parse
-from chainofimages._tasks.chess.seeing import NO_MATE, as_pixels
-from chainofimages._util.reprs import with_more
+from chainofimages._tasks.chess.question import check_asked
 
 WEIGHTS = Path(__file__).with_name("reader.safetensors")
 

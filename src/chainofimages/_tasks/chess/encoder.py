@@ -6,9 +6,9 @@ from torch import Tensor, nn
 
 from chainofimages._learning.weights import load_weights
 from chainofimages._tasks.chess.drawer import WEIGHTS
-from chainofimages._tasks.chess.mind import KINDS
+from chainofimages._tasks.chess.encoding import NO_MATE, as_pixels
+from chainofimages._tasks.chess.move_net import KINDS
 from chainofimages._tasks.chess.network import MateNet
-from chainofimages._tasks.chess.seeing import NO_MATE, as_pixels
 
 
 class Encoder(nn.Module):

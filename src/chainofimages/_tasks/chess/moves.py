@@ -11,11 +11,11 @@ import chess
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._svg.scan import MARKER
 from chainofimages._tasks.chess import artwork
-from chainofimages._tasks.chess.asked import check_asked
-from chainofimages._tasks.chess.games import mating_games
+from chainofimages._tasks.chess.encoding import NO_MATE
 from chainofimages._tasks.chess.notation import parse
-from chainofimages._tasks.chess.seeing import NO_MATE
-from chainofimages._tasks.course import DECLINED, Course, Example
+from chainofimages._tasks.chess.question import check_asked
+from chainofimages._tasks.chess.training.games import mating_games
+from chainofimages._tasks.transcripts import DECLINED, Example, TranscriptTask
 
 ASKED = "Mate in one?"
 _REMOVE = [f'<remove id="{name}"/>' for name in chess.SQUARE_NAMES]
@@ -96,7 +96,7 @@ def _examples(data: Path | None, seed: int) -> Iterator[Example]:
             captions.append(_caption(board))
         drills += [(ASKED, f"{rng.choice(captions)}{NO_MATE}", DECLINED)] * (rng.random() < 0.3)
         captions[-1] += _choice(board, mate)
-        transcript = COURSE.prefix + "".join(turns) + _answer(_cue(board, mate))
+        transcript = TASK.prefix + "".join(turns) + _answer(_cue(board, mate))
         repeats = [int(share + rng.random()) for share in (*often, max(_often(board, mate), 2))]
         yield Example(
             " ".join(cues), transcript, place, tuple(captions), [*cues, ASKED], repeats, drills
@@ -147,12 +147,12 @@ def _review(question: str, text: str) -> tuple[str, ...]:
     return () if board.is_checkmate() else (f"The model chose {answer[1]}, which is not mate.",)
 
 
-COURSE = Course(
+TASK = TranscriptTask(
     prefix=board_svg(chess.Board()),
     examples=_examples,
     cues=_cues,
     review=_review,
-    encoder="pieces",
+    encoder="piece_encoder",
     words=[
         *chess.SQUARE_NAMES,
         *_REMOVE,

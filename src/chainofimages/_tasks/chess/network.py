@@ -3,11 +3,11 @@
 import torch
 from torch import Tensor, nn
 
-from chainofimages._tasks.chess.mind import Mind, choose
-from chainofimages._tasks.chess.seeing import SQUARE
+from chainofimages._tasks.chess.encoding import SQUARE
+from chainofimages._tasks.chess.move_net import MoveNet, choose
 
 
-class Eyes(nn.Module):
+class SquareNet(nn.Module):
     """From pixels to logits: 13 contents and a highlight for each square, and White's turn."""
 
     def __init__(self) -> None:
@@ -35,8 +35,8 @@ class Eyes(nn.Module):
 class MateNet(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.eyes = Eyes()
-        self.mind = Mind()
+        self.eyes = SquareNet()
+        self.mind = MoveNet()
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Return the choices' probabilities, the squares as seen, and whether Black is to move."""

@@ -10,9 +10,9 @@ from chainofimages._svg.scan import MARKER
 from chainofimages._tasks.chess import moves
 from chainofimages._tasks.chess.artwork import PREFIX
 from chainofimages._tasks.chess.board import board_svg
-from chainofimages._tasks.chess.games import mating_games
 from chainofimages._tasks.chess.notation import parse
-from chainofimages._tasks.course import Course, Example
+from chainofimages._tasks.chess.training.games import mating_games
+from chainofimages._tasks.transcripts import Example, TranscriptTask
 
 INSTRUCTION = "In the following chess position, find a checkmate-in-one move."
 
@@ -46,7 +46,7 @@ def _review(question: str, text: str) -> tuple[str, ...]:
     )
 
 
-COURSES = {
-    "chess": Course(prefix=PREFIX, examples=_examples, draft=_draft, review=_review),
-    "chess-moves": moves.COURSE,
+TRANSCRIPT_TASKS = {
+    "chess": TranscriptTask(prefix=PREFIX, examples=_examples, draft=_draft, review=_review),
+    "chess-moves": moves.TASK,
 }

@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chainofimages._core.stored import StrPath
-from chainofimages._core.types import Canvas, CloseUp, Reply
+from chainofimages._core.values import CloseUp, Reply
+from chainofimages._protocols import Canvas
+from chainofimages._runtime.identity import with_more
 from chainofimages._svg.scan import MARKER
 from chainofimages._tasks.geometry.parse import read
 from chainofimages._tasks.geometry.reader import WEIGHTS, Reader, Spot
 from chainofimages._tasks.geometry.shapes import fit, header
-from chainofimages._util.reprs import with_more
 
 _SIDES = (1 / 7, 1 / 40, 1 / 240)  # of each successive close-up, as a share of the drawing's
 _TANGENT = 9  # cells; from the second close-up on, a crossing's outlines part sooner

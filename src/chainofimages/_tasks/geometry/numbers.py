@@ -3,8 +3,8 @@
 import re
 
 from chainofimages._core.errors import ChainOfImagesError, excerpt
+from chainofimages._inputs.numbers import NUMBER_WORDS
 from chainofimages._svg.values import Point
-from chainofimages._util.numbers import NUMBER_WORDS
 
 MAX_VALUE = 1e12
 

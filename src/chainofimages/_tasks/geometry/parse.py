@@ -10,11 +10,11 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from chainofimages._core.errors import ChainOfImagesError, excerpt
+from chainofimages._inputs.numbers import NUMBER_WORDS, plain
 from chainofimages._svg.values import Point
 from chainofimages._tasks.geometry import numbers, words
 from chainofimages._tasks.geometry.shapes import Shape
 from chainofimages._tasks.geometry.words import NOUNS, SIZES
-from chainofimages._util.numbers import NUMBER_WORDS, plain
 
 MAX_CHARS = 200_000
 

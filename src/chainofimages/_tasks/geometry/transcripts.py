@@ -10,9 +10,9 @@ from pathlib import Path
 
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._svg.scan import MARKER
-from chainofimages._tasks.course import Course, Example
 from chainofimages._tasks.geometry.parse import parse
 from chainofimages._tasks.geometry.shapes import STYLE, Shape
+from chainofimages._tasks.transcripts import Example, TranscriptTask
 
 PREFIX = f"<svg>{STYLE}"  # With no viewBox, each picture is fitted to what has been drawn.
 PAPER_PREFIX = (
@@ -53,7 +53,7 @@ def _examples(
     data: Path | None,
     seed: int,
 ) -> Iterator[Example]:
-    from chainofimages._tasks.geometry import questions
+    from chainofimages._tasks.geometry.training import questions
 
     if data is not None:
         raise ChainOfImagesError("The geometry tasks generate their examples, and take no data.")
@@ -71,9 +71,9 @@ def _examples(
 
 def _in_words(data: Path | None, seed: int) -> Iterator[Example]:
     """Ordinary wordings, questions to decline, and enough of the usual ones to keep them."""
-    from chainofimages._tasks.geometry import wordings
+    from chainofimages._tasks.geometry.training import wordings
 
-    for number, usual in enumerate(COURSES["geometry"].examples(data, seed)):
+    for number, usual in enumerate(TRANSCRIPT_TASKS["geometry"].examples(data, seed)):
         rng, place = random.Random(f"wordings {seed} {number}"), usual.place
         if rng.random() < 0.15:
             example = usual
@@ -122,8 +122,8 @@ def _outline(element: str) -> object:
     return frozenset(map(frozenset, pairwise(points + closed))) or element
 
 
-COURSES = {
-    "geometry": Course(
+TRANSCRIPT_TASKS = {
+    "geometry": TranscriptTask(
         prefix=PREFIX,
         # Long questions have the large sums, and are where a model loses its place.
         examples=partial(_examples, terse, 0.25, (2, 3, 4, 5, 5, 6, 6, 6, 6, 7)),
@@ -132,7 +132,7 @@ COURSES = {
         generated=True,
         captioned=True,
     ),
-    "geometry-words": Course(
+    "geometry-words": TranscriptTask(
         prefix=PREFIX,
         examples=_in_words,
         draft=_draft,
@@ -140,7 +140,7 @@ COURSES = {
         generated=True,
         captioned=True,
     ),
-    "geometry-paper": Course(
+    "geometry-paper": TranscriptTask(
         prefix=PAPER_PREFIX,
         examples=partial(_examples, paper, 0, range(2, 7)),
         generated=True,

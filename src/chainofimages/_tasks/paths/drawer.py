@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._core.types import Canvas
+from chainofimages._protocols import Canvas
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import groupby
 
-from chainofimages._core.figures import Figure
+from chainofimages._protocols import Figure
 from chainofimages.drawers._finders.found import CHOICE, TAKEN, Found, Plan, lines_of
 from chainofimages.languages import TextGrid
 

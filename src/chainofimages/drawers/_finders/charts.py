@@ -6,9 +6,10 @@ from itertools import pairwise
 from typing import Any
 
 from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._core.figures import Figure, Table
-from chainofimages._util.cells import number
-from chainofimages._util.tables import kind, length
+from chainofimages._core.values import Table
+from chainofimages._inputs.cells import number
+from chainofimages._inputs.tables import kind, length
+from chainofimages._protocols import Figure
 from chainofimages.drawers._finders.found import Plan
 from chainofimages.languages import VegaLite
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from chainofimages._core.errors import DrawingError
-from chainofimages._core.figures import Figure
-from chainofimages._util.formulas import FUNCTIONS, Formula
+from chainofimages._inputs.formulas import FUNCTIONS, Formula
+from chainofimages._protocols import Figure
 from chainofimages.drawers._finders.found import Found, Plan
 from chainofimages.languages import FunctionPlot
 from chainofimages.languages._plot import RANGE

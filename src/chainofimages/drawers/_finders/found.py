@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from chainofimages._core.figures import Figure
+from chainofimages._protocols import Figure
 
 Span = tuple[int, int]
 TAKEN = "\0"  # stands for text that is code, or that another finder has taken

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._core.figures import Figure, Table
+from chainofimages._core.values import Table
+from chainofimages._protocols import Figure
 from chainofimages.drawers._finders.found import Plan
 from chainofimages.languages import Graphviz
 

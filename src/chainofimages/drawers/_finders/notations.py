@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from chainofimages._core.errors import DrawingError
-from chainofimages._core.figures import Figure
+from chainofimages._protocols import Figure
 from chainofimages.drawers._finders.found import Found, Plan
 from chainofimages.languages import ChessBoard, GeoShapes
 from chainofimages.languages._geo_text import geometries_in

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._util.cells import read_column
+from chainofimages._inputs.cells import read_column
 from chainofimages.drawers._finders.charts import charts
 from chainofimages.drawers._finders.found import Found, Plan, is_ink, label_before
 

@@ -8,10 +8,10 @@ from contextlib import suppress
 from functools import partial
 from itertools import groupby
 
-from chainofimages._core.figures import Table
-from chainofimages._util.cells import number
-from chainofimages._util.delimited import table_of
-from chainofimages._util.tables import as_table
+from chainofimages._core.values import Table
+from chainofimages._inputs.cells import number
+from chainofimages._inputs.delimited import table_of
+from chainofimages._inputs.tables import as_table
 from chainofimages.drawers._finders import graphs
 from chainofimages.drawers._finders.charts import charts
 from chainofimages.drawers._finders.found import TAKEN, Found, Plan, is_ink, lines_of

@@ -1,0 +1,1 @@
+"""What users hand over: images, tables, files and numbers."""

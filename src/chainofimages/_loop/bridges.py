@@ -1,0 +1,59 @@
+"""Ways to consume a run's events: with pauses between them, and from an event loop."""
+
+import asyncio
+import contextvars
+import queue
+import threading
+import weakref
+from collections.abc import AsyncGenerator, Callable, Generator
+from concurrent.futures import Future
+from typing import Any
+
+from chainofimages._core.chain import Chain
+from chainofimages._core.values import Step
+from chainofimages._loop.driver import Run
+
+_CLOSE_SECONDS = 2  # how long a cancelled async call waits for a busy backend to hand over
+_GATES: weakref.WeakValueDictionary[int, asyncio.Lock] = weakref.WeakValueDictionary()
+
+
+def isolated(run: Run) -> Generator[Step | Chain, None, None]:
+    """The events, with the run's deadline and span kept from the caller's code between them."""
+    events, context = run.events(), contextvars.copy_context()
+    try:
+        while event := context.run(next, events, None):
+            yield event
+    finally:
+        context.run(events.close)
+
+
+async def on_a_thread(run: Run) -> AsyncGenerator[Step | Chain, None]:
+    loop = run.scope.loop = asyncio.get_running_loop()
+    events = run.events()
+    calls: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None] = queue.SimpleQueue()
+
+    def serve() -> None:
+        for call, future in iter(calls.get, None):
+            if future.set_running_or_notify_cancel():
+                try:
+                    future.set_result(call())
+                except BaseException as error:
+                    future.set_exception(error)
+
+    def submit(call: Callable[[], Any]) -> asyncio.Future[Any]:
+        calls.put((call, future := Future[Any]()))
+        return asyncio.wrap_future(future)
+
+    thread = threading.Thread(target=contextvars.copy_context().run, args=(serve,), daemon=True)
+    try:
+        # Starting a thread blocks for a moment. Hundreds in one turn of the loop would stall it.
+        async with _GATES.setdefault(id(loop), asyncio.Lock()):
+            thread.start()
+            await asyncio.sleep(0)
+        while event := await submit(lambda: next(events, None)):
+            yield event
+    finally:
+        run.scope.cancelled.set()
+        closed = submit(events.close)
+        calls.put(None)
+        await asyncio.wait([closed], timeout=_CLOSE_SECONDS if thread.ident else 0)

@@ -1,0 +1,80 @@
+"""An answer in the shape of the run's `answer_type`."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from chainofimages._core.answers import final_answer, split_thoughts
+from chainofimages._core.errors import ChainOfImagesError
+from chainofimages._runtime.extras import needs
+
+_MOST_STARTS = 50  # places in a reply where JSON is looked for
+
+
+class ShapeError(ChainOfImagesError):
+    """Its message is the reason, in words for the model."""
+
+
+class Shape:
+    def __init__(self, answer_type: Any) -> None:
+        with needs("typed"):
+            import pydantic
+
+        self._invalid = pydantic.ValidationError
+        try:
+            self._adapter: Any = pydantic.TypeAdapter(answer_type)
+            schema = json.dumps(self._adapter.json_schema(), ensure_ascii=False)
+        except pydantic.PydanticUserError as error:
+            raise TypeError(
+                f"answer_type must be a type that pydantic can validate: {error}"
+            ) from error
+        self.request = (
+            f'End your reply with "Answer: " and one JSON value that fits this schema: {schema}'
+        )
+
+    def read(self, reply: str) -> tuple[str, Any]:
+        """The answer's text, and its value."""
+        reasons = []
+        for text, source in _candidates(reply):
+            try:
+                return text, self._adapter.validate_json(source)
+            except self._invalid as error:
+                found = error.errors(include_url=False)[:10]
+                reasons.append("; ".join(": ".join([*map(str, e["loc"]), e["msg"]]) for e in found))
+        raise ShapeError(reasons[0] if reasons else "the reply is empty")
+
+
+def _candidates(reply: str) -> Iterator[tuple[str, str]]:
+    """Each reading, as text and as JSON: the answer, one JSON value amid prose, or plain words."""
+    if (answer := final_answer(reply)) is None:
+        return
+    said = split_thoughts(reply)[1]
+    for text in (answer, said):
+        if _values(text) == [text] or re.fullmatch(r'-?[\d.eE+-]+|true|false|null|"[^"]*"', text):
+            yield text, text
+    inner = [] if answer.startswith(("{", "[")) else _values(answer)
+    yield from ((text, text) for text in inner[:1] if len(inner) == 1 and _apart(text, answer))
+    if answer.startswith(("{", "[")):
+        yield next(
+            ((text, text) for text in _values(answer)[:1] if answer.startswith(text)),
+            (answer, answer),
+        )
+    yield answer, json.dumps(answer)
+
+
+def _apart(value: str, prose: str) -> bool:
+    """In the middle of a sentence, "[1]" is more likely a reference than the answer."""
+    return value[0] == "{" or bool(re.match(r"[`*. ]*(?:\n|$)", prose.partition(value)[2]))
+
+
+def _values(text: str) -> list[str]:
+    """The outermost JSON objects and lists in `text`."""
+    found, end = [], 0
+    for start in [match.start() for match in re.finditer(r"[{\[]", text)][:_MOST_STARTS]:
+        if start >= end:
+            with suppress(ValueError, RecursionError):
+                end = json.JSONDecoder().raw_decode(text, start)[1]
+                found.append(text[start:end])
+    return found

@@ -1,0 +1,37 @@
+"""Optional dependencies, and the command that installs them."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from chainofimages._core.errors import ChainOfImagesError
+
+
+class MissingExtraError(ChainOfImagesError, ImportError):
+    """A feature's packages are not installed."""
+
+    retryable = True
+
+
+@contextmanager
+def needs(*extras: str) -> Iterator[None]:
+    """Turn a failed import in the block into the command that installs `extras`."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise MissingExtraError(
+            f"{error.name} is not installed. This feature needs the extra "
+            f"[{','.join(extras)}]: pip install {' '.join(sorted(_packages(extras)))}"
+        ) from error
+
+
+def _packages(extras: tuple[str, ...]) -> set[str]:
+    """The command names the packages themselves, so it works however this one was installed."""
+    from importlib.metadata import PackageNotFoundError, requires
+
+    try:
+        lines = requires("chainofimages") or []
+    except PackageNotFoundError:  # as on a Ray node that was only sent the code
+        return {f'"/path/to/clone[{",".join(extras)}]"'}
+    wanted = re.compile(rf"extra == .({'|'.join(extras)}).$")
+    return {f'"{line.split(";")[0].strip()}"' for line in lines if wanted.search(line)}

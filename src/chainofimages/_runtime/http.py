@@ -1,0 +1,302 @@
+"""The one transport of every hosted backend: keys, retries, bounded reads and clear errors."""
+
+import json
+import os
+import random
+import re
+import ssl
+import time
+import weakref
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from email.utils import parsedate_to_datetime
+from functools import cache, partial
+from typing import Any
+
+import httpx
+
+from chainofimages._core.errors import ChainOfImagesError, ServiceError, excerpt
+from chainofimages._runtime import scope
+from chainofimages._runtime.secrets import Secrets, secrets_in
+from chainofimages._runtime.threads import abandonable
+
+MAX_BODY_BYTES = 64 * 2**20
+_MOST_REDIRECTS = 3
+_LONGEST_WAIT = 120  # seconds; a server that asks for more is not retried
+
+
+class RefusalError(ServiceError):
+    """A server's refusal, with the fields of its error object."""
+
+    code = param = ""
+
+
+class Service:
+    """A JSON API at `base_url`, whose query string (Azure's `api-version`) is kept."""
+
+    def __init__(
+        self,
+        base_url: str,
+        *,
+        key: str | None,
+        key_variable: str,
+        key_header: str,
+        headers: Mapping[str, str],
+        client: httpx.Client | None,
+        timeout: float,
+        max_retries: int,
+        extra: Mapping[str, Any],
+    ) -> None:
+        self._url = _parse(base_url)
+        self.address = str(self._url.copy_with(userinfo=b"", query=None)).rstrip("/")
+        self.host, self.api_version = self._url.host, self._url.params.get("api-version")
+        self._key = (os.environ.get(key_variable, "") if key is None else key).strip()
+        if not (self._key.isascii() and self._key.isprintable()):
+            raise ValueError("The API key holds a character that no key has; copy it again.")
+        if timeout <= 0 or max_retries < 0:
+            raise ValueError("timeout must be above 0, and max_retries at least 0.")
+        self._key_variable, self._timeout, self._max_retries = key_variable, timeout, max_retries
+        in_url = [
+            self._url.password,
+            *(v for k, v in self._url.params.multi_items() if k != "api-version"),
+        ]
+        self._secrets, self._url_has_secrets = (
+            Secrets([self._key, *in_url, *secrets_in(extra)]),
+            any(in_url),
+        )
+        self._headers = dict(headers)
+        if self._key:
+            self._headers[key_header] = (
+                f"Bearer {self._key}" if key_header == "authorization" else self._key
+            )
+        self._borrowed = client
+        self._clients: dict[int, httpx.Client] = {}  # by process, since a fork shares sockets
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_clients": {}}
+
+    @property
+    def _client(self) -> httpx.Client:
+        if (process := os.getpid()) not in self._clients:
+            if self._borrowed and self._clients:
+                raise ChainOfImagesError(
+                    "This process was forked from one that has used the same client, so replies "
+                    "could be mixed up. Make the client after the fork, or pass none."
+                )
+            if self._url_has_secrets:
+                self._secrets.out_of_logs()
+            if (client := self._borrowed) is None:
+                client = httpx.Client(limits=httpx.Limits(max_connections=None), verify=_trust())
+                weakref.finalize(self, _close, client, process)
+            self._clients.setdefault(process, client)
+        return self._clients[process]
+
+    def post(self, path: str, body: Mapping[str, Any]) -> dict[str, Any]:
+        url = self._url.copy_with(path=f"{self._url.path.rstrip('/')}/{path}")
+        headers = self._headers | {"content-type": "application/json"}
+        request = self._request("POST", str(url), content=json.dumps(body), headers=headers)
+        text = self._send(request, self.address).decode(errors="replace")
+        if not isinstance(data := _json(self._secrets.out_of_reply(text)), dict):
+            raise ServiceError(
+                f"{self.address} replied with something that is not a JSON object: "
+                f"{excerpt(self._secrets.out_of_error(text[:9000]), 120)}. Check base_url."
+            )
+        return data
+
+    def download(self, address: str) -> bytes:
+        """Fetch a URL that the server returned, with none of the client's credentials."""
+        try:
+            url = _parse(address)
+        except ValueError:
+            raise ChainOfImagesError(
+                "The server returned a picture URL that is not HTTP."
+            ) from None
+        if url.scheme != "https" and url.host != self._url.host:
+            raise ChainOfImagesError(
+                f"Refused to download from another host, {url.host}, without HTTPS."
+            )
+        request = self._request("GET", address)
+        request.url = type(request.url)(address)
+        request.headers.clear()
+        request.headers["host"] = url.netloc.decode()
+        return self._send(request, f"The picture's host {url.host}", auth=None)
+
+    def _request(self, method: str, url: str, **options: Any) -> httpx.Request:
+        most = min(self._timeout, max(scope.remaining(), 0) + 1)  # so an abandoned try ends too
+        timeout = (min(most, 10), most, most, most)
+        return self._client.build_request(method, url, timeout=timeout, **options)
+
+    def _send(self, request: httpx.Request, who: str, **options: Any) -> bytes:
+        """Retry as the official OpenAI client does."""
+        attempt = redirects = 0
+        while True:
+            wait = min(0.5 * 2 ** min(attempt, 4), 8) * random.uniform(0.75, 1)
+            last, attempt = attempt == self._max_retries, attempt + 1
+            try:
+                exchange = partial(self._exchange, request, who, options)
+                response, body = abandonable(exchange, self._timeout)
+            except Exception as error:
+                # By name, so that a client from httpx's fork httpx2 works too.
+                if not {"RequestError", "TimeoutError"} & {
+                    kind.__name__ for kind in type(error).mro()
+                }:
+                    raise
+                if last:
+                    reason = self._secrets.out_of_error(f"{type(error).__name__}: {error}")
+                    raise ServiceError(
+                        f"{who} gave no reply in {attempt} tries ({reason})."
+                    ) from error
+            else:
+                if (status := _status(response, body)) is None:
+                    return body
+                if redirects < _MOST_REDIRECTS and (moved := _moved(request, response)):
+                    request, redirects, attempt = moved, redirects + 1, attempt - 1
+                    continue
+                failure = self._failure(status, body.decode(errors="replace"), who)
+                asked = _retry_after(response.headers)
+                if (
+                    last
+                    or failure.code == "insufficient_quota"
+                    or asked > _LONGEST_WAIT
+                    or not _retryable(status, response.headers)
+                ):
+                    raise failure
+                wait = asked if asked > 0 else wait
+            scope.sleep(wait)
+
+    def _exchange(
+        self, request: httpx.Request, who: str, options: dict[str, Any]
+    ) -> tuple[httpx.Response, bytes]:
+        deadline, body = time.monotonic() + self._timeout, bytearray()
+        response = self._client.send(request, stream=True, follow_redirects=False, **options)
+        try:
+            for chunk in response.iter_bytes():
+                body += chunk
+                if len(body) > MAX_BODY_BYTES:
+                    raise ChainOfImagesError(f"{who} sent more than {MAX_BODY_BYTES // 2**20} MiB.")
+                if time.monotonic() > deadline:
+                    raise TimeoutError(f"the reply took more than {self._timeout} s")
+                scope.check()
+        finally:
+            response.close()
+        return response, bytes(body)
+
+    def _failure(self, status: int, text: str, who: str) -> RefusalError:
+        data = _json(text := self._secrets.out_of_error(text))
+        data = data[0] if isinstance(data, list) and data else data  # Gemini wraps it in a list
+        found = data.get("error") or data.get("detail") or data if isinstance(data, dict) else text
+        details = found if isinstance(found, dict) else {"message": found}
+        message = " ".join(str(details.get("message") or text).split())[:400]
+        if isinstance(more := details.get("metadata"), dict) and more.get("raw"):  # OpenRouter
+            message += f" ({' '.join(str(more['raw']).split())[:400]})"
+        code = str(details.get("code") or details.get("type") or "")[:60]
+        if "insufficient_quota" in (details.get("type"), code):
+            code, message = "insufficient_quota", f"the account's quota is exhausted. {message}"
+        elif who == self.address and (status == 401 or "API key not valid" in message):
+            # The server's own words are left out: they often quote part of the key.
+            problem = "was rejected" if self._key else "is missing"
+            message = f"the API key {problem}. Pass api_key, or set {self._key_variable}."
+        elif 300 <= status < 400:
+            message += " (Only a 307 or 308 within the same server is followed. Check base_url.)"
+        elif who == self.address and status == 404:
+            message += " (Check base_url and the model's name.)"
+        failure = RefusalError(f"{who} answered {f'{status} {code}'.strip()}: {message}")
+        failure.code, failure.param = code, str(details.get("param") or "")
+        failure.status = status
+        return failure
+
+
+def _close(client: httpx.Client, process: int) -> None:
+    if os.getpid() == process:
+        client.close()
+
+
+@cache
+def _trust() -> ssl.SSLContext:
+    """httpx's own certificates, and the system's, where a company keeps those of its proxy."""
+    context = httpx.create_ssl_context()
+    context.load_default_certs()
+    return context
+
+
+@contextmanager
+def reading(data: object, what: str) -> Iterator[None]:
+    """Turn a missing or mistyped field of a server's reply into an error that shows the reply."""
+    try:
+        yield
+    except (LookupError, TypeError, AttributeError, ValueError) as error:
+        shown = excerpt(json.dumps(data), 200)
+        raise ServiceError(f"The server's reply is empty, or is not {what}: {shown}") from error
+
+
+def openai_service(base_url: str | None, key: str | None, **options: Any) -> Service:
+    """Any server with OpenAI's API. Azure and Gemini have their own variable for the key."""
+    base_url = base_url or os.environ.get("OPENAI_BASE_URL") or "https://api.openai.com/v1"
+    url, variable, header = _parse(base_url), "OPENAI_API_KEY", "authorization"
+    if "/openai/deployments/" in url.path or url.host.endswith(".openai.azure.com"):
+        variable, header = "AZURE_OPENAI_API_KEY", "api-key"
+    elif url.host == "generativelanguage.googleapis.com":
+        variable = "GEMINI_API_KEY"
+    named = {"openai-organization": "OPENAI_ORG_ID", "openai-project": "OPENAI_PROJECT_ID"}
+    headers = {name: value for name, v in named.items() if (value := os.environ.get(v, "").strip())}
+    return Service(
+        base_url, key=key, key_variable=variable, key_header=header, headers=headers, **options
+    )
+
+
+def _parse(address: str) -> httpx.URL:
+    try:
+        url = httpx.URL(address)
+    except httpx.InvalidURL:
+        url = httpx.URL()
+    if url.scheme not in ("http", "https") or not url.host:
+        raise ValueError(
+            "base_url must start with http:// or https://, as in http://localhost:8000/v1."
+        )
+    return url
+
+
+def _json(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+
+
+def _status(response: httpx.Response, body: bytes) -> int | None:
+    """That of a failure, or `None`. Some gateways answer 200, and put the real one inside."""
+    if not response.is_success:
+        return response.status_code
+    data = _json(body.decode(errors="replace")) if b'"error"' in body else None
+    if not (error := isinstance(data, dict) and data.get("error")):
+        return None
+    code = str(error.get("code")) if isinstance(error, dict) else ""
+    return int(code) if re.fullmatch(r"[45]\d\d", code) else response.status_code
+
+
+def _moved(request: httpx.Request, response: httpx.Response) -> httpx.Request | None:
+    """The request to send instead, if that takes the key to no other host and keeps HTTPS."""
+    moved = response.next_request if response.status_code in (307, 308) else None
+    if moved is None or request.method != "POST" or moved.url.host != request.url.host:
+        return None
+    same = (moved.url.scheme, moved.url.port) == (request.url.scheme, request.url.port)
+    return moved if same or (moved.url.scheme, moved.url.port) == ("https", None) else None
+
+
+def _retryable(status: int, headers: httpx.Headers) -> bool:
+    if (told := headers.get("x-should-retry")) in ("true", "false"):
+        return bool(told == "true")
+    return status in (408, 409, 429) or status >= 500
+
+
+def _retry_after(headers: httpx.Headers) -> float:
+    """The seconds that the server asks for, or 0."""
+    for name, unit in (("retry-after-ms", 1000), ("retry-after", 1)):
+        try:
+            return float(headers[name]) / unit
+        except (KeyError, ValueError):
+            continue
+    try:
+        return parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time()
+    except (KeyError, ValueError):
+        return 0

@@ -1,0 +1,112 @@
+"""From the squares as seen to a move.
+
+The network is built round a board's geometry, such as lines of sight, and learns the rules.
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import logsigmoid, pad
+
+KINDS = 14  # empty; the mover's six pieces; the other side's six; a pawn that just stepped twice
+_THEIR_KING = 12
+
+# Of each move: it is legal; it checks; and the king cannot flee, the king cannot take the piece,
+# nothing else can take it, nothing can block.
+CONDITIONS = 6
+
+_RAYS, _LEAPS, _CHANNELS, _NEAR = 8, 4, 8, 12
+
+
+class _Layer(nn.Module):
+    """Each square hears from its lines of sight, from learned offsets, and from round the king."""
+
+    def __init__(self, width: int, hidden: int) -> None:
+        super().__init__()
+        self.norm = nn.LayerNorm(width)
+        self.send = nn.Linear(width, (_RAYS + _LEAPS) * _CHANNELS + _NEAR)
+        self.leaps = nn.Parameter(torch.randn(_LEAPS, 15 * 15) * 0.005)
+        self.near = nn.Linear(9 * _NEAR, hidden)
+        self.up = nn.Linear(width + (_RAYS + _LEAPS) * _CHANNELS, hidden, bias=False)
+        self.down = nn.Linear(hidden, width)
+
+    def forward(self, x: Tensor, rays: Tensor, ring: Tensor, offset: Tensor) -> Tensor:
+        own = self.norm(x)
+        along, across, near = (
+            self.send(own).relu().split([_RAYS * _CHANNELS, _LEAPS * _CHANNELS, _NEAR], 2)
+        )
+        along = torch.einsum("bhij,bjhc->bihc", rays, along.unflatten(2, (_RAYS, -1)))
+        leaps = 10 * self.leaps[:, offset]
+        across = torch.einsum("hij,bjhc->bihc", leaps, across.unflatten(2, (_LEAPS, -1)))
+        heard = torch.cat([own, along.flatten(2), across.flatten(2)], 2)
+        hidden = self.up(heard) + self.near((ring @ near).flatten(1))[:, None]
+        return x + self.down(hidden.relu())  # type: ignore[no-any-return]
+
+
+class MoveNet(nn.Module):
+    """From the squares' contents, seen from the mover's side, to each move's conditions."""
+
+    offset: Tensor
+    directions: Tensor
+    between: Tensor
+    around: Tensor
+
+    def __init__(self, width: int = 80, hidden: int = 160, layers: int = 6, rank: int = 24) -> None:
+        super().__init__()
+        for name, value in _geometry().items():
+            self.register_buffer(name, value, persistent=False)
+        self.kinds = nn.Parameter(torch.randn(KINDS, width))
+        self.places = nn.Parameter(torch.randn(64, width) * 0.1)
+        self.from_king = nn.Parameter(torch.randn(15 * 15, width) * 0.05)
+        self.layers = nn.ModuleList(_Layer(width, hidden) for _ in range(layers))
+        self.norm = nn.LayerNorm(width)
+        self.source, self.promoting, self.target = (
+            nn.Linear(width, CONDITIONS * rank) for _ in range(3)
+        )
+        self.steps = nn.Parameter(torch.zeros(KINDS, 15 * 15))
+        self.obstructed = nn.Parameter(torch.zeros(KINDS))
+
+    def forward(self, squares: Tensor) -> Tensor:
+        """Logits of shape (boards, CONDITIONS, NO_MATE)."""
+        king = squares[..., _THEIR_KING]
+        blockers = ((1 - squares[..., 0]) @ self.between).unflatten(1, (64, 64)).clamp(max=1)
+        rays = (1 - blockers)[:, None] * self.directions
+        ring = (king @ self.around).unflatten(1, (9, 64))
+        from_king = king @ (10 * self.from_king)[self.offset].flatten(1)
+        x = squares @ self.kinds + self.places + from_king.unflatten(1, (64, -1))
+        for layer in self.layers:
+            x = layer(x, rays, ring, self.offset)
+        x = self.norm(x)
+
+        ends = torch.cat([self.source(x), self.promoting(x[:, 48:56])], 1), self.target(x)
+        source, target = (end.unflatten(2, (CONDITIONS, -1)).transpose(1, 2) for end in ends)
+        logits = (source / source.shape[3] ** 0.5) @ target.transpose(2, 3)
+        reach = torch.einsum("bik,kij->bij", squares, self.steps[:, self.offset])
+        reach = 30 * (reach + blockers * (squares @ self.obstructed)[..., None]) - 5
+        logits[:, 0] += torch.cat([reach, reach[:, 48:56]], 1)
+        return logits.flatten(2).float()  # type: ignore[no-any-return]
+
+
+def choose(conditions: Tensor) -> Tensor:
+    """A logit for each choice: the odds that all of a move's conditions hold, against no mate."""
+    mate = logsigmoid(conditions).sum(1).clamp(max=-1e-5)
+    return pad(mate - (-_expm1(mate.clamp(min=-20))).log(), (0, 1))
+
+
+def _expm1(x: Tensor) -> Tensor:
+    """ONNX has no such operator, and this form is as exact near zero."""
+    return torch.tanh(x / 2) * (x.exp() + 1)
+
+
+def _geometry() -> dict[str, Tensor]:
+    place = torch.cartesian_prod(torch.arange(8), torch.arange(8))
+    step = place[:, None] - place
+    distance = step.abs().amax(2)
+    units = torch.cartesian_prod(torch.arange(-1, 2), torch.arange(-1, 2))[:, None, None]
+    directions = (step == units * distance[..., None]).all(3) & (distance > 0)
+    directions = directions[units.flatten(1).any(1)].float()
+    return {
+        "offset": (step[..., 0] + 7) * 15 + step[..., 1] + 7,
+        "directions": directions,
+        "between": torch.einsum("dik,dkj->kij", directions, directions).flatten(1),
+        "around": (step == units).all(3).transpose(0, 1).flatten(1).float(),
+    }

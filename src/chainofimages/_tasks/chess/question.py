@@ -1,0 +1,42 @@
+"""Whether the words round a game ask for its mate in one, or for something else."""
+
+import re
+
+from chainofimages._core.errors import ChainOfImagesError, excerpt
+from chainofimages._inputs.numbers import plain
+
+_NOT_PROSE = re.compile(
+    r'\{[^{}]*+\}|\[\s*+\w++\s++"[^"\n]*+"\s*+\]|(?<!\S)(?:\S*?(?:[a-h][1-8]|[O0]-[O0])\S*+|\d++\.++|[?!]++)'
+)
+_ASKS = re.compile(
+    r"\?|^\W*(?:please )?(?:who|whose|whom|what|which|how|why|where|when|is|are|was|were|does"
+    r"|did|can|"
+    r"could|has|have|should|list|name|count|give|tell|evaluate|describe|explain|find|show|convert|"
+    r"summari[sz]e|annotate|analy[sz]e|draw|print|write)\b"
+)
+_FOR_THE_MOVE = re.compile(
+    r"\b(?:check ?)?mat(?:e|es|ing)\b|\bm1\b|\b(?:best|winning|next|final|finishing|last) move\b"
+    r"(?! (?:was|played))"
+    r"|\b(?:win|wins|finish|finishes|end|ends)\b(?! material)|\bshould \w+ (?:play|do|move)\b"
+    r"|\b(?:white|black) to (?:play|move)\b|^\W*(?:can|could) you (?:please )?(?:help|solve"
+    r"|find it)"
+    r"|^\W*(?:what now|any ideas|find (?:it|the move))"
+)
+_SOMETHING_ELSE = re.compile(
+    r"\bin (?:[2-9]|\d\d|two|three|four|five)\b|\bhow many\b|\bwhy\b|\b(?:avoid|prevent|stop"
+    r"|defend)"
+    r"|\b(?:who|whose|whom)\b|\b(?:what|which) (?:was|square|piece|side|opening)\b|\bwas the\b"
+    r"|\b(?:is|was) (?:it|this|that|the \w+)(?: position)? (?:a |in )?(?:check ?)?mate\W*$"
+)
+
+
+def check_asked(question: str) -> None:
+    prose = _NOT_PROSE.sub("\n", plain(question))
+    for sentence in map(str.strip, re.findall(r"[^.?!\n]++\??", prose)):
+        text = sentence.lower()
+        asks = _ASKS.search(text) and re.search("[a-z]{2}", text)
+        longer = re.search(r"mate in (?:[2-9]|two|three|four|five)\b", text)
+        if longer or (asks and (_SOMETHING_ELSE.search(text) or not _FOR_THE_MOVE.search(text))):
+            raise ChainOfImagesError(
+                f"This task only finds a mate in one, and does not answer {excerpt(sentence)}."
+            )

@@ -1,0 +1,1 @@
+"""What only training needs: games, labelled positions, and the reader's training."""

@@ -1,0 +1,1 @@
+"""What only training needs: generated questions, their labels, and the reader's training."""

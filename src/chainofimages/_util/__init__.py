@@ -1,1 +1,0 @@
-"""What backends share: files, numbers, extras, HTTP, and the worker processes."""

@@ -1,0 +1,1 @@
+"""Reading questions from users' files, and from the paper's benchmarks."""

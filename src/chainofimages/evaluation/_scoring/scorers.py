@@ -1,0 +1,162 @@
+"""Compare an answer, as models give them, with the right one. Several candidates score nothing."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from fractions import Fraction
+
+from chainofimages._core.answers import RETRACTION, first_sentence
+from chainofimages._core.errors import ChainOfImagesError
+from chainofimages._inputs.cells import ISO_DATE, read_column
+from chainofimages._inputs.numbers import NUMBER_WORDS, plain
+from chainofimages.evaluation._scoring.values import same_value, undressed
+
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()  # noqa: SIM905
+_VALUES = NUMBER_WORDS | {word: 10 * tens for tens, word in enumerate(_TENS, 2)}
+_NUMBER = re.compile(
+    r"(?<![\w.])-?(?:\d{1,3}(?:,\d{3}){1,9}(?!\d)|\d{1,30}+|(?=\.\d))"
+    r"(?:\.\d{1,30}+)?(?:e[-+]?\d\d?)?(?:/[1-9]\d{0,9})?"
+    rf"|\b(?:({'|'.join(_TENS)})[- ](?=(?:{'|'.join(list(NUMBER_WORDS)[1:10])})\b))?"
+    rf"({'|'.join(_VALUES)})\b"
+)
+_LETTER = re.compile(
+    r"[(\[]([A-Z])[)\]]|\b(?i:option|choice) ([A-Z])\b"
+    r"|^([A-Z])(?=[.):,/]| *+$| (?:-|or|and|is|because|since) )"
+    r"|(?:\b(?:or|and|is)|[,/]) ?([A-Z])(?=[.),/]| *+$| or | and )",
+    re.MULTILINE,
+)
+_VERDICTS = ({"yes", "true"}, {"no", "false"})
+_HEDGE = re.compile(r"\b(?:or|not|neither|cannot)\b|n't\b")
+_QUOTED = re.compile(r'"([^"\n]++)"|(?<!\w)[\'‘]([^\'\n]++)\'(?!\w)')
+# Words and signs that make a number stand for another.
+_MODIFIER = re.compile(
+    r"\b(?:not|than|least|most|or more|or less|or fewer|[mb]illion|thousand|hundred|dozen|squared"
+    r"|half|halves|thirds?|quarters?|fourths?|fifths?|sqrt|pi)\b|[√π^<>≤≥]"
+)
+
+
+def normal(text: str) -> str:
+    text = re.sub(r"(?i)\b(?:negative|minus) ", "-", text)
+    text = re.sub(r"\\[dt]?frac\{(\d+)\}\{(\d+)\}", r"\1/\2", undressed(plain(text)))
+    return " ".join(
+        re.sub(r"[*_`$\"“”]", "", re.sub(r"(?<=[\d)])\*\*(?=[\d(])", "^", text)).casefold().split()
+    ).removesuffix(".")
+
+
+def numbers_in(text: str) -> list[Fraction]:
+    found: list[Fraction] = []
+    text, end = normal(text), -2
+    for match in _NUMBER.finditer(text):
+        if match[2]:
+            sign = -1 if text[: match.start()][-2:] in ("-", " -") else 1
+            found.append(Fraction(sign * (_VALUES.get(match[1], 0) + _VALUES[match[2]])))
+        elif match[0].strip("-"):
+            top, _, bottom = match[0].replace(",", "").partition("/")
+            value = Fraction(top) / int(bottom or 1)
+            if bottom and text[end : match.start()] == " " and found:  # as in 1 1/2
+                value = found[-1] + value if found[-1] >= 0 else found[-1] - value
+                found.pop()
+            found.append(value)
+        end = match.end()
+    return found
+
+
+def is_right(answer: str, answers: Sequence[str], choices: Sequence[str] = ()) -> bool:
+    if choices:
+        return _chosen(answer, choices) in answers
+    return any(_same(answer, expected) for expected in answers)
+
+
+def _same(answer: str, expected: str) -> bool:
+    if _bare(answer) == _bare(expected):
+        return True
+    if (moment := _moment(expected)) and moment == _moment(answer):
+        return True
+    if (equal := same_value(answer, expected)) is not None:
+        return equal
+    number = re.sub(r"^(-?\d+),(\d\d?)$", r"\1.\2", normal(expected).removesuffix("%"))
+    if _NUMBER.fullmatch(number):
+        return set(numbers_in(answer)) == set(numbers_in(number)) and not _MODIFIER.search(
+            normal(answer)
+        )
+    if any({_yes_or_no(answer), _bare(expected)} <= words for words in _VERDICTS):
+        return True
+    return _singled_out(answer) == _bare(expected)
+
+
+def _moment(text: str) -> str | None:
+    """A date or a time of day in one spelling, where it has only one reading."""
+    if re.fullmatch(r"\d\d?:\d\d(?::\d\d)?", text := text.strip()):
+        return text.removeprefix("0") if text[2] == ":" else text
+    with suppress(ChainOfImagesError):
+        (cell,) = read_column("", [text[:60]], ".") if len(re.findall(r"\w+", text)) > 2 else [None]
+        return cell if isinstance(cell, str) and ISO_DATE.fullmatch(cell) else None
+    return None
+
+
+def _singled_out(answer: str) -> str | None:
+    """What one sentence puts forward: the one thing that it quotes, or what follows its "is"."""
+    quoted = {_bare(a or b) for a, b in _QUOTED.findall(plain(answer))}
+    rest = normal(_QUOTED.sub("", plain(answer)))
+    if _HEDGE.search(rest) or first_sentence(answer) != answer.strip():
+        return None
+    if quoted:
+        return quoted.pop() if len(quoted) == 1 else None
+    stated = re.fullmatch(r".*\b(?:is|says|reads|spells|shows):? (.+)", rest)
+    return _bare(stated[1]) if stated else None
+
+
+def without_explanation(answer: str) -> str:
+    """The first sentence of a marked answer, if the rest is prose that offers no other."""
+    first = first_sentence(answer)
+    rest = answer.strip().removeprefix(first).lstrip(".!*\n ")
+    explains = re.match(r"\(?[A-Za-z][a-z']*+,?(?: \S++){2}", rest) and not RETRACTION.search(rest)
+    return first if explains else answer
+
+
+def _yes_or_no(answer: str) -> str:
+    """Such a word answers only where it opens the reply: "no picture" does not say no."""
+    match = re.match(r"(yes|no|true|false)(?:[,.!;:]| -|$)", normal(answer))
+    return match[1] if match else ""
+
+
+def _bare(text: str) -> str:
+    return re.sub(r"^(?:an?|the) ", "", normal(text).strip("'!"))
+
+
+def _chosen(answer: str, choices: Sequence[str]) -> str | None:
+    bare = re.sub(r"[*_`$]", "", plain(answer)).strip()
+    bare = bare.upper() if re.fullmatch(r"\(?[a-z][.)]?", bare) else bare
+    places = {ord("".join(groups)) - ord("A") for groups in _LETTER.findall(bare)}
+    named = {choices[place] for place in places if place < len(choices)}
+    exact = {choice for choice in choices if _bare(choice) in (_bare(answer), _yes_or_no(answer))}
+    if named and len(bare) <= 3:  # The prompt asks for a letter, even where choices are letters.
+        return named.pop() if len(named) == 1 else None
+    if len(exact) == 1:
+        return exact.pop()
+    if re.search(r"\bnot \(?[A-Z]\b", bare):
+        return None
+    lettered, rest = bool(named), re.split(r"\b(?:because|since)\b", normal(answer))[0]
+    # Longer choices are taken out first, so that "dark red" does not also name "red".
+    for choice in sorted(choices, key=len, reverse=True):
+        rest, hits = re.subn(rf"(?<![\w.-]){re.escape(normal(choice))}(?!\w|\.\d)", " ", rest)
+        same = _NUMBER.fullmatch(normal(choice)) and numbers_in(rest) == numbers_in(choice)
+        if (hits or same) and not _yes_or_no(choice):
+            named.add(choice)
+    return named.pop() if len(named) == 1 and (lettered or not _HEDGE.search(rest)) else None
+
+
+def contains(answer: str, reference: str) -> bool:
+    """Whether the answer has the reference's words, its article aside, and offers no other."""
+    rest, hits = re.subn(rf"(?<!\w){re.escape(_bare(reference))}(?!\w)", "", normal(answer))
+    parts = re.split(r"[,/;]", rest)
+    listed = len(parts) > 2 and all(len(part.split()) <= 3 for part in parts)
+    return hits > 0 and not listed and not re.search(r"\bor\b", rest)
+
+
+def same_shape(answer: str, expected: str) -> bool:
+    """Compare the shapes of matrices, written `(2,3)`, `[2, 3]` or `2 × 3`."""
+    listed = re.findall(r"\d++(?:\s*+(?:[,x×]|\\times)\s*+\d++)*+", answer)
+    return {tuple(re.findall(r"\d+", shape)) for shape in listed} == {
+        tuple(re.findall(r"\d+", expected))
+    }

@@ -1,0 +1,1 @@
+"""From a recipe to a checkpoint. Decoding imports none of this."""

@@ -1,0 +1,157 @@
+"""SyMLLM with the picture as its only memory, on a user's own task and on chess."""
+
+import json
+import pickle
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import paints
+import pytest
+import torch
+from helpers import RED, middle
+
+from chainofimages import ChainOfImages, ChainOfImagesError
+from chainofimages._tasks.chess import moves
+from chainofimages._tasks.chess import piece_encoder as pieces
+from chainofimages._tasks.chess.notation import parse
+from chainofimages.drawers import SyMLLM
+from chainofimages.rasterizers import Resvg
+from chainofimages.symllm import _memory, train
+from chainofimages.testing import BlankRasterizer
+
+OWN = {"layers": 2, "width": 64, "encoder": "paints.py:Eye", "memory": 1, "size": 8}
+SOURCE = {"generator": "paints.py:examples", "prefix": paints.START, "examples": 60}
+PACE = {"validation": 4, "batch_size": 16, "accumulation": 1, "learning_rate": 0.005}
+# Castling on both sides, a capture en passant, two knights for one square, and a promotion.
+RARE = "1. e4 Nf6 2. e5 d5 3. exd6 Nbd7 4. dxc7 e6 5. cxd8=Q+ Kxd8 6. Nf3 Be7 7. Be2 h6 8. O-O"
+
+
+def write(folder, keys, more=""):
+    shutil.copy(paints.__file__, folder)
+    text = "".join(f"{key} = {json.dumps(value)}\n" for key, value in keys.items())
+    (folder / "recipe.toml").write_text(text + more)
+    return folder / "recipe.toml"
+
+
+def load(folder):
+    return ChainOfImages(drawer=SyMLLM.from_pretrained(folder, encoder=paints.Eye), size=8)
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("paints")
+    train(write(folder, OWN | SOURCE | PACE | {"epochs": 16}), folder / "out")
+    return folder / "out"
+
+
+def test_the_picture_is_the_only_memory_and_a_long_question_costs_no_more_a_turn(trained):
+    system = pickle.loads(pickle.dumps(load(trained)))
+    short, long = (system.run("blue\ngreen\n" * n + "red\nLast?") for n in (1, 20))
+    assert (short.answer, long.answer, len(long.steps)) == ("red", "red", 42)
+    assert middle(long.steps[-1].image) == RED and 'fill="red"' in long.steps[-1].text
+    assert long.usage.input_tokens < 11 * short.usage.input_tokens
+    blind = replace(system, rasterizer=BlankRasterizer())
+    assert len({blind.run(f"{colour}\nLast?").answer for colour in paints.COLOURS}) == 1
+
+
+def test_a_declined_question_has_no_answer(trained):
+    chain = load(trained).run("Why?")
+    assert chain.answer is None and "declined" in chain.warnings[-1]
+
+
+def test_a_checkpoint_never_names_code_to_run(trained):
+    with pytest.raises(ChainOfImagesError, match="encoder="):
+        SyMLLM.from_pretrained(trained)
+    assert str(trained.parent) not in (trained / "symllm.json").read_text()
+
+
+def test_training_goes_on_from_a_checkpoint_with_a_mix(trained, tmp_path):
+    (tmp_path / "rows.jsonl").write_text(json.dumps(next(paints.examples(5))))
+    keys = PACE | {"start": str(trained), "encoder": "paints:Eye", "epochs": 0.1}
+    mix = "".join(
+        f"[[mix]]\nprefix = '{paints.START}'\n{lines}\n"
+        for lines in ('generator = "paints:examples"\nexamples = 9', 'data = "rows.jsonl"')
+    )
+    train(write(tmp_path, keys, mix), tmp_path / "out", learning_rate=1e-5)
+    assert load(tmp_path / "out").run("red\nblue\nLast?").answer == "blue"
+    with pytest.raises(ChainOfImagesError, match="has lora_rank = 0"):
+        train(tmp_path / "recipe.toml", tmp_path / "other", lora_rank=4)
+
+
+def test_a_new_model_resumes_exactly(tmp_path, monkeypatch):
+    from chainofimages._learning import fit
+
+    recipe, save = (
+        write(tmp_path, OWN | SOURCE | PACE | {"epochs": 0.5, "checkpoint_every": 2}),
+        fit._save,
+    )
+    train(recipe, tmp_path / "whole")
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(fit, "_save", lambda *given: (save(*given), 1 / 0))
+        train(recipe, tmp_path / "broken")
+    train(recipe, tmp_path / "broken")
+    weights = Path("base/model.safetensors")
+    assert (tmp_path / "whole" / weights).read_bytes() == (
+        tmp_path / "broken" / weights
+    ).read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"generator": "paints.py:nothing"}, "Cannot find"),
+        ({"encoder": "builtins:dict"}, "pixels"),
+        ({"examples": 0}, "examples is missing"),
+        ({"base_model": "gpt2"}, "layers makes a new model"),
+        ({"mix": [{"task": "geometry"}]}, "each entry has its own"),
+        ({"generator": "", "prefix": "", "task": "geometry"}, "geometry needs memory of 0"),
+    ],
+)
+def test_a_bad_recipe_says_what_is_needed(tmp_path, change, message):
+    with pytest.raises(ChainOfImagesError, match=message):
+        train(write(tmp_path, OWN | SOURCE | PACE), tmp_path / "out", **change)
+
+
+def test_the_chess_course_draws_each_board_and_describes_what_the_encoder_sees(tmp_path):
+    (tmp_path / "games.pgn").write_text(f"{RARE} Ne8 9. d4 Nc7 10. Ne5 Re8 11. Nxf7# 1-0")
+    (example,) = moves.TASK.examples(tmp_path / "games.pgn", 0)
+    sheet, encoder = _memory.Sheet(), pieces.Encoder()
+    sheet.write(moves.TASK.prefix)
+    *_, last = map(
+        sheet.write, _memory.split(example.transcript.removeprefix(moves.TASK.prefix))[:-1]
+    )
+    drawn, exact = (
+        Resvg().rasterize(svg, size=224)
+        for svg in (last.xml, moves.board_svg(parse(" ".join(example.cues[:-1]))))
+    )
+    assert drawn.tobytes() == exact.tobytes() and example.cues[4:6] == ["exd6", "Nbd7"]
+    seen = encoder(encoder.pixels(drawn)[None])
+    torch.testing.assert_close(seen, encoder.described(example.captions[-1:]), atol=0.05, rtol=0)
+    written = example.transcript.removeprefix(moves.TASK.prefix)
+    assert moves.TASK.review(example.question, written) == ()
+    wrong = written.replace('<remove id="d5"/>', "")
+    assert "differs" in moves.TASK.review(example.question, wrong)[0]
+
+
+def test_the_bundled_chess_model_moves_the_pieces_that_it_sees():
+    system = ChainOfImages.from_pretrained("symllm-chess")
+    chain = system.run(
+        "1. e4 e5 2. Nf3 Nc6 3. Bc4 d6 4. Nc3 Bg4 5. O-O h6 6. Nxe5 Bxd1 7. Bxf7+ Ke7"
+    )
+    assert (chain.answer, len(chain.steps), chain.warnings) == ("Nd5#", 15, ())
+    blind = replace(system, rasterizer=BlankRasterizer()).run("1. f3 e5 2. g4")
+    assert blind.answer != "Qh4#" and len(blind.steps) > 1 and blind.warnings
+
+
+@pytest.mark.parametrize(
+    ("question", "message"),
+    [
+        ("6k1/5ppp/8/8/8/8/8/R3K3 w - - 0 1", "usual start"),
+        ("1. f3 e5 2. g4 Qh4#", "already ends in mate"),
+        ("1. f3 e5 2. g4 Whose turn is it?", "only finds a mate"),
+    ],
+)
+def test_the_bundled_chess_model_refuses_other_questions(question, message):
+    with pytest.raises(ChainOfImagesError, match=message):
+        ChainOfImages.from_pretrained("symllm-chess").run(question)

@@ -1,0 +1,53 @@
+"""The readers answer through ONNX Runtime, and must agree with the networks that were trained."""
+
+import numpy as np
+import pytest
+import torch
+from helpers import CROSSING
+
+from chainofimages import ChainOfImages, ChainOfImagesError
+from chainofimages._learning.inference import Network
+from chainofimages._learning.weights import load_weights, save_weights
+from chainofimages._tasks.chess import drawer as chess_drawer
+from chainofimages._tasks.chess import encoding as seeing
+from chainofimages._tasks.chess.network import MateNet
+from chainofimages._tasks.geometry import cells, reader
+from chainofimages._tasks.geometry.network import CrossingNet
+
+SCHOLARS = "1. e4 e5 2. Qh5 Nc6 3. Bc4 Nf6"
+READERS = {
+    "geometry": (CrossingNet, reader.WEIGHTS, CROSSING, lambda i: cells.as_pixels(i)[None]),
+    "chess": (MateNet, chess_drawer.WEIGHTS, SCHOLARS, lambda i: seeing.as_pixels([i])),
+}
+
+
+@pytest.mark.parametrize("name", READERS)
+@pytest.mark.parametrize("retrained", [False, True])
+@torch.no_grad()
+def test_the_graph_agrees_with_the_trained_network(name, retrained, tmp_path):
+    kind, weights, question, as_pixels = READERS[name]
+    graph = weights.with_suffix(".onnx")
+    if retrained:  # as a user's own weights are, which come with no graph
+        torch.manual_seed(0)
+        save_weights(kind(), weights := tmp_path / "own.safetensors")
+    pixels = as_pixels(ChainOfImages.from_pretrained(name).run(question).steps[-1].image)
+    expected = load_weights(kind(), weights)(torch.from_numpy(pixels.copy()))[0]
+    np.testing.assert_allclose(Network(graph, weights)(pixels)[0], expected, atol=2e-3)
+
+
+@pytest.mark.parametrize(
+    "asked", ["Whose turn is it?", "How many pawns are left?", "Find a mate in two.", "Who won?"]
+)
+def test_chess_answers_no_other_question(asked):
+    with pytest.raises(ChainOfImagesError, match="only finds a mate in one"):
+        ChainOfImages.from_pretrained("chess").run(f"{SCHOLARS} {asked}")
+
+
+@pytest.mark.parametrize("asked", ["What is the mate?", "White to move. What wins?", ""])
+def test_chess_answers_its_own_in_any_words(asked):
+    assert ChainOfImages.from_pretrained("chess").run(f"{SCHOLARS} {asked}").answer == "Qxf7#"
+
+
+def test_moves_with_two_readings_are_refused():
+    with pytest.raises(ChainOfImagesError, match="Nc6"):
+        ChainOfImages.from_pretrained("chess").run(SCHOLARS.replace("Nc6", "N c6"))
