@@ -4,11 +4,18 @@ import base64
 import io
 import json
 import re
+import socket
+import subprocess
+import sys
 import threading
+import time
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import pairwise
+from pathlib import Path
 from types import SimpleNamespace
 
+import httpx
 from PIL import Image
 
 KEY = "sk-test-0123456789abcdef"
@@ -181,9 +188,12 @@ class Server(ThreadingHTTPServer):
 
         for tool in body.get("tools", ()):
             require(tool["type"] == "function" and is_tool(tool["function"], "parameters"), "tools")
-        for message, following in pairwise(body["messages"]):
-            for call in message.get("tool_calls") or ():
-                require(following.get("tool_call_id") == call["id"], "unanswered_tool_call")
+        for index, message in enumerate(body["messages"], 1):
+            asked = [call["id"] for call in message.get("tool_calls") or ()]
+            answered = [
+                turn.get("tool_call_id") for turn in body["messages"][index : index + len(asked)]
+            ]
+            require(answered == asked, "unanswered_tool_call")
         roles = ("system", "user", "assistant", "tool")
         last = body["messages"][-1]
         turns = [*body["messages"][:-1], last | {"role": last["role"].replace("tool", "user")}]
@@ -290,3 +300,30 @@ class Server(ThreadingHTTPServer):
         else:
             item["b64_json"] = base64.b64encode(png()).decode()
         return {"created": 0, "data": [item]}
+
+
+@contextmanager
+def transformers_serve(folder):
+    """The real server, with the model in `folder`. Gives its base URL."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    command = [
+        Path(sys.executable).with_name("transformers"),
+        "serve",
+        folder,
+        "--dtype",
+        "float32",
+    ]
+    process = subprocess.Popen([*command, "--host", "127.0.0.1", "--port", str(port)])
+    try:
+        for _ in range(600):
+            assert process.poll() is None
+            try:
+                httpx.get(f"http://127.0.0.1:{port}/health")
+                break
+            except httpx.TransportError:
+                time.sleep(0.5)
+        yield f"http://127.0.0.1:{port}/v1"
+    finally:
+        process.kill()
+        process.wait()

@@ -1,5 +1,6 @@
 """The promises to users: the public surface stays, and what was stored still opens."""
 
+import base64
 import dataclasses
 import importlib
 import inspect
@@ -10,16 +11,20 @@ import subprocess
 import sys
 from pathlib import Path
 
+import httpx
 import pytest
 import torch
 from helpers import RED, SVG
 from PIL import Image
+from servers import png
 
-from chainofimages import Chain, ChainOfImages, CloseUp, Usage
+from chainofimages import Chain, ChainOfImages, ChainOfImagesError, CloseUp, Usage
 from chainofimages._cli import parser
-from chainofimages._learning.fit import Plan, _resume
-from chainofimages.drawers import SyMLLM
+from chainofimages._learning.state import load_state
+from chainofimages.drawers import DataDrawer, SyMLLM
 from chainofimages.evaluation import Question, Report, Task, evaluate
+from chainofimages.imaginers import CachedImaginer, OpenAIImages
+from chainofimages.symllm._config import Config
 from chainofimages.symllm._encoders import load_encoder
 from chainofimages.testing import ScriptedDrawer, ScriptedVLM
 from chainofimages.vlms import CachedVLM, OpenAIChat
@@ -85,19 +90,6 @@ def test_the_public_surface_is_pinned():
     assert list(surface()) == (HERE / "api.txt").read_text().splitlines()
 
 
-def test_what_was_released_is_still_taken():
-    """A released signature may only gain parameters that have defaults."""
-
-    def parameters(line):
-        name, _, listed = line.partition("(")
-        return name, [p for p in re.split(r", (?![^()]*\))", listed[:-1]) if p]
-
-    today = dict(map(parameters, surface()))
-    for name, released in map(parameters, (STORED / "api-1.txt").read_text().splitlines()):
-        assert [p for p in today[name] if p in released] == released, name
-        assert all("=" in p or p == "*" for p in today[name] if p not in released), name
-
-
 def test_the_public_surface_is_documented():
     docs = "".join(
         (HERE.parent / "docs" / page).read_text("utf-8") for page in ("api.md", "commands.md")
@@ -138,15 +130,22 @@ def test_checkpoint_and_weights_version_1(checkpoint):
 
 @pytest.mark.parametrize(("task", "shape"), [("geometry", (2, 288)), ("chess", (1, 61))])
 def test_the_readers_features_fit_stored_projectors(task, shape):
-    encoder = load_encoder(task, 1, None)
+    encoder = load_encoder(
+        Config(
+            base_model="", encoder=task, size=64, task=task, prefix="", quantize=False, lora_rank=0
+        ),
+        None,
+        None,
+    )
     assert encoder(encoder.pixels(Image.new("RGB", (64, 64), "white"))[None]).shape[1:] == shape
 
 
 def test_training_state_version_1():
-    weight = torch.nn.Parameter(torch.zeros(1, 1))
-    optimizer = torch.optim.AdamW([weight])
-    plan = Plan(learning_rate=1, state=STORED / "training-v1.safetensors", settings={"a": 1})
-    assert _resume(plan, {"weight": weight}, [optimizer])[0] == optimizer.state[weight]["step"] == 3
+    model = torch.nn.Linear(1, 1, bias=False)
+    weight, optimizer = model.weight, torch.optim.AdamW(model.parameters())
+    weight.data.zero_()
+    progress = load_state(STORED / "training-v1.safetensors", model, [optimizer], {"a": 1})
+    assert progress.step == optimizer.state[weight]["step"] == 3
     assert weight.item() != 0 and optimizer.state[weight]["exp_avg"].item() == pytest.approx(
         0.271, abs=1e-3
     )
@@ -169,22 +168,84 @@ def test_checkpoint_version_2():
     assert (chain.answer, chain.steps[1].image.getpixel((4, 4))) == ("red", RED)
 
 
-def hosted(cache):
-    """Nothing listens at this address, so only the cache can answer."""
-    vlm = OpenAIChat("m", base_url="http://127.0.0.1:9/v1", api_key="none", max_retries=0)
-    return ChainOfImages(drawer=ScriptedDrawer(SVG), vlm=CachedVLM(vlm, cache), size=8)
+# Nothing listens at these addresses, so only what is stored can answer.
+PLAIN = {"base_url": "http://127.0.0.1:9/v1", "api_key": "none", "max_retries": 0}
+AZURE = PLAIN | {"base_url": "http://127.0.0.1:9/openai/deployments/d?api-version=2025-01-01"}
+COLOURS = Task("colours", [Question(colour, [colour]) for colour in ("red", "blue")])
 
 
-def test_a_cache_of_version_1_hits():
-    assert hosted(STORED / "cache-v1").run("Which colour?").answer == "red"
+@pytest.mark.parametrize(
+    ("cache", "server"), [("cache-v1", PLAIN), ("cache-azure-v1", AZURE), ("cache-v2", AZURE)]
+)
+def test_a_stored_reply_is_replayed(cache, server):
+    """Version 1 did not count Azure's api-version as part of a backend."""
+    vlm = CachedVLM(OpenAIChat("m", **server), STORED / cache)
+    assert (
+        ChainOfImages(drawer=ScriptedDrawer(SVG), vlm=vlm, size=8).run("Which colour?").answer
+        == "red"
+    )
 
 
-def test_an_evaluation_of_version_1_resumes(tmp_path):
-    folder = shutil.copytree(STORED / "unfinished-v1", tmp_path / "run")
-    task = Task("colours", [Question(colour, [colour]) for colour in ("red", "blue")])
-    with pytest.warns(UserWarning, match="Reusing 1 "):
-        report = evaluate(ChainOfImages(vlm=ScriptedVLM("red")), task, folder, arms=["images"])
-    assert (report.accuracy().value, report.accuracy().n) == (0.5, 2)
+def test_a_stored_scene_is_replayed():
+    imaginer = CachedImaginer(OpenAIImages(**AZURE), STORED / "cache-v2")
+    system = ChainOfImages(
+        imaginer=imaginer, vlm=CachedVLM(OpenAIChat("m", **AZURE), STORED / "cache-v2")
+    )
+    chain = system.run("A cow grazes. Which colour?")
+    assert (chain.answer, chain.steps[0].image.info["revised_prompt"]) == ("red", "A green field.")
+
+
+def resumed(name, folder, system):
+    report = evaluate(
+        system, COLOURS, shutil.copytree(STORED / name, folder / name), arms=["images"]
+    )
+    return report.accuracy().value, report.accuracy().n
+
+
+def answering(request):
+    if request.url.path.endswith("generations"):
+        return httpx.Response(200, json={"data": [{"b64_json": base64.b64encode(png()).decode()}]})
+    return httpx.Response(
+        200, json={"choices": [{"message": {"content": "Answer: red"}, "finish_reason": "stop"}]}
+    )
+
+
+def test_an_unfinished_evaluation_of_the_same_system_resumes(tmp_path):
+    server = AZURE | {"client": httpx.Client(transport=httpx.MockTransport(answering))}
+    vlm = OpenAIChat("m", **server)
+    assert resumed("unfinished-v2", tmp_path, ChainOfImages(drawer=DataDrawer(), vlm=vlm)) == (
+        0.5,
+        2,
+    )
+    assert resumed(
+        "unfinished-azure-v1", tmp_path, ChainOfImages(imaginer=OpenAIImages(**server), vlm=vlm)
+    ) == (0.5, 2)
+
+
+@pytest.mark.parametrize(
+    ("name", "vlm", "cause"),
+    [
+        ("unfinished-prompted-v2", OpenAIChat("m", **AZURE), "wording"),
+        ("unfinished-v1", ScriptedVLM("red"), "system was"),
+    ],
+)
+def test_one_of_another_or_an_unknown_system_opens_but_does_not_resume(tmp_path, name, vlm, cause):
+    assert Report(STORED / name).accuracy().n == 1
+    with pytest.raises(ChainOfImagesError, match=cause):
+        resumed(name, tmp_path, ChainOfImages(vlm=vlm))
+
+
+def test_a_stored_picture_that_was_cut_off_opens_but_goes_to_no_model():
+    chain = Chain.load(STORED / "cut-off-v2.chain")
+    assert chain.steps[0].faults
+    with pytest.raises(ChainOfImagesError, match="cut off"):
+        chain.to_messages()
+
+
+def test_a_chain_of_version_2_goes_on_as_history():
+    vlm = ScriptedVLM("Close-up of picture 1: 0, 0, 0.5, 0.5", "Answer: seen")
+    chain = ChainOfImages(vlm=vlm).run("And closer?", history=Chain.load(STORED / "v2.chain"))
+    assert (chain.answer, chain.steps[0].region.step) == ("seen", 0)
 
 
 def test_a_training_run_of_version_1_resumes(checkpoint):

@@ -21,7 +21,7 @@ def altered(change):
 
 
 def noted(**info):
-    image = Image.new("RGB", (1, 1))
+    image = Image.new("RGB", (1, 1), "red")
     image.info.update(info)
     return SimpleNamespace(imagine=lambda prompt: image)
 

@@ -3,11 +3,13 @@
 Each check raises `AssertionError`, with what is wrong, so any test runner can call it.
 """
 
+import asyncio
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from copy import deepcopy
+from dataclasses import dataclass
+from functools import partial
 from itertools import zip_longest
 from typing import Any, TypeVar
 
@@ -16,21 +18,23 @@ from PIL import Image, ImageChops
 from chainofimages._core.chain import Chain
 from chainofimages._core.errors import ChainOfImagesError, DrawingError
 from chainofimages._core.images import is_blank
-from chainofimages._core.values import Message, Reply
+from chainofimages._core.similarity import similarity
+from chainofimages._core.values import CloseUp, Message, Reply
+from chainofimages._inputs.images import ImageLike
 from chainofimages._loop.system import ChainOfImages
 from chainofimages._protocols import (
     Canvas,
-    Figure,
-    Imaginer,
+    ImaginerLike,
     Item,
     Language,
-    Rasterizer,
+    RasterizerLike,
     SymbolicDrawer,
     VLMLike,
 )
-from chainofimages._runtime.backends import ask, require_method
+from chainofimages._runtime import backends, scope, threads
+from chainofimages._sketchpad.operations.draw import Figure
 from chainofimages._sketchpad.pad import Sketchpad
-from chainofimages.rasterizers._drawing import clean
+from chainofimages._svg.cleaning import clean
 
 __all__ = [
     "BlankRasterizer",
@@ -45,6 +49,23 @@ __all__ = [
 ]
 
 _T = TypeVar("_T")
+_LEAST_SIMILARITY = 0.85
+_AS_THE_LOOP_MAKES_THEM = {
+    "thin strokes in a flipped group": (
+        '<svg viewBox="0 -10 10 10"><g transform="scale(1,-1)" fill="none" stroke="#0050ff" '
+        'stroke-opacity=".6" stroke-width="3"><path d="M0 0L10 10" '
+        'vector-effect="non-scaling-stroke"/>'
+        '<circle cx="2" cy="5" r="3" vector-effect="non-scaling-stroke"/></g></svg>'
+    ),
+    "copies of a definition": (
+        '<svg viewBox="0 0 8 8"><defs><rect id="a" width="3" height="3" fill="teal"/></defs>'
+        '<use href="#a"/><use href="#a" x="3" y="3"/></svg>'
+    ),
+    "a drawing on an attached image": (
+        '<svg><image href="attachment:0"/><rect x="20" y="20" width="60" height="60" '
+        'fill="red"/></svg>'
+    ),
+}
 
 
 class ScriptedDrawer:
@@ -56,6 +77,9 @@ class ScriptedDrawer:
     def draw(self, canvas: Canvas, /) -> Iterator[Item]:
         """Yield the items."""
         yield from self._items
+
+    def __repr__(self) -> str:
+        return f"ScriptedDrawer({', '.join(map(repr, self._items))})"
 
 
 class ScriptedVLM:
@@ -77,6 +101,9 @@ class ScriptedVLM:
             raise reply
         return reply
 
+    def __repr__(self) -> str:
+        return f"ScriptedVLM({', '.join(map(repr, self._replies))})"
+
 
 class StandInImaginer:
     """Paints a square of one colour."""
@@ -91,7 +118,11 @@ class StandInImaginer:
         self.prompts.append(prompt)
         return Image.new("RGB", (64, 64), self._color)
 
+    def __repr__(self) -> str:
+        return f"StandInImaginer(color={self._color!r})"
 
+
+@dataclass(frozen=True)
 class BlankRasterizer:
     """Returns white. A system that is still right with this one does not use its pictures."""
 
@@ -99,35 +130,43 @@ class BlankRasterizer:
         """Return a white square."""
         return Image.new("RGB", (size, size), "white")
 
-    def _instead_of(self, close_up: Image.Image) -> Image.Image:
-        return Image.new("RGB", close_up.size, "white")
 
+def check_drawer(
+    drawer: SymbolicDrawer,
+    question: str,
+    *,
+    images: Sequence[ImageLike] = (),
+    data: Mapping[str, Any] | None = None,
+    context: Any = None,
+) -> None:
+    """Check that `drawer` draws `question` soundly, can be closed, and can be shared.
 
-def check_drawer(drawer: SymbolicDrawer, question: str) -> None:
-    """Check that `drawer` draws `question` soundly, can be closed, and can be shared."""
+    The keywords are those of `ChainOfImages.run`.
+    """
     with _reporting("Drawing"):
         system = ChainOfImages(drawer=drawer, imaginer=StandInImaginer(), max_steps=64, timeout=600)
-        first = system.run(question)
+        run = partial(system.run, question, images=images, data=data, context=context)
+        stream = partial(system.stream, question, images=images, data=data, context=context)
+        first = run()
     _require(first.steps, "The drawer made no picture. Yield a complete <svg>, or a Scene.")
     _require(not is_blank(first.steps[-1].image), "The drawer's last picture is blank.")
     for step in first.steps:
         _require(not step.warnings, f"A picture has a warning: {' '.join(step.warnings)}")
     with _reporting("Closing the drawer after its first picture"):
-        stream = system.stream(question)
-        next(stream)
-        stream.close()
+        events = stream()
+        next(events)
+        events.close()
     with _reporting("Drawing again, from two threads"):
-        again = _together(lambda: system.run(question))
+        again = _together(run)
     _require(
         all(chain.steps for chain in again),
         "The drawer made no picture when it was used again. Keep a run's state inside draw().",
     )
     with _reporting("Taking two runs' steps in turn"):
-        *_, (one, other) = zip_longest(system.stream(question), system.stream(question))
+        *_, (one, other) = zip_longest(stream(), stream())
         # Runs of a drawer that samples differ anyway, so they prove nothing.
-        shared = not _svgs(first) == _svgs(one) == _svgs(other) and all(
-            _svgs(system.run(question)) == _svgs(first) for _ in range(3)
-        )
+        differ = not _svgs(first) == _svgs(one) == _svgs(other)
+        shared = differ and all(_svgs(run()) == _svgs(first) for _ in range(3))
     _require(
         not shared, "Two runs changed each other's pictures. Keep a run's state inside draw()."
     )
@@ -137,8 +176,37 @@ def _svgs(chain: object) -> list[str | None]:
     return [step.svg for step in chain.steps] if isinstance(chain, Chain) else []
 
 
-def check_rasterizer(rasterizer: Rasterizer) -> None:
-    """Check size, aspect ratio, mode, background, viewBox, text, and use from two threads."""
+def check_rasterizer(rasterizer: RasterizerLike) -> None:
+    """Check size, mode, background, text, use from two threads, and the SVG that the loop makes.
+
+    That includes close-ups, thin translucent strokes, copies, and attached images.
+    """
+    _check_a_plain_drawing(rasterizer)
+    for name, svg in _AS_THE_LOOP_MAKES_THEM.items():
+        requests: list[str | CloseUp] = [
+            svg,
+            CloseUp(0.2, 0.2, 0.6, 0.6),
+            CloseUp(0.495, 0.495, 0.505, 0.505),
+        ]
+        photo = [Image.linear_gradient("L")]
+        with _reporting(f"Rasterizing {name}"):
+            theirs, ours = Sketchpad(rasterizer=rasterizer, images=photo), Sketchpad(images=photo)
+            pairs = [(theirs.add(request), ours.add(request)) for request in requests]
+        for found, wanted in pairs:
+            what = f"A close-up of {name}" if found.region else name.capitalize()
+            _require(
+                _look_alike(found.image, wanted.image),
+                f"{what} came out wrong. Its SVG is: {found.svg}",
+            )
+
+
+def _look_alike(found: Image.Image, wanted: Image.Image) -> bool:
+    """Renderers differ at edges, so the pictures are compared in coarse cells."""
+    small = [image.resize((32, 32), Image.Resampling.BOX) for image in (found, wanted)]
+    return found.size == wanted.size and similarity(*small) > _LEAST_SIMILARITY
+
+
+def _check_a_plain_drawing(rasterizer: RasterizerLike) -> None:
     svg = (
         '<svg viewBox="100 0 200 100"><rect x="100" width="50" height="50" fill="#f00"/>'
         '<text x="210" y="90" font-size="40">AB</text></svg>'
@@ -146,9 +214,8 @@ def check_rasterizer(rasterizer: Rasterizer) -> None:
     for size in (100, 320):
         drawing = str(clean(svg, size))
         with _reporting("Rasterizing"):
-            require_method(rasterizer, "rasterizer", "rasterize")
-            image, other = _together(lambda: rasterizer.rasterize(drawing, size=size))  # noqa: B023
-        _require_image(image, "rasterize")
+            backends.check_backend(rasterizer, "rasterizer")
+            image, other = _together(partial(backends.rasterize, rasterizer, drawing, size))
         wanted = (size, size // 2)
         _require(
             image.size == wanted,
@@ -194,13 +261,12 @@ def check_language(
     _require(dict(pad.data) == before, "The language changed the data that it was given.")
 
 
-def check_imaginer(imaginer: Imaginer) -> None:
+def check_imaginer(imaginer: ImaginerLike) -> None:
     """Check that `imaginer` returns pictures with sound `info`, also from two threads."""
     with _reporting("Imagining"):
-        require_method(imaginer, "imaginer", "imagine")
-        images = _together(lambda: imaginer.imagine("A red kite over a green hill."))
+        backends.check_backend(imaginer, "imaginer")
+        images = _together(partial(backends.imagine, imaginer, "A red kite over a green hill."))
     for image in images:
-        _require_image(image, "imagine")
         _require(min(image.size) > 0, "The picture has no pixels.")
         warnings = image.info.get("warnings", [])
         texts = isinstance(warnings, list | tuple) and all(isinstance(w, str) for w in warnings)
@@ -220,24 +286,26 @@ def check_vlm(vlm: VLMLike) -> None:
     }
     for name, messages in conversations.items():
         with _reporting(name):
-            replies = _together(lambda: ask(vlm, messages))  # noqa: B023
+            replies = _together(partial(backends.ask, vlm, messages))
         _require(all(reply.text.strip() for reply in replies), f"{name} got an empty reply.")
     _require(pictured.images[0] == red, "The VLM changed a picture that it was given.")
 
 
 def _together(call: Callable[[], _T]) -> list[_T]:
-    with ThreadPoolExecutor(2) as pool:
-        return [future.result() for future in [pool.submit(call), pool.submit(call)]]
+    """Make the call from two threads at once. An async backend gets an event loop to run on."""
+
+    async def both() -> list[_T]:
+        with scope.Scope(loop=asyncio.get_running_loop()).entered():
+            return await asyncio.gather(
+                *(asyncio.wrap_future(threads.start(call)) for _ in range(2))
+            )
+
+    return threads.start(lambda: asyncio.run(both())).result()
 
 
 def _require(condition: object, message: str) -> None:
     if not condition:
         raise AssertionError(message)
-
-
-def _require_image(image: object, method: str) -> None:
-    message = f"{method}() must return a Pillow image, not {type(image).__name__}."
-    _require(isinstance(image, Image.Image), message)
 
 
 @contextmanager

@@ -38,7 +38,7 @@ def test_a_saved_chain_opens_whole(chain, tmp_path):
 
 def test_a_failed_save_keeps_the_old_file(chain, tmp_path):
     chain.save(tmp_path / "a.chain")
-    with pytest.raises(TypeError):
+    with pytest.raises(ValueError, match="serialize"):
         replace(chain, answer=object()).save(tmp_path / "a.chain")
     assert Chain.load(tmp_path / "a.chain") == chain and len(list(tmp_path.iterdir())) == 1
 

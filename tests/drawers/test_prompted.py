@@ -19,7 +19,7 @@ def test_the_vlm_draws_looks_closer_and_answers(server):
     system = ChainOfImages(vlm=OpenAIChat("m", base_url=f"{server.url}/v1", api_key=KEY))
     chain = system.run("Which colour?", images=[Image.new("RGB", (9, 9))])
     assert (chain.answer, chain.reply, chain.warnings) == ("red", replies[2], ())
-    assert chain.steps[1].region == CloseUp(0.25, 0.25, 0.75, 0.75)
+    assert chain.steps[1].region == CloseUp(0.25, 0.25, 0.75, 0.75, step=0)
     assert chain.usage.output_tokens == 21
 
 

@@ -94,15 +94,14 @@ def test_samples_are_seeded_and_other_settings_are_refused(tmp_path):
         asked("a", 1)
 
 
-@pytest.mark.filterwarnings("ignore:Reusing")
 def test_a_file_cut_anywhere_resumes_to_the_same_results(tmp_path):
-    evaluate(SYSTEM, TASK, tmp_path)
+    evaluate(SYSTEM, TASK, tmp_path, name="looker")
     path, expected = tmp_path / "results.jsonl", rows(tmp_path)
     data = path.read_bytes()
     for end in range(data.index(b"\n") + 1, len(data), 431):
         path.write_bytes(data[:end])
         assert "unfinished" in str(Report(tmp_path))
-        evaluate(SYSTEM, TASK, tmp_path)
+        evaluate(SYSTEM, TASK, tmp_path, name="looker")
         assert rows(tmp_path) == expected and len(expected) == 28
 
 
@@ -149,10 +148,15 @@ def test_a_services_failures_are_tried_again(server, tmp_path, capsys, monkeypat
     assert [row[3:] for row in rows(tmp_path / "out")] == [(True, None)] * 2
 
 
-def test_reusing_the_results_of_a_backend_with_no_repr_warns(tmp_path):
-    evaluate(SYSTEM, TASK, tmp_path)
-    with pytest.warns(UserWarning, match="Reusing 25 results"):  # The drawer failed in three.
-        evaluate(SYSTEM, TASK, tmp_path)
+def test_results_are_not_reused_where_a_change_could_not_be_seen(tmp_path):
+    evaluate(SYSTEM, TASK, tmp_path / "function")
+    with pytest.raises(ChainOfImagesError, match="the system has a part that does not show"):
+        evaluate(SYSTEM, TASK, tmp_path / "function")
+    known = ChainOfImages(drawer=Painter(), vlm=ScriptedVLM("red"), size=20)
+    task = Task("t", TASK.questions, scorer=lambda question, chain: True)
+    evaluate(known, task, tmp_path / "scorer", name="lenient")
+    with pytest.raises(ChainOfImagesError, match="name was 'lenient'"):
+        evaluate(known, task, tmp_path / "scorer", name="strict")
 
 
 @pytest.mark.parametrize("choices", [(), ("1", "2")])

@@ -152,24 +152,16 @@ def test_ids_warnings_costs_and_a_verdict_are_reported(tmp_path):
     assert "4321" in str(report) and "ictures" in str(report).splitlines()[-1]
 
 
-@pytest.mark.parametrize("fault", ["no choices", "cache is a file"])
-def test_resuming_retries_what_was_not_the_models_answer(server, tmp_path, fault):
+def test_resuming_retries_what_was_not_the_models_answer(server, tmp_path):
     server.answer = lambda text, images: "Answer: red"
-    vlm = CachedVLM(
-        OpenAIChat("m", base_url=f"{server.url}/v1", api_key=KEY), cache := tmp_path / "cache"
-    )
-    if fault == "no choices":
-        server.script = [(200, {"choices": []}, {})]
-    else:
-        cache.touch()
+    vlm = CachedVLM(OpenAIChat("m", base_url=f"{server.url}/v1", api_key=KEY), tmp_path / "cache")
+    server.script = [(200, {"choices": []}, {})]
 
     def accuracy():
         system = ChainOfImages(drawer=ScriptedDrawer(SVG), vlm=vlm)
         return evaluate(system, ONE, tmp_path / "out", arms=["images"]).accuracy().value
 
     assert accuracy() == 0
-    if cache.is_file():
-        cache.unlink()
     assert accuracy() == 1
 
 

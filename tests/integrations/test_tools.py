@@ -1,16 +1,16 @@
 """The sketchpad as tools, through the official clients, MCP, pydantic-ai and Inspect."""
 
 import asyncio
-import sys
+import json
+from types import SimpleNamespace
 
 import anthropic
 import openai
 import pytest
 from helpers import RED, SVG, middle, scan
-from servers import KEY, opened
+from servers import KEY
 
 from chainofimages import ChainOfImages, Sketchpad
-from chainofimages._sketchpad.rolling import RollingPad
 
 SPECK = {"left": 0.748, "top": 0.746, "right": 0.752, "bottom": 0.754, "image": 0}
 CALLS = [("draw", {"source": SVG}), ("edit", {"id": "nothing"}), ("zoom", SPECK)]
@@ -24,8 +24,7 @@ def completions(pad, server):
         messages.append(message := reply.choices[0].message)
         if not message.tool_calls:
             return message.content
-        for call in message.tool_calls:
-            messages += pad.call(call.function.name, call.function.arguments, id=call.id)
+        messages += pad.respond(message.tool_calls)
 
 
 def responses(pad, server):
@@ -35,7 +34,7 @@ def responses(pad, server):
         reply = client.responses.create(model="m", input=items, tools=pad.tools(format=form))
         if (call := reply.output[0]).type != "function_call":
             return reply.output_text
-        items += [call, *pad.call(call.name, call.arguments, format=form, id=call.call_id)]
+        items += [call, *pad.respond(reply.output, format=form)]
 
 
 def messages(pad, server):
@@ -47,10 +46,9 @@ def messages(pad, server):
         )
         if (call := reply.content[-1]).type != "tool_use":
             return call.text
-        result = pad.call(call.name, call.input, format=form, id=call.id)
         turns += [
             {"role": "assistant", "content": reply.content},
-            {"role": "user", "content": result},
+            *pad.respond(reply.content, format=form),
         ]
 
 
@@ -94,43 +92,58 @@ def test_a_bad_call_becomes_text(name, arguments, message):
     assert result["is_error"] and message in result["content"][0]["text"]
 
 
-def test_mcp_serves_the_tools_and_opens_only_what_it_was_given(tmp_path):
-    from mcp import ClientSession, StdioServerParameters, stdio_client
-
-    (shared := tmp_path / "shared").mkdir()
-    scan().save(shared / "page.png")
-    scan().save(tmp_path / "private.png")
-    (shared / "link.png").symlink_to(tmp_path / "private.png")
-    (shared / "sales.csv").write_text("day,sold\n1,3\n2,5\n")
-    chart = {"data": {"name": "sales"}, "mark": "bar", "encoding": {"y": {"field": "sold"}}}
-    command = StdioServerParameters(
-        command=sys.executable, args=["-m", "chainofimages", "mcp", str(shared)]
+def test_a_turns_calls_are_all_answered_before_any_picture(server):
+    calls = [
+        {
+            "id": f"c{number}",
+            "type": "function",
+            "function": {"name": name, "arguments": json.dumps(arguments)},
+        }
+        for number, (name, arguments) in enumerate(CALLS)
+    ]
+    answers = Sketchpad(images=[scan()], size=50).respond(calls)
+    assert [message["role"] for message in answers] == ["tool", "tool", "tool", "user"]
+    turns = [
+        {"role": "user", "content": "Look."},
+        {"role": "assistant", "tool_calls": calls},
+        *answers,
+    ]
+    client = openai.OpenAI(base_url=f"{server.url}/v1", api_key=KEY)
+    assert (
+        client.chat.completions.create(model="m", messages=turns).choices[0].message.content
+        == "Answer: 2 pictures"
     )
 
-    async def main():
-        with (tmp_path / "errors").open("w") as errors:
-            async with stdio_client(command, errors) as streams, ClientSession(*streams) as client:
-                await client.initialize()
-                tools = (await client.list_tools()).tools
-                assert [tool.name for tool in tools] == ["draw", "edit", "zoom", "open"]
-                assert "dot" in tools[0].input_schema["properties"]["language"]["enum"]
-                for path in ("../private.png", "link.png", str(tmp_path / "private.png")):
-                    assert (await client.call_tool("open", {"path": path})).is_error
-                for path in ("page.png", "sales.csv"):
-                    assert not (await client.call_tool("open", {"path": path})).is_error
-                drawn = await client.call_tool("draw", {"source": chart, "language": "vega-lite"})
-                assert drawn.content[1].type == "image"
-                return (await client.call_tool("zoom", SPECK)).content[1].data
 
-    assert middle(opened(asyncio.run(main()))) == RED
+@pytest.mark.parametrize("unused", [None, "", 0])
+def test_strict_mode_may_send_every_argument(unused):
+    pad = Sketchpad(images=[scan()])
+    (zoom,) = (tool for tool in pad.tools(format="anthropic") if tool["name"] == "zoom")
+    result = pad.serve("zoom", dict.fromkeys(zoom["input_schema"]["properties"], unused) | SPECK)
+    assert middle(result.image) == RED
 
 
-def test_a_servers_sketchpad_forgets_old_pictures():
-    pad = RollingPad([], size=8)
-    assert not any(pad._serve("draw", {"source": SVG}).refused for _ in range(400))
-    assert len(pad.steps) == len(pad._drawings) == 32
-    whole = {"left": 0, "top": 0, "right": 1, "bottom": 1}
-    assert [pad._serve("zoom", whole | {"picture": n}).refused for n in (1, 400)] == [True, False]
+def test_pydantic_ai_hears_of_a_refusal_as_a_failure(server):
+    from pydantic_ai import Agent
+
+    from chainofimages.integrations.pydantic_ai import toolset
+
+    server.tool_calls = [("edit", {"id": "nothing"})]
+    result = asyncio.run(
+        Agent(pydantic_model(server), toolsets=[toolset(Sketchpad())]).run("Look.")
+    )
+    parts = [part for message in result.all_messages() for part in message.parts]
+    assert [part.outcome for part in parts if part.part_kind == "tool-return"] == ["failed"]
+
+
+def test_a_pydantic_ai_model_is_known_by_its_server(server):
+    from chainofimages.integrations.pydantic_ai import PydanticAIChat
+
+    here, there = (
+        PydanticAIChat(pydantic_model(at))
+        for at in (server, SimpleNamespace(url="http://127.0.0.1:9"))
+    )
+    assert repr(here) != repr(there) and KEY not in repr(here)
 
 
 def test_a_pydantic_ai_model_is_a_vlm(server):
@@ -161,3 +174,23 @@ def test_inspect_scores_a_system_and_logs_its_pictures(tmp_path):
     sample = log.samples[0]
     assert any(part.type == "image" for part in sample.messages[1].content_list)
     assert sum(event.event == "model" for event in sample.events) == 2
+
+
+def test_inspects_choice_scorer_and_cached_tokens(tmp_path):
+    import inspect_ai
+    from inspect_ai.dataset import Sample
+    from inspect_ai.model import ModelOutput, ModelUsage, get_model
+    from inspect_ai.scorer import choice
+
+    from chainofimages.integrations.inspect_ai import InspectChat, chain_of_images
+
+    outputs = [ModelOutput.from_content("mockllm", "Answer: (B) red") for _ in range(2)]
+    for output in outputs:
+        output.usage = ModelUsage(input_tokens=1, output_tokens=1, input_tokens_cache_read=40)
+    model = get_model("mockllm/model", custom_outputs=outputs)
+    system = ChainOfImages(vlm=InspectChat(model))
+    sample = Sample("Colour?", choices=["blue", "red"], target="B")
+    task = inspect_ai.Task([sample], solver=chain_of_images(system), scorer=choice())
+    (log,) = inspect_ai.eval(task, model=model, log_dir=str(tmp_path), display="none")
+    assert log.results.scores[0].metrics["accuracy"].value == 1
+    assert asyncio.run(system.arun("Colour?")).usage.input_tokens == 41

@@ -86,7 +86,7 @@ def test_instructions_and_history_reach_every_call():
     )
     system = ChainOfImages(drawer=PromptedDrawer(vlm, gate=True), vlm=vlm, instructions="Be brief.")
     system.run("How many?", history=history)
-    assert len(vlm.calls) == 4
+    assert len(vlm.calls) == 3  # The model that drew has answered, and is not asked again.
     assert all(list(call[:3]) == [Message("system", "Be brief."), *history] for call in vlm.calls)
 
 

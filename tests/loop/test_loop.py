@@ -81,7 +81,7 @@ def test_a_close_up_is_rendered_again_from_the_vectors(rasterizer):
         rasterizer=rasterizer,
     )
     image = chain.steps[1].image
-    assert chain.steps[1].region == CloseUp(0.25, 0, 0.75, 0.5)
+    assert chain.steps[1].region == CloseUp(0.25, 0, 0.75, 0.5, step=0)
     assert [image.getpixel(at) for at in [(49, 5), (50, 19), (50, 20)]] == [WHITE, RED, WHITE]
     assert [y for y in range(100) if image.getpixel((5, y)) == RED] == [48, 49, 50, 51]
 

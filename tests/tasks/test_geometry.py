@@ -10,6 +10,7 @@ from chainofimages import ChainOfImages, ChainOfImagesError
 from chainofimages._cli import main
 from chainofimages._tasks.geometry.drawer import GeometryDrawer
 from chainofimages._tasks.geometry.parse import parse
+from chainofimages._tasks.geometry.review import review
 from chainofimages._tasks.geometry.shapes import Shape
 from chainofimages._tasks.geometry.training import questions
 from chainofimages.testing import BlankRasterizer, check_drawer
@@ -49,6 +50,11 @@ def test_several_shapes_in_one_sentence():
     [
         ("There is an oval centered at (0, 0) with radius 1.", "oval"),
         ("There is a star.", "star"),
+        ("There is an endless line from (0, 0) to (1, 0).", "endless"),
+        (
+            "A circle at (0, 0) with radius 2 cm. A circle at (3, 0) with radius 20 mm.",
+            "mixes units",
+        ),
         ("There is a half circle at (0, 0) with radius 1.", "half"),
         ("There is a line through (0, 0) and (1, 1).", "through"),
         ("There is a polygon with (0,0), (1,1), (2,0) and a point at (5, 5).", "a point"),
@@ -164,27 +170,72 @@ def test_exact_touches_count_once(system, text, answer):
     assert system.run(text + ASK).answer == answer
 
 
-def test_outlines_that_share_a_stretch_get_a_warning(system):
-    chain = system.run(f"A segment from (-3, 0) to (2, 1). A segment from (-3, 0) to (7, 2).{ASK}")
-    assert "Shape 2 seems to touch" in chain.warnings[0]
+@pytest.mark.parametrize(
+    "text",
+    [
+        "A segment from (-3, 0) to (2, 1). A segment from (-3, 0) to (7, 2).",
+        "A circle at (1, 1) with radius 2. A circle at (1, 1) with radius 2.",
+    ],
+)
+def test_outlines_that_share_a_stretch_have_no_count(system, text):
+    chain = system.run(text + ASK)
+    assert chain.answer is None and "share a stretch" in chain.warnings[-1]
 
 
-def test_a_paraphrase_is_answered_and_its_strange_words_are_named(system):
+@pytest.mark.parametrize(
+    ("text", "answer"),
+    [
+        ("A circle at (0, 0) with radius 1. A segment from (-200, 0) to (200, 0).", "2"),
+        ("A circle at (1000, 0) with radius 0.5. A circle at (0, 0) with radius 1000.", "2"),
+        (
+            "A triangle with vertices (70, 49), (72, 49), (71, 52). A segment from (-300, 50) to (300, 50).",
+            "2",
+        ),
+    ],
+)
+def test_a_small_shape_is_counted_in_a_close_up(system, text, answer):
+    chain = system.run(text + ASK)
+    assert chain.answer == answer and any(step.region for step in chain.steps)
+
+
+def test_a_paraphrase_is_answered(system):
     chain = system.run(
-        "Imagine a lovely ring of radius 2 about the origin. A rod goes from (-3, 1) to (3, 1). "
+        "Imagine a lovely ring of radius 2 cm about the origin. A rod goes from (-3, 1) to (3, 1). "
         "In how many places do they meet?"
     )
-    assert chain.answer == "2" and "lovely" in chain.warnings[0]
+    assert (chain.answer, chain.warnings) == ("2", ())
+
+
+@pytest.mark.parametrize(
+    ("question", "drawn", "cause"),
+    [
+        (CROSSING, '<polyline points="-3,0.4 3,0.9"/><circle cx="0" cy="0" r="2.5"/>', "differs"),
+        ("A pond 4 m across is at (0, 0). A path joins (-3, 0) and (3, 0).", '<circle cx="0" cy="0" r="4"/><polyline points="-3,0 3,0"/>', "does not give"),
+        ("A pond of radius 2 is at (0, 0). A path joins (-3, 0) and (3, 0).", '<circle cx="0" cy="0" r="2"/>', "leaves out the point"),
+        ("A pond of radius 2 is at (0, 0). An endless path joins (-3, 0) and (3, 0).", '<circle cx="0" cy="0" r="2"/><polyline points="-3,0 3,0"/>', "endless"),
+    ],
+)  # fmt: skip
+def test_a_models_drawing_must_follow_from_the_question(question, drawn, cause):
+    withheld = review(question, f"{drawn}<!--Answer: 2-->")
+    assert cause in withheld.reason and withheld.false_pictures
+
+
+def test_a_check_withholds_a_wrong_count_and_never_gives_one():
+    question = "A pond 4 m across is at (0, 0). A path joins (-3, 0) and (3, 0)."
+    drawn = '<circle cx="0" cy="0" r="2"/><polyline points="3,0 -3,0"/>'
+    assert review(question, f"{drawn}<!--Answer: 2-->") is None
+    withheld = review(question, f"{drawn}<!--Answer: 3-->")
+    assert not withheld.false_pictures and "2" not in withheld.reason
 
 
 def test_blank_pictures_carry_no_answer(system):
     chain = system.run(CROSSING)
     assert (chain.answer, len(chain.steps), chain.warnings) == ("2", 2, ())
-    assert replace(system, rasterizer=BlankRasterizer()).run(CROSSING).answer == "0"
+    assert replace(system, rasterizer=BlankRasterizer()).run(CROSSING).answer is None
     check_drawer(system.drawer, CROSSING)
 
 
-def test_answering_needs_no_solver_and_no_torch():
+def test_answering_needs_no_torch():
     code = (
         "import sys; sys.modules.update(shapely=None, torch=None); import chainofimages as c;"
         f"print(c.ChainOfImages.from_pretrained('geometry').run({CROSSING!r}).answer);"
@@ -196,8 +247,12 @@ def test_answering_needs_no_solver_and_no_torch():
 def test_the_training_command_writes_weights_that_load(tmp_path):
     out = tmp_path / "reader.safetensors"
     assert main(["train", "geometry-reader", "--out", str(out), "--minutes", "0.01"]) == 0
-    assert (
-        ChainOfImages(drawer=GeometryDrawer(weights=out, close_ups=False), size=64)
-        .run(CROSSING)
-        .answer.isdigit()
-    )
+    drawer = GeometryDrawer(weights=out, close_ups=False)
+    assert len(ChainOfImages(drawer=drawer, size=64).run(CROSSING).steps) == 2
+    assert repr(drawer) != repr(GeometryDrawer(close_ups=False))
+
+
+def test_training_replaces_no_graph_of_the_users(tmp_path, capsys):
+    (tmp_path / "mine.onnx").write_text("mine")
+    assert main(["train", "geometry-reader", "--out", str(tmp_path / "mine.safetensors")]) == 1
+    assert "mine.onnx" in capsys.readouterr().err and (tmp_path / "mine.onnx").read_text() == "mine"

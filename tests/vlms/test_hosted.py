@@ -58,7 +58,7 @@ def test_the_defaults_pass_the_strictest_server(kind, server):
 def test_pictures_can_be_capped(kind, server):
     server.answer = lambda text, images: str([image.getpixel((50, 50)) for image in images])
     chain = drawn(SVG, SVG.replace("red", "blue"), vlm=make(kind, server, max_images=1))
-    assert chain.answer == "[(0, 0, 255)]" and "last 1 of 2" in chain.warnings[0]
+    assert chain.answer == "[(0, 0, 255)]" and "only 1 of 2" in chain.warnings[0]
 
 
 @pytest.mark.parametrize("library", [httpx, httpx2])
@@ -181,10 +181,10 @@ def test_the_current_image_model_is_the_default(server):
 def test_dalle_3_works_in_full(server, form):
     client = httpx.Client(headers={"x-secret": KEY}, params={"token": KEY}, cookies={"a": KEY})
     options = {"size": "1792x1024", "quality": "hd", "style": "natural", "response_format": form}
-    image = make(OpenAIImages, server, "dall-e-3", client=client, **options).imagine("x" * 4001)
-    assert (
-        image.info["revised_prompt"].startswith("A vivid") and "4,000" in image.info["warnings"][0]
-    )
+    imaginer = make(OpenAIImages, server, "dall-e-3", client=client, **options)
+    with pytest.raises(ChainOfImagesError, match="takes 4,000"):
+        imaginer.imagine("x" * 4001)
+    assert imaginer.imagine("x" * 4000).info["revised_prompt"].startswith("A vivid")
     assert len(server.requests) == (2 if form else 1)
     assert all(KEY not in f"{r.path}{r.headers}" for r in server.requests[1:])
 
@@ -194,7 +194,7 @@ def test_downloads_are_bounded(server, monkeypatch):
     imaginer = make(OpenAIImages, server, "dall-e-3", response_format="url")
     for script, message in {
         (None, b"x" * 2**21): "more than 1 MiB",
-        (None, b"text"): "not a usable picture",
+        (None, b"text"): "corrupt picture",
         (b'{"data": [{"url": "file:///picture.png"}]}',): "not HTTP",
     }.items():
         server.script = [body and (200, body, {}) for body in script]

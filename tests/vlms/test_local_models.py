@@ -1,21 +1,16 @@
 """Real models: a tiny SDXL pipeline, and SmolVLM both in this process and behind a server."""
 
-import socket
-import subprocess
-import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
-import httpx
 import pytest
 import tiny
 from helpers import CROSSING, SMOLVLM, SVG
+from servers import transformers_serve
 from transformers import AutoModelForImageTextToText, AutoProcessor
 
-from chainofimages import ChainOfImages, ChainOfImagesError, Message
+from chainofimages import ChainOfImages, ChainOfImagesError, DrawingError, Message
 from chainofimages.drawers import SyMLLM
-from chainofimages.imaginers import SDXL
+from chainofimages.imaginers import SDXL, CachedImaginer
 from chainofimages.rasterizers import CairoSVG
 from chainofimages.testing import ScriptedDrawer, check_imaginer, check_vlm
 from chainofimages.vlms import OpenAIChat, TransformersChat
@@ -72,31 +67,9 @@ def test_the_tuned_drawer_goes_ahead_of_a_real_vlm(smolvlm):
 def test_smolvlm_behind_transformers_serve(tmp_path):
     AutoProcessor.from_pretrained(SMOLVLM, **WHOLE).save_pretrained(tmp_path)
     AutoModelForImageTextToText.from_pretrained(SMOLVLM).save_pretrained(tmp_path)
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    command = [
-        Path(sys.executable).with_name("transformers"),
-        "serve",
-        tmp_path,
-        "--dtype",
-        "float32",
-    ]
-    process = subprocess.Popen([*command, "--host", "127.0.0.1", "--port", str(port)])
-    try:
-        for _ in range(600):
-            assert process.poll() is None
-            try:
-                httpx.get(f"http://127.0.0.1:{port}/health")
-                break
-            except httpx.TransportError:
-                time.sleep(0.5)
-        chain = colour_seen(
-            OpenAIChat(str(tmp_path), base_url=f"http://127.0.0.1:{port}/v1"), "green"
-        )
-        assert "green" in chain.answer.lower() and chain.usage.input_tokens > 64
-    finally:
-        process.kill()
-        process.wait()
+    with transformers_serve(tmp_path) as url:
+        chain = colour_seen(OpenAIChat(str(tmp_path), base_url=url), "green")
+    assert "green" in chain.answer.lower() and chain.usage.input_tokens > 64
 
 
 def test_sdxl_reproduces_seeds_under_threads(sdxl):
@@ -108,10 +81,21 @@ def test_sdxl_reproduces_seeds_under_threads(sdxl):
     assert SDXL(sdxl, steps=2, seed=1).imagine("a cat").tobytes() not in pictures
 
 
-def test_sdxl_warns_of_a_cut_prompt(sdxl):
-    system = ChainOfImages(imaginer=SDXL(sdxl, steps=1))
-    assert system.run("a " * 75).warnings == ()
-    assert "cut at 77 tokens, before 'z'" in system.run("a " * 75 + "z").warnings[0]
+def test_sdxl_paints_all_of_a_long_scene(sdxl):
+    imaginer = SDXL(sdxl, steps=1, size=(16, 24))
+    one, other = (imaginer.imagine("a " * 100 + ending) for ending in ("cat", "dog"))
+    assert one.size == (16, 24) and one.tobytes() != other.tobytes()
+
+
+def test_sdxl_refuses_what_it_would_ignore_or_get_wrong(tmp_path):
+    with pytest.raises(ValueError, match="negative_prompt"):
+        SDXL(negative_prompt="blur", guidance=0)
+    pipeline = tiny.sdxl()
+    with pytest.raises(TypeError, match="name="):
+        CachedImaginer(SDXL(pipeline), tmp_path)
+    pipeline.vae.decoder.conv_out.bias.data.fill_(float("nan"))
+    with pytest.raises(DrawingError, match="not numbers"):
+        SDXL(pipeline, steps=1, size=16).imagine("a cat")
 
 
 @pytest.mark.parametrize(

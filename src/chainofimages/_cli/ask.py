@@ -8,19 +8,26 @@ from pathlib import Path
 from chainofimages import Chain, ChainOfImagesError
 from chainofimages._cli import system
 from chainofimages._cli.output import one_line, printable
+from chainofimages._inputs.files import decoded
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("question", nargs="?", default="-", help="read from standard input if left out")
-    add("--image", metavar="FILE", action="append", default=[], help="a picture that comes with it")
+    add(
+        "--image",
+        metavar="FILE",
+        action="append",
+        default=[],
+        help="a picture or a PDF that comes with it",
+    )
     add(
         "--data",
         metavar="FILE",
         action="append",
         default=[],
         type=Path,
-        help="a CSV table that comes with it",
+        help="a table in CSV, xlsx or Parquet",
     )
     add("--json", action="store_true", help="print the whole chain as JSON")
     add("--html", metavar="FILE", help="write the chain as a page")
@@ -29,21 +36,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    try:
-        question = (
-            sys.stdin.buffer.read().decode("utf-8-sig")
-            if options.question == "-"
-            else options.question
-        )
-    except UnicodeDecodeError:
-        raise ValueError("The question on standard input is not UTF-8.") from None
+    question = options.question
+    if question == "-":
+        question = decoded(sys.stdin.buffer.read(), "Standard input")
     data = {path.stem: path for path in options.data}
     if len(data) < len(options.data):
         raise ValueError("Tables are named after their files, so each --data needs another name.")
-    chosen = (
-        options.model or options.drawer_vlm or options.gate or options.language or options.imaginer
-    )
-    options.draw_data |= bool(data) and not chosen
+    chosen = system.names_a_drawer(options)
+    if data and not chosen:
+        options.draw_data = True
     try:
         chain = system.build(options).run(question, images=options.image, data=data)
     except ChainOfImagesError as error:
@@ -58,8 +59,10 @@ def run(options: argparse.Namespace) -> None:
         raise
     for warning in chain.warnings:
         print(f"warning: {one_line(warning)}", file=sys.stderr)
-    if options.draw_data and not options.vlm:
-        print("warning: The data was only drawn. For an answer, name a --vlm.", file=sys.stderr)
+    if (options.draw_data or options.search) and not options.vlm:
+        print(
+            "warning: The pictures were only drawn. For an answer, name a --vlm.", file=sys.stderr
+        )
     answer = "no answer" if chain.answer is None else printable(chain.answer)
     print(json.dumps(chain.to_dict()) if options.json else answer)
     _write(chain, options)

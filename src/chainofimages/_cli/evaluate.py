@@ -1,14 +1,17 @@
 """Measure whether pictures help."""
 
 import argparse
+import os
 from pathlib import Path
 
 from chainofimages import ChainOfImages, ChainOfImagesError
 from chainofimages._cli import system
 from chainofimages._tasks import BUNDLES
 from chainofimages.evaluation import TASKS, evaluate, gate_share, load_questions, load_task
+from chainofimages.evaluation._results import COLUMNS, FILE
 
 _BUNDLED = {bundle.benchmark: bundle.name for bundle in BUNDLES}
+_PAGE, _SHEET = "report.html", "results.csv"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -25,6 +28,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--out", type=Path, help="the folder for results; run again with it to resume")
     add("--arms", default="text,images,blank,swapped", help="default: text,images,blank,swapped")
     add("--sample", type=int, help="questions from each group (default: all)")
+    add("--keep", choices=["failures", "all"], default="failures", help="which chains to store")
+    add(
+        "--name",
+        help="vouches for the parts of a --system that have no repr, so that it can resume",
+    )
     add("--seed", type=int, default=0, help="chooses the sample")
     add("--concurrency", type=int, default=4, help="threads, or Ray workers (default: 4)")
     add("--ray", metavar="ADDRESS", help='a Ray cluster, or "local"')
@@ -70,6 +78,7 @@ def run(options: argparse.Namespace) -> None:
         return
     if options.out is None:
         raise ValueError("--out is required.")
+    _check_is_free(options.out)
     if options.exact_drawer and task.drawer is None:
         raise ValueError(f"{task.name} has no exact drawer.")
     report = evaluate(
@@ -81,10 +90,23 @@ def run(options: argparse.Namespace) -> None:
         arms=[arm.strip() for arm in options.arms.split(",")],
         baseline=options.baseline and ChainOfImages.from_pretrained(options.baseline),
         ray=options.ray,
+        keep=options.keep,
+        name=options.name,
         **shared,
     )
-    report.to_html(options.out / "report.html")
-    report.to_csv(options.out / "results.csv")
-    print(f"The report is in {options.out / 'report.html'}\n\n{report}")
+    report.to_html(options.out / _PAGE)
+    report.to_csv(options.out / _SHEET)
+    print(f"The report is in {options.out / _PAGE}\n\n{report}")
     if all(report.mean("errors", arm) == 1 for arm in report.arms):
         raise ChainOfImagesError("Every question ended in an error.")
+
+
+def _check_is_free(folder: Path) -> None:
+    """A page or a sheet that is there must be one that an earlier run in this folder wrote."""
+    for name, mark in ((_PAGE, ": do pictures help?</title>"), (_SHEET, ",".join(COLUMNS[:6]))):
+        path = folder / name
+        is_ours = (folder / FILE).exists() and path.is_file() and mark.encode() in path.read_bytes()
+        if os.path.lexists(path) and not is_ours:
+            raise ChainOfImagesError(
+                f"The run would replace {path}, which it did not write. Choose another --out."
+            )

@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 from contextlib import suppress
+from typing import Any
 
 from chainofimages._cli.system import LANGUAGES, configure_pictures, pictures
 from chainofimages._runtime.extras import MissingExtraError
@@ -10,7 +11,7 @@ from chainofimages._runtime.extras import MissingExtraError
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "folders", nargs="*", metavar="FOLDER", help="where images and tables may be opened"
+        "folders", nargs="*", metavar="FOLDER", help="where images, PDFs and tables may be opened"
     )
     configure_pictures(parser)
 
@@ -22,6 +23,11 @@ def run(options: argparse.Namespace) -> None:
     for language in LANGUAGES.values():
         with suppress(MissingExtraError):
             installed.append(language())
-    asyncio.run(
-        mcp._over_stdio(mcp.server(options.folders, languages=installed, **pictures(options)))
-    )
+    asyncio.run(_over_stdio(mcp.server(options.folders, languages=installed, **pictures(options))))
+
+
+async def _over_stdio(server: Any) -> None:
+    from mcp.server.stdio import stdio_server
+
+    async with stdio_server() as (read, write):
+        await server.run(read, write, server.create_initialization_options())

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from chainofimages import symllm
-from chainofimages._tasks import BUNDLES
-from chainofimages.symllm._training.recipe import RECIPES
+from chainofimages._tasks import BUNDLES, recipes
 
+RECIPES = recipes()
 _READERS = {f"{bundle.name}-reader": bundle for bundle in BUNDLES}
 
 

@@ -2,7 +2,10 @@
 
 import re
 
-_THOUGHTS = {f"<{tag}>": f"</{tag}>" for tag in ("think", "thinking", "thought")}
+from chainofimages._core.fences import as_one_fence, blanked, fences_in
+
+_MOST_WRAPPERS = 4  # as in **$\\text{red}$**
+_THOUGHTS = {f"<{tag}>": f"</{tag}>" for tag in ("think", "thinking", "thought", "reasoning")}
 _THOUGHTS |= {"[think]": "[/think]", "◁think▷": "◁/think▷", "<|channel>thought": "<channel|>"}
 _THOUGHT_MARK = re.compile("|".join(map(re.escape, (*_THOUGHTS, *_THOUGHTS.values()))), re.I)
 
@@ -11,7 +14,6 @@ _LOOSE_LABEL = re.compile(
     r"(?i)\banswer[*_ ]{0,9}+(?:=|is\b[* ]{0,9}+:?"
     r"(?! ?(?:based|because|not|derived|found|obtained|given)\b))"
 )
-_FENCE = re.compile(r"(?ms)^[ \t]*+```[^\n`]*+\n.*?(?:^[ \t]*+```|\Z)")
 _GROUP = r"(?:[^{}]|\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\})*+\})*+"
 _BOX = re.compile(
     rf"\\boxed\s*+\{{({_GROUP})\}}|<answer>((?:(?!</?answer>).)*+)</answer>"
@@ -19,7 +21,7 @@ _BOX = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _WRAPPED = re.compile(
-    r"```[^\n`]*+\n(?P<code>(?:(?!```).)*+)```|`++(?P<inline>[^`]++)`+|\*{1,3}(?![\s./])([^*]++)\*{1,3}"
+    r"`++(?P<inline>[^`]++)`+|\*{1,3}(?![\s./])([^*]++)\*{1,3}"
     r"|\\(?:text|textbf|mathrm|mathbf)\{([^{}]*+)\}|\\\(((?:(?!\\\)).)*+)\\\)"
     r"|\\\[((?:(?!\\\]).)*+)\\\]|\$++([^$]++)\$+",
     re.DOTALL,
@@ -42,36 +44,40 @@ _FULL_STOP = re.compile(r"(?<!\b[A-Za-z]\.[A-Za-z])(?<![. ])\.$")  # not the one
 
 def split_thoughts(reply: str) -> tuple[str, str]:
     """What the model thought, and what it said."""
-    thoughts, said, position, closer = "", "", 0, None
+    thoughts: list[str] = []
+    said: list[str] = []
+    position, closer = 0, None  # `closer` is the tag that will end the thought that is open
     for mark in _THOUGHT_MARK.finditer(reply):
-        name, before = mark[0].lower(), reply[position : mark.start()]
-        if closer is None and reply[mark.start() - 1 : mark.start()] == "`":
-            continue  # only a mention
+        name = mark[0].lower()
+        is_mention = closer is None and reply.endswith("`", 0, mark.start())
+        # Without an opening tag, a chat template has written it.
+        closes = name == closer or (closer is None and not thoughts)
+        if is_mention:
+            continue
         if closer is None and name in _THOUGHTS:
-            said, position, closer = said + before, mark.start(), _THOUGHTS[name]
-        elif name == closer:
-            thoughts, position, closer = thoughts + before + mark[0], mark.end(), None
-        elif closer is None and not thoughts:  # A chat template wrote the opening tag.
-            thoughts, position = before + mark[0], mark.end()
-    if closer and not said.rpartition("\n")[2].strip():  # The reply ended in mid-thought.
-        return thoughts + reply[position:], said.strip()
-    return thoughts, (said + reply[position:]).strip()
+            said.append(reply[position : mark.start()])
+            position, closer = mark.start(), _THOUGHTS[name]
+        elif closes:
+            thoughts.append(reply[position : mark.end()])
+            position, closer = mark.end(), None
+    ends_in_thought = closer and not "".join(said).rpartition("\n")[2].strip()
+    (thoughts if ends_in_thought else said).append(reply[position:])
+    return "".join(thoughts), "".join(said).strip()
 
 
 def label_in(said: str) -> re.Match[str] | None:
     """The last "Answer:", which in code counts only as the first thing in its fence."""
-    fences = _FENCE.sub(
-        lambda m: m[0] if _LABEL.match(m[0].partition("\n")[2]) else " " * len(m[0]), said
-    )
-    return [None, *(list(_LABEL.finditer(fences)) or _LOOSE_LABEL.finditer(fences))][-1]
+    prose = blanked(said, [fence for fence in fences_in(said) if not _LABEL.match(fence.body)])
+    labels = list(_LABEL.finditer(prose)) or list(_LOOSE_LABEL.finditer(prose))
+    return labels[-1] if labels else None
 
 
 def is_marked(said: str) -> bool:
     """Whether the reply says outright which part of it is the answer."""
     label = label_in(said)
-    return bool(
-        (label and label.re is _LABEL and said[label.end() :].strip("* \n")) or _BOX.search(said)
-    )
+    if label and label.re is _LABEL and said[label.end() :].strip("* \n"):
+        return True
+    return bool(_BOX.search(said))
 
 
 def final_answer(reply: str) -> str | None:
@@ -81,13 +87,8 @@ def final_answer(reply: str) -> str | None:
         return said
     label = label_in(said)
     rest = _after(label, said) if label else said
-    if (boxes := list(_BOX.finditer(rest))) and not _WRAPPED.fullmatch(
-        rest, endpos=len(rest) * rest.startswith("`")
-    ):
-        # Without a label, boxes on earlier lines hold steps on the way.
-        start = 0 if label else rest.rfind("\n", 0, boxes[-1].start()) + 1
-        found = {_inside(box) for box in boxes if box.start() >= start}
-        return _bare(found.pop() if len(found) == 1 else _BOX.sub(_inside, rest[start:])) or said
+    if _BOX.search(rest) and not _is_code(rest):
+        return _boxed(rest, last_line_only=not label) or said
     if not label:
         return _unwrapped(said)[0] or None
     if label.re is _LOOSE_LABEL and not re.match(r"[* ]*+[\n{\[`]", said[label.end() :]):
@@ -98,6 +99,18 @@ def final_answer(reply: str) -> str | None:
     return answer or said
 
 
+def _is_code(text: str) -> bool:
+    return text.startswith("`") and bool(as_one_fence(text) or _WRAPPED.fullmatch(text))
+
+
+def _boxed(text: str, *, last_line_only: bool) -> str:
+    """What the boxes hold. Without a label, those on earlier lines hold steps on the way."""
+    boxes = list(_BOX.finditer(text))
+    start = text.rfind("\n", 0, boxes[-1].start()) + 1 if last_line_only else 0
+    contents = {_inside(box) for box in boxes if box.start() >= start}
+    return _bare(contents.pop() if len(contents) == 1 else _BOX.sub(_inside, text[start:]))
+
+
 def first_sentence(text: str) -> str:
     return _SENTENCE_END.split(text.strip().partition("\n")[0], 1)[0]
 
@@ -106,18 +119,14 @@ def _after(label: re.Match[str], said: str) -> str:
     """What follows a label, less the rest of any emphasis or fence that the label stands in."""
     line, rest = said[said.rfind("\n", 0, label.start()) + 1 : label.end()], said[label.end() :]
     for mark in ("**", "__"):
-        if line.count(mark) % 2:
-            opens = rest.startswith(mark)
-            rest = (
-                rest.removeprefix(mark)
-                if opens
-                else re.sub(rf"{re.escape(mark)}(?!\w)", "", rest, count=1)
-            )
-    rest = (
-        rest.rpartition("```")[0]
-        if said.count("```", 0, label.start()) % 2 and "```" in rest
-        else rest
-    )
+        is_open = line.count(mark) % 2 == 1
+        if is_open and rest.startswith(mark):
+            rest = rest.removeprefix(mark)
+        elif is_open:
+            rest = re.sub(rf"{re.escape(mark)}(?!\w)", "", rest, count=1)
+    for fence in fences_in(said):
+        if fence.is_closed and fence.start < label.start() < fence.end:
+            rest = rest[: len(rest) - (len(said) - fence.end)].rstrip("`")
     # A block on lines of its own keeps its first line's indentation.
     block = re.sub(r"\A\s*\n", "", rest).rstrip()
     return block if "\n" in block and block != rest.rstrip() else block.strip()
@@ -129,7 +138,9 @@ def _inside(match: re.Match[str]) -> str:
 
 def _unwrapped(answer: str) -> tuple[str, bool]:
     """Also says whether it is code or data, in which every character counts."""
-    for _ in range(4):
+    for _ in range(_MOST_WRAPPERS):
+        if fence := as_one_fence(answer):
+            return fence.body.strip("\r\n"), True
         if not (match := _WRAPPED.fullmatch(answer.strip())):
             break
         if match.lastgroup:

@@ -1,4 +1,4 @@
-"""The saved chain: a zip file with `chain.json` and one PNG a picture."""
+"""The saved chain: a zip file with `chain.json` and one file a picture."""
 
 import json
 import zipfile
@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._core.records import MALFORMED, Allowance, decode, encode
+from chainofimages._core.records import MALFORMED, decode, encode
 from chainofimages._core.stored import StrPath, atomic_write
+from chainofimages._core.stored_pictures import Allowance
 
 _RECORD = "chain.json"
 
@@ -17,8 +18,8 @@ _RECORD = "chain.json"
 def save(fields: Mapping[str, Any], path: StrPath) -> None:
     with atomic_write(path) as file, zipfile.ZipFile(file, "w") as archive:
 
-        def keep(name: str, png: bytes) -> dict[str, Any]:
-            archive.writestr(name, png)
+        def keep(name: str, content: bytes) -> dict[str, Any]:
+            archive.writestr(name, content)
             return {"file": name}
 
         archive.writestr(_RECORD, json.dumps(encode(fields, keep), indent=1), zipfile.ZIP_DEFLATED)

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import io
+import math
 import os
 import threading
 from collections import OrderedDict
@@ -10,11 +11,15 @@ from typing import NamedTuple
 
 from PIL import Image, ImageOps
 
-from chainofimages._core.images import data_url, on_white, to_png
+from chainofimages._core.images import data_url, on_white, resized, to_png
 
 _SMALL = 512 * 512  # pixels; a PNG of so few is cheap, whatever it shows
+_CHEAP_PNG = 2**19  # bytes
+_QUALITY = 88
+_LOWER_QUALITIES = (75, 55, 35)  # tried in turn, where a server limits the bytes
+_SHRINK = 0.7  # what is left of each side, each time that the lowest quality is still too large
 _LEAST_SIDE, _MOST_ASPECT = 32, 150  # Qwen-VL refuses a side under 28 px, or 200 to 1
-_KEPT_BYTES = 48 * 2**20
+_KEPT_BYTES, _KEPT_ENTRIES = 48 * 2**20, 512
 
 
 class Encoded(NamedTuple):
@@ -26,6 +31,10 @@ class Encoded(NamedTuple):
         return base64.b64encode(self.data).decode("ascii")
 
     @property
+    def base64_length(self) -> int:
+        return 4 * math.ceil(len(self.data) / 3)
+
+    @property
     def url(self) -> str:
         return data_url(*self)
 
@@ -34,6 +43,9 @@ class _Recent:
     """The latest encodings, filed under the pixels, since a caller may change a picture."""
 
     def __init__(self) -> None:
+        self.clear()
+
+    def clear(self) -> None:
         self._lock, self._bytes = threading.Lock(), 0
         self._entries: OrderedDict[object, Encoded] = OrderedDict()
 
@@ -47,42 +59,24 @@ class _Recent:
         with self._lock:
             if self._entries.setdefault(key, encoded) is encoded:
                 self._bytes += len(encoded.data)
-            while self._bytes > _KEPT_BYTES or len(self._entries) > 512:
-                self._bytes -= len(self._entries.popitem(last=False)[1].data)
+            while self._bytes > _KEPT_BYTES or len(self._entries) > _KEPT_ENTRIES:
+                _, oldest = self._entries.popitem(last=False)
+                self._bytes -= len(oldest.data)
 
 
 _recent = _Recent()
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=lambda: _Recent.__init__(_recent))
+    os.register_at_fork(after_in_child=_recent.clear)
 
 
-def encode(
-    image: Image.Image, side: int | None = None, most_bytes: int | None = None, *, pad: bool = True
-) -> Encoded:
-    """Encode `image`, scaled down if need be to fit `side`, and `most_bytes` in base64."""
-    if image.mode != "RGB" or image.format:  # not yet through a run
-        image = on_white(image)
-    key = image.size, hashlib.sha256(image.tobytes()).digest(), side, most_bytes, pad
+def encode(image: Image.Image, most_bytes: float = math.inf, *, pad: bool = True) -> Encoded:
+    """Encode `image`, in at most `most_bytes` of base64. Its metadata is left out."""
+    image = on_white(image)
+    key = image.size, hashlib.sha256(image.tobytes()).digest(), most_bytes, pad
     if (encoded := _recent.get(key)) is None:
-        longest = min(side or max(image.size), max(image.size))
-        while True:
-            scaled = fitted(image, longest)
-            encoded = _encode(padded(scaled) if pad else scaled)
-            if not most_bytes or len(encoded.data) * 4 / 3 <= most_bytes or longest <= _LEAST_SIDE:
-                break
-            longest = int(longest * min((most_bytes * 0.7 / len(encoded.data)) ** 0.5, 0.9))
+        encoded = _within(padded(image) if pad else image, most_bytes)
         _recent.put(key, encoded)
     return encoded
-
-
-def fitted(image: Image.Image, side: int) -> Image.Image:
-    """Scaled down, if its longer side is above `side`."""
-    return image if max(image.size) <= side else resized(image, side)
-
-
-def resized(image: Image.Image, side: int) -> Image.Image:
-    width, height = (max(round(n * side / max(image.size)), 1) for n in image.size)
-    return image.resize((width, height), Image.Resampling.LANCZOS, reducing_gap=3)
 
 
 def padded(image: Image.Image) -> Image.Image:
@@ -92,15 +86,39 @@ def padded(image: Image.Image) -> Image.Image:
     return ImageOps.expand(image, (0, 0, right, bottom), "white") if right or bottom else image
 
 
-def _encode(image: Image.Image) -> Encoded:
+def _within(image: Image.Image, most_bytes: float) -> Encoded:
+    """Quality goes before size does, since the model has been told the size."""
+    encoded = _best(image)
+    for quality in _LOWER_QUALITIES:
+        if encoded.base64_length > most_bytes:
+            encoded = _jpeg(image, quality=quality)
+    while encoded.base64_length > most_bytes and max(image.size) > _LEAST_SIDE:
+        image = resized(image, int(max(image.size) * _SHRINK))
+        encoded = _jpeg(image, quality=_LOWER_QUALITIES[-1])
+    return encoded
+
+
+def _best(image: Image.Image) -> Encoded:
     if image.width * image.height <= _SMALL:
         return Encoded("image/png", to_png(image))
-    buffer, tables = io.BytesIO(), image.info.get("qtables")
-    image.save(buffer, "JPEG", **({"qtables": tables} if tables else {"quality": 88}))
-    jpeg = Encoded("image/jpeg", buffer.getvalue())
-    # Drawings and screenshots have wide flat areas, and their thin lines suffer in a JPEG.
-    colours = image.resize((64, 64), Image.Resampling.NEAREST).getcolors(64 * 64) or []
-    if tables or sum(sorted(count for count, _ in colours)[-8:]) < 64 * 64 / 2:
+    if tables := image.info.get("qtables"):
+        return _jpeg(image, qtables=tables)
+    jpeg = _jpeg(image, quality=_QUALITY)
+    if not _is_mostly_flat(image):
         return jpeg
     png = Encoded("image/png", to_png(image))
-    return png if len(png.data) <= max(2 * len(jpeg.data), 2**19) else jpeg
+    return png if len(png.data) <= max(2 * len(jpeg.data), _CHEAP_PNG) else jpeg
+
+
+def _is_mostly_flat(image: Image.Image) -> bool:
+    """Whether a few colours cover half of it, as in drawings, whose thin lines suffer in a JPEG."""
+    sample = image.resize((64, 64), Image.Resampling.NEAREST)
+    pixels = sample.width * sample.height
+    counts = sorted(count for count, _ in sample.getcolors(pixels) or [])
+    return sum(counts[-8:]) >= pixels / 2
+
+
+def _jpeg(image: Image.Image, **options: object) -> Encoded:
+    buffer = io.BytesIO()
+    image.save(buffer, "JPEG", **options)
+    return Encoded("image/jpeg", buffer.getvalue())

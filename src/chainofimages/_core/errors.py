@@ -1,19 +1,19 @@
 """The errors that a run can end in."""
 
-from __future__ import annotations
+from typing import Any, TypeVar
 
-from typing import TYPE_CHECKING, TypeVar
-
-if TYPE_CHECKING:
-    from chainofimages._core.chain import Chain
+from chainofimages._core.values import Reply
 
 
 class ChainOfImagesError(Exception):
     """The root of every failure. `__cause__` holds a backend's own exception, if any."""
 
-    partial: Chain | None = None
-    """The chain up to the failure, or `None` if the error did not come from a run."""
-    retryable = False  # nothing in the question or in the model's answer caused it
+    partial: Any = None  # Naming its type would make a circle, since `Chain` raises these errors.
+    """The `Chain` up to the failure, or `None` if the error did not come from a run."""
+    reply: Reply | None = None
+    """If a model's reply was the cause, as when it broke off: its text and what it cost."""
+    retryable: bool = False
+    """Whether the same call may succeed another time. A resumed evaluation tries those again."""
 
 
 class DrawingError(ChainOfImagesError):
@@ -27,16 +27,19 @@ class LimitError(ChainOfImagesError):
 class ServiceError(ChainOfImagesError):
     """A server refused a request, or gave no usable reply. A resumed evaluation tries it again."""
 
-    status: int | None = None
-    """The HTTP status of a refusal."""
     retryable = True
+
+    def __init__(self, *args: object, status: int | None = None) -> None:
+        super().__init__(*args)
+        self.status = status
+        """The HTTP status of a refusal."""
 
 
 _Error = TypeVar("_Error", bound=ChainOfImagesError)
 
 
 def retryable(error: _Error) -> _Error:
-    """Mark a failure that may not happen again, so that a resumed evaluation retries it."""
+    """Mark a failure that neither the question nor the model's answer caused."""
     error.retryable = True
     return error
 

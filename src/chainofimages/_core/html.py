@@ -5,9 +5,10 @@ from functools import cache
 from typing import Any
 
 from chainofimages._core.encoding import encode
+from chainofimages._core.sight import Sight
 from chainofimages._core.values import CloseUp, Step
 
-_LONGEST_SIDE = 2048
+_ON_A_PAGE = Sight(max_side=2048)
 
 
 @cache
@@ -21,7 +22,7 @@ def _templates() -> Any:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["data_url"] = lambda image: encode(image, _LONGEST_SIDE, pad=False).url
+    environment.filters["data_url"] = lambda image: encode(_ON_A_PAGE.fit(image), pad=False).url
     environment.filters["outlines"] = _outlines
     return environment
 
@@ -31,12 +32,15 @@ def _outlines(steps: Sequence[Step]) -> dict[tuple[str, int], list[tuple[int, Cl
     found: dict[tuple[str, int], list[tuple[int, CloseUp]]] = {}
     latest = 0
     for index, step in enumerate(steps):
-        if region := step.region:
-            whole = ("step", latest if region.step is None else region.step)
-            whole = whole if region.image is None else ("image", region.image)
-            found.setdefault(whole, []).append((index + 1, region))
-        elif step.svg is not None:
-            latest = index
+        region = step.region
+        if region is None:
+            latest = latest if step.svg is None else index
+            continue
+        if region.image is not None:
+            whole = "image", region.image
+        else:  # Before version 3, a close-up of the latest drawing did not name it.
+            whole = "step", latest if region.step is None else region.step
+        found.setdefault(whole, []).append((index + 1, region))
     return found
 
 

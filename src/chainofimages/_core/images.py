@@ -1,47 +1,56 @@
-"""Pictures as the library passes them around: RGB on white."""
+"""Pictures as the library passes them around: RGB on white, with none of their file's metadata."""
 
 import base64
 import io
-import os
 from collections.abc import Sequence
-from typing import IO, TypeAlias, cast
+from typing import IO, Any, cast
 
-from PIL import Image, ImageMath, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageMath, ImageOps, UnidentifiedImageError
 
-ImageLike: TypeAlias = Image.Image | bytes | str | os.PathLike[str]
+from chainofimages._core.documents import ABOUT
+from chainofimages._core.sight import scaled
 
+MAX_PIXELS = 175_000_000  # in one picture; Pillow itself refuses a little more than this
+_TOO_LARGE = f"it has more than {MAX_PIXELS:,} pixels, which is the limit for one picture"
 # Only plain raster formats: some of Pillow's other readers start external programs.
-_WEB = ("PNG", "JPEG", "WEBP", "GIF")
-_FILES = (*_WEB, "TIFF", "BMP", "PPM", "ICO", "AVIF", "JPEG2000", "HEIF")
+WEB_FORMATS = ("PNG", "JPEG", "WEBP", "GIF")
+_KEPT_INFO = ("warnings", "revised_prompt", "usage", "qtables", ABOUT)
+# The values at which deep greys are white, as scanners and cameras store them.
+_WHITES = (255, 1023, 4095, 16383, 65535)
+_BRIGHT = 0.75  # of such a range; if the lightest pixel is darker, it is made white itself
 
 
 def on_white(image: Image.Image) -> Image.Image:
     """Return an upright RGB copy, with anything transparent laid on white."""
-    tables = getattr(image, "quantization", None)
-    image = ImageOps.exif_transpose(image)
+    info: dict[Any, Any] = {key: image.info[key] for key in _KEPT_INFO if key in image.info}
+    if tables := getattr(image, "quantization", None):
+        info["qtables"] = tables  # a JPEG's own quality, at which it is sent on
+    if image.getexif().get(ExifTags.Base.Orientation, 1) != 1:
+        image = ImageOps.exif_transpose(image)
     if image.mode.startswith(("I", "F")):
         image = _eight_bits(image)
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    image = image if image.mode == "RGB" else image.convert("RGB")
-    if tables:  # A JPEG's own quality, at which it is sent on.
-        image.info["qtables"] = tables
+    image = image.convert("RGB")
+    image.info = info
     return image
 
 
 def _eight_bits(image: Image.Image) -> Image.Image:
-    """Scale from the usual range that holds the values, or else from their own. Pillow clips."""
-    fulls = {"F": (1, 255, 65535), "I": (255, 65535)}.get(image.mode, (65535,))
-    values = image if image.mode == "F" else image.convert("I").convert("F")
-    values.paste(0, mask=_not_finite(values))
+    """Scale from the least usual range that holds the values, or else from their own."""
+    whites = (1, *_WHITES) if image.mode == "F" else _WHITES
+    values = image.copy() if image.mode == "F" else image.convert("I").convert("F")
+    values.paste(0, mask=not_finite(values))
     low, high = cast(tuple[float, float], values.getextrema())
-    if low >= 0 and high <= fulls[-1]:
-        low, high = 0, next(full for full in fulls if high <= full)
+    if low >= 0 and high <= whites[-1]:
+        white = next(white for white in whites if high <= white)
+        low, high = 0, white if white <= _WHITES[0] or high > _BRIGHT * white else high
     scale = 255 / ((high - low) or 1)
     return values.point(lambda value: (value - low) * scale + 0.5).convert("L")
 
 
-def _not_finite(values: Image.Image) -> Image.Image:
+def not_finite(values: Image.Image) -> Image.Image:
+    """A mask of the pixels, of a picture in floating point, that are infinite or not a number."""
     marked: Image.Image = ImageMath.lambda_eval(
         lambda given: given["notequal"](given["v"] - given["v"], 0.0) * 255, v=values
     )
@@ -53,25 +62,25 @@ def is_blank(image: Image.Image) -> bool:
     return image.getcolors(1) == [(image.width * image.height, (255, 255, 255))]
 
 
-def opened(data: bytes) -> Image.Image:
-    """A picture from outside, of which only the header has been read."""
-    return _open(io.BytesIO(data), _WEB)
+def resized(image: Image.Image, side: int) -> Image.Image:
+    """With `side` pixels on its longer side."""
+    width, height = (max(round(length * side / max(image.size)), 1) for length in image.size)
+    return scaled(image, (width, height))
 
 
-def opened_file(given: bytes | IO[bytes]) -> Image.Image:
-    """Likewise for a user's own file, which may also be a scan."""
-    Image.init()
-    file = io.BytesIO(given) if isinstance(given, bytes) else given
-    return _open(file, [name for name in _FILES if name in Image.OPEN])
-
-
-def _open(file: IO[bytes], formats: Sequence[str]) -> Image.Image:
+def opened(file: bytes | IO[bytes], formats: Sequence[str] = WEB_FORMATS) -> Image.Image:
+    """A picture from outside, of which only the header has been read. A bad one is a ValueError."""
     try:
-        return Image.open(file, formats=list(formats))
+        image = Image.open(
+            io.BytesIO(file) if isinstance(file, bytes) else file, formats=[*formats]
+        )
     except UnidentifiedImageError:
         raise ValueError(f"it is not a picture in {', '.join(formats)}") from None
-    except Image.DecompressionBombError as error:
-        raise ValueError(str(error)) from None
+    except Image.DecompressionBombError:
+        raise ValueError(_TOO_LARGE) from None
+    if image.width * image.height > MAX_PIXELS:
+        raise ValueError(_TOO_LARGE)
+    return image
 
 
 def to_png(image: Image.Image) -> bytes:
@@ -82,3 +91,7 @@ def to_png(image: Image.Image) -> bytes:
 
 def data_url(media_type: str, data: bytes) -> str:
     return f"data:{media_type};base64,{base64.b64encode(data).decode('ascii')}"
+
+
+def from_data_url(url: str) -> bytes:
+    return base64.b64decode(url.partition(",")[2])

@@ -1,61 +1,51 @@
-"""A chain's fields as JSON, and back. Where the pictures' bytes go is the caller's choice."""
+"""A chain's fields as JSON, and back. Where the pictures' bytes go is the caller's choice.
+
+Version 3 keeps each picture once, in a list of `pictures`. Attachments, steps and messages refer
+to them by their place in it.
+"""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
+from itertools import zip_longest
 from typing import Any, TypeVar
 
 from PIL import Image
 
-from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._core.images import on_white, opened, to_png
+from chainofimages._core import stored_pictures
+from chainofimages._core.migration import to_version_3
 from chainofimages._core.stored import check_stamp, stamp
-from chainofimages._core.values import CloseUp, Step, Usage
+from chainofimages._core.stored_pictures import Allowance, Entry, Fetch, Keep, Writer
+from chainofimages._core.values import CloseUp, Fault, Message, Step, Table, Usage
 
-VERSION = 2
-MALFORMED = (ValueError, KeyError, TypeError, AttributeError, RuntimeError, OSError, OverflowError)
-_MAX_BYTES = 4 * 2**30
-_FREE_BYTES = 64 * 2**20
-_MOST_PACKING = 1400  # deflate stops at 1,032 to 1, and a pixel of 3 bytes takes 4 in memory
+VERSION = 3
+MALFORMED = (
+    ValueError,
+    LookupError,
+    TypeError,
+    AttributeError,
+    RuntimeError,
+    OSError,
+    OverflowError,
+)
 
 _T = TypeVar("_T")
-Entry = dict[str, Any]
 
 
-class Allowance:
-    """What a stored chain may unpack to: no more than an honest one of its size could."""
-
-    def __init__(self, source: object, size: int) -> None:
-        self.source, self._most = source, min(_FREE_BYTES + _MOST_PACKING * size, _MAX_BYTES)
-        self._spent = 0
-
-    def spend(self, amount: int) -> None:
-        self._spent += amount
-        if self._spent > self._most:
-            raise ChainOfImagesError(
-                f"{self.source} is damaged, or too large: it unpacks to more than "
-                f"{self._most // 2**20:,} MiB."
-            )
-
-
-def encode(fields: Mapping[str, Any], keep: Callable[[str, bytes], Entry]) -> dict[str, Any]:
-    """`keep` takes each picture's name and bytes, and says where they are."""
-
-    def picture(name: str, image: Image.Image) -> Entry:
-        info = {k: image.info[k] for k in ("revised_prompt", "warnings") if k in image.info}
-        return keep(name, to_png(image)) | {"info": info}
-
+def encode(fields: Mapping[str, Any], keep: Keep) -> dict[str, Any]:
+    writer = Writer(keep)
     data = stamp("chain", VERSION) | dict(fields)
     data["usage"] = asdict(fields["usage"])
-    data["value"] = json.loads(json.dumps(fields["value"], default=_plain))
-    data["images"] = [picture(f"images/{n}.png", image) for n, image in enumerate(fields["images"])]
-    data["steps"] = [
-        vars(step)
-        | {"image": picture(f"steps/{n}.png", step.image)}
-        | {"region": step.region and asdict(step.region)}
-        for n, step in enumerate(fields["steps"])
+    data["data"] = {name: dict(table) for name, table in fields["data"].items()}
+    files = data.pop("files")[: len(fields["images"])]
+    data["images"] = [
+        writer.attachment(*attached) for attached in zip_longest(fields["images"], files)
     ]
-    return dict(json.loads(json.dumps(data)))
+    for name in ("earlier_steps", "steps"):
+        data[name] = [_step_entry(step, writer, data["images"]) for step in fields[name]]
+    data["messages"] = [_message_entry(message, writer) for message in fields["messages"]]
+    data["pictures"] = writer.entries
+    return dict(json.loads(json.dumps(data, default=_plain)))
 
 
 def _plain(value: object) -> object:
@@ -64,30 +54,35 @@ def _plain(value: object) -> object:
     return to_jsonable_python(value)
 
 
-def decode(data: Any, fetch: Callable[[Entry], bytes], allowance: Allowance) -> dict[str, Any]:
+def _step_entry(step: Step, writer: Writer, attachments: Sequence[int]) -> Entry:
+    region = step.region
+    if region and region.image is not None and region.image < len(attachments) and not region.page:
+        place = writer.close_up(step.image, region, attachments[region.image])
+    else:
+        place = writer.picture(step.image)
+    return vars(step) | {"image": place, "region": region and asdict(region), "faults": step.faults}
+
+
+def _message_entry(message: Message, writer: Writer) -> Entry:
+    if isinstance(message.content, str):
+        return {"role": message.role, "content": message.content}
+    parts = [part if isinstance(part, str) else writer.as_seen(part) for part in message.parts]
+    return {"role": message.role, "content": parts}
+
+
+def decode(data: Any, fetch: Fetch, allowance: Allowance) -> dict[str, Any]:
     check_stamp(data, "chain", VERSION, str(allowance.source))
-
-    def picture(entry: Entry) -> Image.Image:
-        image = opened(content := fetch(entry))
-        allowance.spend(len(content) + 4 * image.width * image.height)  # before it is decoded
-        image = on_white(image)
-        image.info.update(entry["info"])
-        return image
-
-    def step(entry: Entry) -> Step:
-        return Step(
-            text=_typed(entry["text"], str),
-            image=picture(entry["image"]),
-            warnings=_texts(entry["warnings"]),
-            region=entry["region"] and _region(**entry["region"]),
-            seconds=float(entry["seconds"]),
-            **_optional(entry, "svg", "source", "language"),
-        )
-
-    return _optional(data, "answer", "reply", "prompt") | {
+    if data["version"] < 3:
+        data = to_version_3(data)
+    pictures, files = stored_pictures.read(data["pictures"], fetch, allowance)
+    return _optional_texts(data, "answer", "reply", "prompt") | {
         "question": _typed(data["question"], str),
-        "images": tuple(map(picture, data["images"])),
-        "steps": tuple(map(step, data["steps"])),
+        "images": tuple(pictures[place] for place in data["images"]),
+        "files": tuple(files[place] for place in data["images"]),
+        "data": {name: _table(columns) for name, columns in data["data"].items()},
+        "earlier_steps": tuple(_step(entry, pictures) for entry in data["earlier_steps"]),
+        "steps": tuple(_step(entry, pictures) for entry in data["steps"]),
+        "messages": tuple(_message(entry, pictures) for entry in data["messages"]),
         "value": data.get("value"),
         "warnings": _texts(data["warnings"]),
         "usage": Usage(**{name: int(count) for name, count in data["usage"].items()}),
@@ -95,13 +90,45 @@ def decode(data: Any, fetch: Callable[[Entry], bytes], allowance: Allowance) -> 
     }
 
 
-def _region(image: Any = None, step: Any = None, **sides: Any) -> CloseUp:
-    image, step = (None if index is None else _typed(index, int) for index in (image, step))
-    return CloseUp(**{name: float(side) for name, side in sides.items()}, image=image, step=step)
+def _step(entry: Entry, pictures: list[Image.Image]) -> Step:
+    faults = _texts(entry["faults"])
+    return Step(
+        text=_typed(entry["text"], str),
+        image=pictures[entry["image"]],
+        warnings=tuple(Fault(w) if w in faults else w for w in _texts(entry["warnings"])),
+        region=_region(entry["region"]) if entry["region"] else None,
+        seconds=float(entry["seconds"]),
+        caption=_typed(entry["caption"], str),
+        words=_typed(entry["words"], str),
+        **_optional_texts(entry, "svg", "source", "language", "drawing"),
+    )
 
 
-def _optional(entry: Entry, *names: str) -> dict[str, Any]:
-    return {name: entry.get(name) and _typed(entry[name], str) for name in names}
+def _region(entry: Entry) -> CloseUp:
+    sides = [float(entry[side]) for side in ("left", "top", "right", "bottom")]
+    of = {
+        name: _typed(entry[name], int)
+        for name in ("image", "step", "page")
+        if entry.get(name) is not None
+    }
+    return CloseUp(
+        *sides, rotate=float(entry.get("rotate", 0)), enhance=bool(entry.get("enhance")), **of
+    )
+
+
+def _message(entry: Entry, pictures: list[Image.Image]) -> Message:
+    content = entry["content"]
+    if not isinstance(content, str):
+        content = tuple(part if isinstance(part, str) else pictures[part] for part in content)
+    return Message(entry["role"], content)
+
+
+def _table(columns: Entry) -> Table:
+    return {name: _typed(cells, list) for name, cells in columns.items()}
+
+
+def _optional_texts(entry: Entry, *names: str) -> dict[str, Any]:
+    return {name: None if entry.get(name) is None else _typed(entry[name], str) for name in names}
 
 
 def _typed(value: object, kind: type[_T]) -> _T:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import stat
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -15,15 +16,26 @@ StrPath = str | os.PathLike[str]
 
 @contextmanager
 def atomic_write(path: StrPath) -> Iterator[IO[bytes]]:
-    """Open a file that takes the place of `path` only once it is complete."""
-    target = Path(path)
+    """Open a file that takes the place of `path` only once it is complete.
+
+    As with an ordinary write, a link is followed, and a file that was there keeps its permissions.
+    """
+    target = Path(os.path.realpath(path))
+    if Path(path).exists() and not Path(path).is_file():  # A pipe or a device cannot be replaced.
+        with Path(path).open("wb") as file:
+            yield file
+        return
     target.parent.mkdir(parents=True, exist_ok=True)
     scratch = target.with_name(f".{uuid.uuid4().hex}.tmp")
+    mode = stat.S_IMODE(target.stat().st_mode) if target.exists() else None
     try:
-        with scratch.open("xb") as file:
+        scratch.touch(0o666 if mode is None else 0o600, exist_ok=False)
+        with scratch.open("wb") as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
+        if mode is not None:
+            scratch.chmod(mode)
         scratch.replace(target)
     finally:
         scratch.unlink(missing_ok=True)

@@ -1,7 +1,7 @@
 """The frozen values that pass between the loop and its backends."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Literal, TypeAlias
 
 from PIL.Image import Image
@@ -16,11 +16,14 @@ class Usage:
 
     input_tokens: int = 0
     output_tokens: int = 0
+    unreported_calls: int = field(default=0, compare=False)
+    """Calls whose tokens are not known. If there are any, the two counts are too low."""
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(
             input_tokens=self.input_tokens + other.input_tokens,
             output_tokens=self.output_tokens + other.output_tokens,
+            unreported_calls=self.unreported_calls + other.unreported_calls,
         )
 
 
@@ -57,16 +60,13 @@ class Message:
         return tuple(part for part in self.parts if not isinstance(part, str))
 
 
-@dataclass(frozen=True)
-class Scene:
-    """A drawer's request that the imaginer paint `prompt`."""
-
-    prompt: str
+class Request:
+    """What asks the sketchpad for one picture. Each operation has a request of its own."""
 
 
 @dataclass(frozen=True)
-class CloseUp:
-    """A region of a picture, by default the latest whole drawing, in fractions of its sides.
+class CloseUp(Request):
+    """A region of a picture, by default the latest whole one, in fractions of its sides.
 
     The origin is the top left corner. Each side must be at least 0.001 long.
     """
@@ -80,25 +80,30 @@ class CloseUp:
     """Of this one of the question's images, counted from 0. It is cut from the original pixels."""
     step: int | None = None
     """Of this step's picture, counted from 0, which may itself be a close-up."""
+    page: int | None = None
+    """Of this page of a document, counted from 1. The fractions are of the page as displayed."""
+    rotate: float = 0
+    """Turn the close-up clockwise, by so many degrees."""
+    enhance: bool = False
+    """Stretch its contrast."""
 
 
 @dataclass(frozen=True)
-class Edit:
-    """Replaces the latest drawing's element of this `id`, or adds it. With no `svg`, removes it."""
+class NoAnswer:
+    """A drawer withholds its conclusion. The `reason` becomes one of the chain's warnings."""
 
-    id: str
-    svg: str | None = None
+    reason: str
     _: KW_ONLY
-    step: int | None = None
-    """Change this step's drawing instead, counted from 0."""
+    false_pictures: bool = False
+    """The pictures are not true to the question, so no VLM may answer from them either."""
 
 
 class Fault(str):
-    """A warning about a picture that is worth drawing again."""
+    """A warning which says that a picture is damaged: it does not show what was drawn."""
 
 
-class Declined(str):
-    """A warning that says why there is no answer, where that is the drawer's finding."""
+def faults_among(warnings: Iterable[str]) -> tuple[str, ...]:
+    return tuple(warning for warning in warnings if isinstance(warning, Fault))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -112,10 +117,21 @@ class Step:
     image: Image
     warnings: tuple[str, ...] = ()
     region: CloseUp | None = None
-    """What a close-up shows, or `None` for a whole picture."""
+    """What a close-up shows, and of which step or image. `None` for a whole picture."""
     seconds: float = 0.0
     """The time since the previous step."""
     source: str | None = None
     """A `Figure`'s source."""
     language: str | None = None
     """The name of that source's language."""
+    caption: str = ""
+    """What a model is told that the picture is, such as "the drawing so far"."""
+    words: str = ""
+    """Text that is part of the picture, such as a chart's values. A model gets it too."""
+    drawing: str | None = field(default=None, repr=False)
+    """A whole drawing before it was cleaned, from which its edits and close-ups start."""
+
+    @property
+    def faults(self) -> tuple[str, ...]:
+        """Those of the `warnings` which say that the picture is damaged."""
+        return faults_among(self.warnings)

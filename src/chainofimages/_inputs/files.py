@@ -1,49 +1,47 @@
 """Reading users' files."""
 
+import io
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
+
+import charset_normalizer
 
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.stored import StrPath
 
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # what editors, and Excel on Windows, save
+_ANY_MESS = float("inf")  # Otherwise the library takes ASCII art and base64 for no text at all.
 
-@contextmanager
-def opened_text(path: StrPath) -> Iterator[TextIO]:
-    """A user's UTF-8 file."""
+
+def decoded(content: bytes, source: object) -> str:
+    """As text, with every kind of line ending as a newline."""
+    readings = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=_ANY_MESS)
+    # By the library's own ranking, a short text in UTF-8 can lose to its garbled twin in cp1252.
+    best = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=None)
+    if best is None:
+        raise ChainOfImagesError(f"{source} is not text in UTF-8, UTF-16 or Windows-1252.")
+    return io.StringIO(str(best), newline=None).read()
+
+
+def read_text(path: StrPath) -> str:
     try:
-        with Path(path).open(encoding="utf-8-sig") as file:
-            yield file
-    except UnicodeDecodeError as error:
-        with Path(path).open("rb") as raw:
-            lines = enumerate(raw, 1)
-            line = next(
-                (n for n, text in lines if text.decode(errors="ignore").encode() != text), 1
-            )
-        raise ChainOfImagesError(
-            f"{path}, line {line}: not UTF-8. Save the file as UTF-8."
-        ) from error
+        return decoded(Path(path).read_bytes(), path)
     except OSError as error:
         raise ChainOfImagesError(f"Cannot open {path}: {error.strerror}.") from error
 
 
-def read_text(path: StrPath) -> str:
-    with opened_text(path) as file:
-        return file.read()
-
-
-def json_lines(path: StrPath) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each object of a user's JSON Lines file, after its place for use in a message."""
-    with opened_text(path) as file:
-        for number, line in enumerate(file, 1):
-            if line.strip():
-                place = f"{path}, line {number}"
-                try:
-                    row = json.loads(line)
-                except (ValueError, RecursionError) as error:
-                    raise ChainOfImagesError(f"{place}: not valid JSON ({error}).") from error
-                if not isinstance(row, dict):
-                    raise ChainOfImagesError(f"{place}: expected one JSON object on each line.")
-                yield place, row
+def json_lines(text: str, source: object) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each object in JSON Lines, after its place for use in a message."""
+    for number, line in enumerate(text.split("\n"), 1):
+        if not line.strip():
+            continue
+        place = f"{source}, line {number}"
+        try:
+            row = json.loads(line)
+        except (ValueError, RecursionError) as error:
+            raise ChainOfImagesError(f"{place}: not valid JSON ({error}).") from error
+        if not isinstance(row, dict):
+            raise ChainOfImagesError(f"{place}: expected one JSON object on each line.")
+        yield place, row

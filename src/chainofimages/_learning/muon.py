@@ -1,6 +1,6 @@
 """Muon (Jordan et al., 2024): each step is the momentum, with its singular values made alike.
 
-torch has one, but it works in bfloat16, which is thirty times slower on a CPU without that type.
+torch has one, but it works in bfloat16, which is 18 times slower on a CPU without that type.
 """
 
 from collections.abc import Iterable

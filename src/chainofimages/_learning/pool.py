@@ -9,8 +9,12 @@ from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
 from chainofimages._core.errors import ChainOfImagesError
+from chainofimages._runtime import threads
 
 Batch = dict[str, Tensor]
+
+_HEAD_START, _USES = 4096, 2  # Examples are made so far ahead, and for so many uses each.
+_PAUSE = 0.05  # seconds
 
 
 class _Seeds(Dataset[Batch]):
@@ -39,8 +43,7 @@ class Pool:
         self.made = self._drawn = 0
         self._add(first)
         self._stop = threading.Event()
-        self._thread = threading.Thread(target=self._fill, daemon=True)
-        self._thread.start()
+        self._filling = threads.start(self._fill)
 
     def _add(self, batch: Batch) -> None:
         count = len(next(iter(batch.values())))
@@ -51,18 +54,21 @@ class Pool:
 
     def _fill(self) -> None:
         # On a CPU the workers would outrun training, and take its cores for examples never used.
-        while not self._stop.wait(0.05 if self.made > self._drawn / 2 + 4096 else 0):
-            if self.made <= self._drawn / 2 + 4096:
+        while not self._stop.is_set():
+            if self.made > self._drawn / _USES + _HEAD_START:
+                self._stop.wait(_PAUSE)
+            else:
                 self._add(next(self._batches))
 
     def sample(self, count: int) -> Batch:
-        if not self._thread.is_alive():
-            raise ChainOfImagesError("A worker that makes training examples failed.")
+        if self._filling.done():
+            cause = self._filling.exception()
+            raise ChainOfImagesError("A worker that makes training examples failed.") from cause
         self._drawn += count
         slots = torch.randint(min(self.made, self._capacity), (count,), device=self._device)
         return {name: value[slots] for name, value in self._store.items()}
 
     def close(self) -> None:
         self._stop.set()
-        self._thread.join()
+        self._filling.exception()  # waits for it
         del self._batches, self._store

@@ -3,7 +3,6 @@
 import asyncio
 import contextvars
 import queue
-import threading
 import weakref
 from collections.abc import AsyncGenerator, Callable, Generator
 from concurrent.futures import Future
@@ -12,6 +11,7 @@ from typing import Any
 from chainofimages._core.chain import Chain
 from chainofimages._core.values import Step
 from chainofimages._loop.driver import Run
+from chainofimages._runtime import threads
 
 _CLOSE_SECONDS = 2  # how long a cancelled async call waits for a busy backend to hand over
 _GATES: weakref.WeakValueDictionary[int, asyncio.Lock] = weakref.WeakValueDictionary()
@@ -34,21 +34,18 @@ async def on_a_thread(run: Run) -> AsyncGenerator[Step | Chain, None]:
 
     def serve() -> None:
         for call, future in iter(calls.get, None):
-            if future.set_running_or_notify_cancel():
-                try:
-                    future.set_result(call())
-                except BaseException as error:
-                    future.set_exception(error)
+            threads.settle(future, call)
 
     def submit(call: Callable[[], Any]) -> asyncio.Future[Any]:
         calls.put((call, future := Future[Any]()))
         return asyncio.wrap_future(future)
 
-    thread = threading.Thread(target=contextvars.copy_context().run, args=(serve,), daemon=True)
+    is_serving = False
     try:
         # Starting a thread blocks for a moment. Hundreds in one turn of the loop would stall it.
         async with _GATES.setdefault(id(loop), asyncio.Lock()):
-            thread.start()
+            threads.start(serve)
+            is_serving = True
             await asyncio.sleep(0)
         while event := await submit(lambda: next(events, None)):
             yield event
@@ -56,4 +53,4 @@ async def on_a_thread(run: Run) -> AsyncGenerator[Step | Chain, None]:
         run.scope.cancelled.set()
         closed = submit(events.close)
         calls.put(None)
-        await asyncio.wait([closed], timeout=_CLOSE_SECONDS if thread.ident else 0)
+        await asyncio.wait([closed], timeout=_CLOSE_SECONDS if is_serving else 0)

@@ -13,11 +13,11 @@ from chainofimages._runtime.extras import needs
 _MOST_STARTS = 50  # places in a reply where JSON is looked for
 
 
-class ShapeError(ChainOfImagesError):
+class MismatchError(ChainOfImagesError):
     """Its message is the reason, in words for the model."""
 
 
-class Shape:
+class AnswerType:
     def __init__(self, answer_type: Any) -> None:
         with needs("typed"):
             import pydantic
@@ -43,7 +43,7 @@ class Shape:
             except self._invalid as error:
                 found = error.errors(include_url=False)[:10]
                 reasons.append("; ".join(": ".join([*map(str, e["loc"]), e["msg"]]) for e in found))
-        raise ShapeError(reasons[0] if reasons else "the reply is empty")
+        raise MismatchError(reasons[0] if reasons else "the reply is empty")
 
 
 def _candidates(reply: str) -> Iterator[tuple[str, str]]:
@@ -54,13 +54,14 @@ def _candidates(reply: str) -> Iterator[tuple[str, str]]:
     for text in (answer, said):
         if _values(text) == [text] or re.fullmatch(r'-?[\d.eE+-]+|true|false|null|"[^"]*"', text):
             yield text, text
-    inner = [] if answer.startswith(("{", "[")) else _values(answer)
-    yield from ((text, text) for text in inner[:1] if len(inner) == 1 and _apart(text, answer))
-    if answer.startswith(("{", "[")):
-        yield next(
-            ((text, text) for text in _values(answer)[:1] if answer.startswith(text)),
-            (answer, answer),
-        )
+    values = _values(answer)
+    if not answer.startswith(("{", "[")):
+        if len(values) == 1 and _apart(values[0], answer):
+            yield values[0], values[0]
+    elif values and answer.startswith(values[0]):  # with prose after it
+        yield values[0], values[0]
+    else:  # broken JSON, whose fault the model is to hear
+        yield answer, answer
     yield answer, json.dumps(answer)
 
 

@@ -1,56 +1,84 @@
-"""Checking, naming and calling the backends that users hand over."""
+"""Checking and calling the backends that users hand over."""
 
 import asyncio
-import concurrent.futures
 import inspect
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any, cast
+from dataclasses import replace
+from typing import Any
 
-from chainofimages._core.errors import ChainOfImagesError, retryable
-from chainofimages._core.values import Message, Reply
-from chainofimages._protocols import VLM, AsyncVLM, VLMLike
-from chainofimages._runtime import scope, telemetry
-from chainofimages._runtime.identity import describe
+from PIL.Image import Image
+
+from chainofimages._core.errors import ChainOfImagesError, DrawingError, retryable
+from chainofimages._core.images import not_finite, on_white
+from chainofimages._core.sight import UNLIMITED, Sight
+from chainofimages._core.values import Message, Reply, Usage
+from chainofimages._protocols import ImaginerLike, RasterizerLike, VLMLike
+from chainofimages._runtime import scope, telemetry, threads
+
+_METHODS = {
+    "drawer": "draw",
+    "rasterizer": "rasterize",
+    "imaginer": "imagine",
+    "vlm": "chat",
+    "language": "to_svg",
+}
+_MAY_BE_FUNCTIONS = ("rasterizer", "imaginer", "vlm")
+_MAY_BE_ASYNC = ("imaginer", "vlm")
 
 
-@dataclass(frozen=True, repr=False)
-class _FunctionVLM:
-    function: Callable[[Sequence[Message]], Any]
-
-    def chat(self, messages: Sequence[Message], /) -> Any:
-        return self.function(messages)
-
-    def __repr__(self) -> str:
-        return describe(self.function)
-
-
-def require_method(backend: object, role: str, method: str, *, awaited: bool = False) -> None:
+def check_backend(backend: object, role: str) -> None:
     """Refuse a wrong object now, instead of in the middle of a run."""
+    name = _METHODS[role]
     if isinstance(backend, type):
         raise TypeError(f"{role} must be an instance: pass {backend.__name__}(), not the class.")
-    if not callable(getattr(backend, method, None)):
-        raise TypeError(f"{role} needs a {method}() method, which {type(backend).__name__} lacks.")
-    if inspect.iscoroutinefunction(getattr(backend, method)) and not awaited:
-        raise TypeError(f"{role}'s {method}() must not be async: arun() calls it on a thread.")
+    method = _method(backend, role)
+    if not callable(method):
+        raise TypeError(f"{role} needs a {name}() method, which {type(backend).__name__} lacks.")
+    is_async = inspect.iscoroutinefunction(method) or inspect.isasyncgenfunction(method)
+    if is_async and role not in _MAY_BE_ASYNC:
+        raise TypeError(f"{role}'s {name}() must not be async: arun() calls it on a thread.")
 
 
-def as_vlm(vlm: VLMLike) -> VLM | AsyncVLM:
-    """Accept a VLM, or a plain function from messages to text."""
-    if callable(vlm) and not isinstance(vlm, VLM | type):
-        return _FunctionVLM(vlm)
-    require_method(vlm, "vlm", "chat", awaited=True)
-    return cast(VLM, vlm)
+def _method(backend: object, role: str) -> Any:
+    return getattr(backend, _METHODS[role], backend if role in _MAY_BE_FUNCTIONS else None)
+
+
+def rasterize(rasterizer: RasterizerLike, svg: str, size: int) -> Image:
+    return _picture(_method(rasterizer, "rasterizer")(svg, size=size), "rasterizer")
+
+
+def imagine(imaginer: ImaginerLike, prompt: str) -> Image:
+    """A picture that failed is a `DrawingError`, so that the drawer may ask for another."""
+    image = _picture(_call(imaginer, "imaginer", prompt), "imaginer")
+    if image.mode == "F" and not_finite(image).getbbox():
+        raise DrawingError("The imaginer's picture has pixels that are not numbers.")
+    if image.has_transparency_data and not image.convert("RGBA").getbbox():
+        raise DrawingError("The imaginer's picture is wholly transparent.")
+    if not on_white(image).getbbox():
+        raise DrawingError("The imaginer's picture is all black, as a safety checker leaves one.")
+    return image
+
+
+def _picture(result: object, role: str) -> Image:
+    if not isinstance(result, Image):
+        raise ChainOfImagesError(
+            f"The {role} returned {type(result).__name__}, not a Pillow image."
+        )
+    return result
 
 
 def reply_of(vlm: VLMLike, messages: Sequence[Message]) -> Reply:
     """A VLM's answer as a `Reply`, whichever way it gave it."""
-    reply = as_vlm(vlm).chat(tuple(messages))
-    reply = _awaited(reply) if inspect.isawaitable(reply) else reply
+    reply = _call(vlm, "vlm", tuple(messages))
     if not isinstance(reply, str | Reply):
         raise ChainOfImagesError(f"The vlm returned {type(reply).__name__}, not str or Reply.")
     return Reply(reply) if isinstance(reply, str) else reply
+
+
+def sight_of(vlm: VLMLike | None) -> Sight:
+    sight = getattr(vlm, "sight", None)
+    return sight if isinstance(sight, Sight) else UNLIMITED
 
 
 def ask(vlm: VLMLike, messages: Sequence[Message]) -> Reply:
@@ -61,24 +89,32 @@ def ask(vlm: VLMLike, messages: Sequence[Message]) -> Reply:
         images = sum(len(message.images) for message in messages)
         telemetry.note({"gen_ai.operation.name": "chat", "chainofimages.images": images})
         reply = reply_of(vlm, messages)
+        if reply.usage == Usage():  # No call costs nothing.
+            return replace(reply, usage=Usage(unreported_calls=1))
         telemetry.note_tokens(reply.usage.input_tokens, reply.usage.output_tokens)
         return reply
 
 
-def _awaited(reply: Awaitable[str | Reply]) -> str | Reply:
-    """Run an async VLM's call on the caller's event loop, while the run's thread waits."""
+def _call(backend: object, role: str, argument: object) -> object:
+    method: Callable[[object], object] = _method(backend, role)
+    result = method(argument)
+    return _awaited(result, role) if inspect.isawaitable(result) else result
+
+
+def _awaited(result: Awaitable[object], role: str) -> object:
+    """Run an async backend's call on the caller's event loop, while the run's thread waits."""
     loop = scope.event_loop()
     if loop is None or asyncio._get_running_loop() is loop:
-        getattr(reply, "close", bool)()
-        raise ChainOfImagesError("The vlm is async, so use arun() or astream().")
+        if inspect.iscoroutine(result):
+            result.close()
+        raise ChainOfImagesError(f"The {role} is async, so use arun() or astream().")
 
-    async def finish() -> str | Reply:
-        return await reply
+    async def finish() -> object:
+        return await result
 
     future = asyncio.run_coroutine_threadsafe(finish(), loop)
     try:
-        scope.wait(lambda pause: future.done() or concurrent.futures.wait([future], pause).done)
-        return future.result()
+        return threads.result_of(future)
     finally:
         future.cancel()
 

@@ -2,44 +2,75 @@
 
 import hashlib
 import json
+import threading
+import weakref
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from chainofimages._core import archive
 from chainofimages._core.chain import Chain
-from chainofimages._core.errors import ChainOfImagesError, retryable
+from chainofimages._core.errors import ChainOfImagesError
+from chainofimages._core.migration import UNSOUND
 from chainofimages._core.records import VERSION
 from chainofimages._core.stored import StrPath
-from chainofimages._runtime.identity import as_in_format_1, describe, hides_settings
+from chainofimages._runtime import scope
+from chainofimages._runtime.identity import as_in_version_1, identity, is_known
+
+# A lock for each entry that some thread is fetching.
+_LOCKS: "weakref.WeakValueDictionary[Path, threading.Lock]" = weakref.WeakValueDictionary()
+_LOCKS_LOCK = threading.Lock()
 
 
 class Cache:
     """Entries appear atomically, so processes can share a folder without a lock."""
 
     def __init__(self, backend: object, folder: StrPath, name: str | None) -> None:
-        if name is None and hides_settings(backend):
+        if name is None and not is_known(backend):
             raise TypeError(
-                f"Pass name=, to tell this backend from others in the cache: {describe(backend)} "
+                f"Pass name=, to tell this backend from others in the cache: {identity(backend)} "
                 "does not show its settings."
             )
-        self.name, self._folder = name or repr(backend), Path(folder)
+        self._backend, self._name, self._folder = backend, name, Path(folder)
+
+    @property
+    def name(self) -> str:
+        return self._name or identity(self._backend)
 
     def fetch(self, request: object, make: Callable[[], Chain]) -> Chain:
-        """An entry that is damaged is a miss."""
-        # Format 1 was filed under a name that left some settings out.
-        for name, newest in ((self.name, VERSION), (as_in_format_1(self.name), 1)):
+        """Of the threads that ask for the same thing, one makes it and the others wait for it.
+
+        An entry that is damaged is a miss. One that cannot be written is returned with a warning.
+        """
+        name = self.name
+        path = self._path(name, request)
+        with _LOCKS_LOCK:
+            lock = _LOCKS.setdefault(path, threading.Lock())
+        with scope.taking_turns(lock):
+            if stored := self._load(name, request):
+                return stored
+            entry = make()
+            try:
+                entry.save(path)
+            except OSError as error:
+                warning = f"Cannot write to the cache in {self._folder}: {error.strerror}."
+                return replace(entry, warnings=(*entry.warnings, warning))
+            return entry
+
+    def _load(self, name: str, request: object) -> Chain | None:
+        for filed_as, newest in ((name, VERSION), (as_in_version_1(name), 1)):
             with suppress(ChainOfImagesError):
-                fields, version = archive.load(self._path(name, request))
-                if version <= newest:
+                fields, version = archive.load(self._path(filed_as, request))
+                if version <= newest and (version == VERSION or _is_sound(Chain(**fields))):
                     return Chain(**fields)
-        entry, path = make(), self._path(self.name, request)
-        try:
-            entry.save(path)
-            return Chain.load(path)  # so that the first use gives just what later ones will
-        except (OSError, ChainOfImagesError) as error:
-            raise retryable(ChainOfImagesError(f"Cannot write to the cache: {error}")) from error
+        return None
 
     def _path(self, name: str, request: object) -> Path:
         key = hashlib.sha256(json.dumps([name, request]).encode()).hexdigest()
-        return self._folder / f"{key}.chain"
+        return self._folder.absolute() / f"{key}.chain"
+
+
+def _is_sound(entry: Chain) -> bool:
+    of_pictures = [warning for image in entry.images for warning in image.info.get("warnings", ())]
+    return not any(map(UNSOUND.match, [*entry.warnings, *of_pictures]))

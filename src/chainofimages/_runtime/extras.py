@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 
 from chainofimages._core.errors import ChainOfImagesError
 
@@ -35,3 +36,11 @@ def _packages(extras: tuple[str, ...]) -> set[str]:
         return {f'"/path/to/clone[{",".join(extras)}]"'}
     wanted = re.compile(rf"extra == .({'|'.join(extras)}).$")
     return {f'"{line.split(";")[0].strip()}"' for line in lines if wanted.search(line)}
+
+
+def require(extra: str, *modules: str) -> None:
+    """Give the install command now, for libraries that only a worker imports."""
+    with needs(extra):
+        for module in modules:
+            if find_spec(module) is None:
+                raise ModuleNotFoundError(name=module)

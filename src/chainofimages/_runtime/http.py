@@ -17,12 +17,16 @@ import httpx
 
 from chainofimages._core.errors import ChainOfImagesError, ServiceError, excerpt
 from chainofimages._runtime import scope
-from chainofimages._runtime.secrets import Secrets, secrets_in
+from chainofimages._runtime.identity import digest
+from chainofimages._runtime.keys import Key, is_loopback, parse_url
+from chainofimages._runtime.secrets import Secrets, is_secret_name, secrets_in
 from chainofimages._runtime.threads import abandonable
 
 MAX_BODY_BYTES = 64 * 2**20
 _MOST_REDIRECTS = 3
 _LONGEST_WAIT = 120  # seconds; a server that asks for more is not retried
+_NEVER_SENT = {"ConnectError", "ConnectTimeout", "PoolTimeout"}
+_TIMED_OUT = (408, 504, 524)  # by a gateway, while the server behind it may work on
 
 
 class RefusalError(ServiceError):
@@ -38,37 +42,27 @@ class Service:
         self,
         base_url: str,
         *,
-        key: str | None,
-        key_variable: str,
-        key_header: str,
-        headers: Mapping[str, str],
+        key: Key,
         client: httpx.Client | None,
         timeout: float,
         max_retries: int,
         extra: Mapping[str, Any],
+        headers: Mapping[str, str] | None = None,
     ) -> None:
-        self._url = _parse(base_url)
+        self._url = parse_url(base_url)
         self.address = str(self._url.copy_with(userinfo=b"", query=None)).rstrip("/")
         self.host, self.api_version = self._url.host, self._url.params.get("api-version")
-        self._key = (os.environ.get(key_variable, "") if key is None else key).strip()
-        if not (self._key.isascii() and self._key.isprintable()):
-            raise ValueError("The API key holds a character that no key has; copy it again.")
         if timeout <= 0 or max_retries < 0:
             raise ValueError("timeout must be above 0, and max_retries at least 0.")
-        self._key_variable, self._timeout, self._max_retries = key_variable, timeout, max_retries
-        in_url = [
-            self._url.password,
-            *(v for k, v in self._url.params.multi_items() if k != "api-version"),
-        ]
-        self._secrets, self._url_has_secrets = (
-            Secrets([self._key, *in_url, *secrets_in(extra)]),
-            any(in_url),
-        )
-        self._headers = dict(headers)
-        if self._key:
-            self._headers[key_header] = (
-                f"Bearer {self._key}" if key_header == "authorization" else self._key
-            )
+        self._key, self._timeout, self._max_retries = key, timeout, max_retries
+        query = [pair for pair in self._url.params.multi_items() if pair[0] != "api-version"]
+        in_url = [self._url.password, *(value for _, value in query)]
+        self._secrets = Secrets([key.value, *in_url, *secrets_in(extra)])
+        self._url_has_secrets = any(in_url)
+        # The rest of the query may choose the model, and may be secret, so it shows as a digest.
+        choosing = sorted(pair for pair in query if not is_secret_name(pair[0]))
+        self.query_digest = digest(json.dumps(choosing).encode()) if choosing else None
+        self._headers = {**(headers or {}), **key.headers}
         self._borrowed = client
         self._clients: dict[int, httpx.Client] = {}  # by process, since a fork shares sockets
 
@@ -86,16 +80,21 @@ class Service:
             if self._url_has_secrets:
                 self._secrets.out_of_logs()
             if (client := self._borrowed) is None:
-                client = httpx.Client(limits=httpx.Limits(max_connections=None), verify=_trust())
+                client = httpx.Client(
+                    limits=httpx.Limits(max_connections=None),
+                    verify=_trust(),
+                    trust_env=not is_loopback(self._url),  # or a proxy would get the key
+                )
                 weakref.finalize(self, _close, client, process)
             self._clients.setdefault(process, client)
         return self._clients[process]
 
-    def post(self, path: str, body: Mapping[str, Any]) -> dict[str, Any]:
+    def post(self, path: str, body: Mapping[str, Any], *, costly: bool = False) -> dict[str, Any]:
+        """A `costly` request is not sent again if the server may have carried it out."""
         url = self._url.copy_with(path=f"{self._url.path.rstrip('/')}/{path}")
         headers = self._headers | {"content-type": "application/json"}
         request = self._request("POST", str(url), content=json.dumps(body), headers=headers)
-        text = self._send(request, self.address).decode(errors="replace")
+        text = self._send(request, self.address, costly=costly).decode(errors="replace")
         if not isinstance(data := _json(self._secrets.out_of_reply(text)), dict):
             raise ServiceError(
                 f"{self.address} replied with something that is not a JSON object: "
@@ -106,7 +105,7 @@ class Service:
     def download(self, address: str) -> bytes:
         """Fetch a URL that the server returned, with none of the client's credentials."""
         try:
-            url = _parse(address)
+            url = parse_url(address)
         except ValueError:
             raise ChainOfImagesError(
                 "The server returned a picture URL that is not HTTP."
@@ -126,39 +125,42 @@ class Service:
         timeout = (min(most, 10), most, most, most)
         return self._client.build_request(method, url, timeout=timeout, **options)
 
-    def _send(self, request: httpx.Request, who: str, **options: Any) -> bytes:
+    def _send(
+        self, request: httpx.Request, who: str, *, costly: bool = False, **options: Any
+    ) -> bytes:
         """Retry as the official OpenAI client does."""
-        attempt = redirects = 0
+        tries = redirects = 0
         while True:
-            wait = min(0.5 * 2 ** min(attempt, 4), 8) * random.uniform(0.75, 1)
-            last, attempt = attempt == self._max_retries, attempt + 1
+            tries += 1
+            is_last, wait = tries > self._max_retries, _backoff(tries)
             try:
                 exchange = partial(self._exchange, request, who, options)
                 response, body = abandonable(exchange, self._timeout)
             except Exception as error:
                 # By name, so that a client from httpx's fork httpx2 works too.
-                if not {"RequestError", "TimeoutError"} & {
-                    kind.__name__ for kind in type(error).mro()
-                }:
+                kinds = {kind.__name__ for kind in type(error).mro()}
+                if not kinds & {"RequestError", "TimeoutError"}:
                     raise
-                if last:
+                if is_last or (costly and not kinds & _NEVER_SENT):
                     reason = self._secrets.out_of_error(f"{type(error).__name__}: {error}")
                     raise ServiceError(
-                        f"{who} gave no reply in {attempt} tries ({reason})."
+                        f"{who} gave no reply in {tries} tries ({reason})."
                     ) from error
             else:
                 if (status := _status(response, body)) is None:
                     return body
                 if redirects < _MOST_REDIRECTS and (moved := _moved(request, response)):
-                    request, redirects, attempt = moved, redirects + 1, attempt - 1
+                    request, redirects, tries = moved, redirects + 1, tries - 1
                     continue
                 failure = self._failure(status, body.decode(errors="replace"), who)
                 asked = _retry_after(response.headers)
+                is_final = failure.code == "insufficient_quota" or asked > _LONGEST_WAIT
+                may_be_paid = costly and status in _TIMED_OUT
                 if (
-                    last
-                    or failure.code == "insufficient_quota"
-                    or asked > _LONGEST_WAIT
-                    or not _retryable(status, response.headers)
+                    is_last
+                    or is_final
+                    or may_be_paid
+                    or not _is_transient(status, response.headers)
                 ):
                     raise failure
                 wait = asked if asked > 0 else wait
@@ -194,15 +196,15 @@ class Service:
             code, message = "insufficient_quota", f"the account's quota is exhausted. {message}"
         elif who == self.address and (status == 401 or "API key not valid" in message):
             # The server's own words are left out: they often quote part of the key.
-            problem = "was rejected" if self._key else "is missing"
-            message = f"the API key {problem}. Pass api_key, or set {self._key_variable}."
+            message = self._key.advice
         elif 300 <= status < 400:
             message += " (Only a 307 or 308 within the same server is followed. Check base_url.)"
         elif who == self.address and status == 404:
             message += " (Check base_url and the model's name.)"
-        failure = RefusalError(f"{who} answered {f'{status} {code}'.strip()}: {message}")
+        failure = RefusalError(
+            f"{who} answered {f'{status} {code}'.strip()}: {message}", status=status
+        )
         failure.code, failure.param = code, str(details.get("param") or "")
-        failure.status = status
         return failure
 
 
@@ -229,31 +231,9 @@ def reading(data: object, what: str) -> Iterator[None]:
         raise ServiceError(f"The server's reply is empty, or is not {what}: {shown}") from error
 
 
-def openai_service(base_url: str | None, key: str | None, **options: Any) -> Service:
-    """Any server with OpenAI's API. Azure and Gemini have their own variable for the key."""
-    base_url = base_url or os.environ.get("OPENAI_BASE_URL") or "https://api.openai.com/v1"
-    url, variable, header = _parse(base_url), "OPENAI_API_KEY", "authorization"
-    if "/openai/deployments/" in url.path or url.host.endswith(".openai.azure.com"):
-        variable, header = "AZURE_OPENAI_API_KEY", "api-key"
-    elif url.host == "generativelanguage.googleapis.com":
-        variable = "GEMINI_API_KEY"
-    named = {"openai-organization": "OPENAI_ORG_ID", "openai-project": "OPENAI_PROJECT_ID"}
-    headers = {name: value for name, v in named.items() if (value := os.environ.get(v, "").strip())}
-    return Service(
-        base_url, key=key, key_variable=variable, key_header=header, headers=headers, **options
-    )
-
-
-def _parse(address: str) -> httpx.URL:
-    try:
-        url = httpx.URL(address)
-    except httpx.InvalidURL:
-        url = httpx.URL()
-    if url.scheme not in ("http", "https") or not url.host:
-        raise ValueError(
-            "base_url must start with http:// or https://, as in http://localhost:8000/v1."
-        )
-    return url
+def _backoff(tries: int) -> float:
+    """Seconds to wait: from a half, doubling up to eight, and less some jitter."""
+    return 2.0 ** min(tries - 2, 3) * random.uniform(0.75, 1)
 
 
 def _json(text: str) -> Any:
@@ -283,7 +263,7 @@ def _moved(request: httpx.Request, response: httpx.Response) -> httpx.Request | 
     return moved if same or (moved.url.scheme, moved.url.port) == ("https", None) else None
 
 
-def _retryable(status: int, headers: httpx.Headers) -> bool:
+def _is_transient(status: int, headers: httpx.Headers) -> bool:
     if (told := headers.get("x-should-retry")) in ("true", "false"):
         return bool(told == "true")
     return status in (408, 409, 429) or status >= 500

@@ -7,18 +7,21 @@ from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from chainofimages._core.errors import ChainOfImagesError, LimitError, retryable
+from chainofimages._core.sight import Sight
 
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
 
 _SLICE = 0.1  # seconds of waiting between two checks
+_ITEMS_BETWEEN_CHECKS = 256
+_T = TypeVar("_T")
 _CURRENT: ContextVar[Scope | None] = ContextVar("chainofimages.scope", default=None)
 
 
@@ -26,6 +29,7 @@ _CURRENT: ContextVar[Scope | None] = ContextVar("chainofimages.scope", default=N
 class Scope:
     timeout: float = float("inf")
     max_tokens: int | None = None
+    sight: Sight | None = None  # overrides that of each bundled client
     tokens: int = 0
     calls: int = 0
     loop: AbstractEventLoop | None = None  # the caller's, in an async call
@@ -61,6 +65,19 @@ def check() -> None:
             )
 
 
+def checked(items: Iterable[_T]) -> Iterator[_T]:
+    """`items`, for a loop that may be long: the run is checked now and then."""
+    for count, item in enumerate(items, 1):
+        if count % _ITEMS_BETWEEN_CHECKS == 0:
+            check()
+        yield item
+
+
+def sight() -> Sight | None:
+    scope = _CURRENT.get()
+    return scope.sight if scope else None
+
+
 def remaining() -> float:
     ends = (scope.started + scope.timeout for scope in _scopes())
     return min(ends, default=float("inf")) - time.monotonic()
@@ -76,15 +93,27 @@ def spend_tokens(count: int) -> None:
         scope.tokens += count
 
 
+def spent_at_least(count: int) -> None:
+    """A conversation counts its own calls, but a drawer may report those of a model of its own."""
+    if scope := _CURRENT.get():
+        scope.tokens = max(scope.tokens, count)
+
+
 def count_call() -> None:
     for scope in _scopes():
         scope.calls += 1
 
 
-def check_tokens() -> None:
-    """Raise before more is spent, if the run's budget is gone."""
-    if tokens_left() <= 0 and (scope := _CURRENT.get()):
+def check_tokens(needed: int = 0) -> None:
+    """Raise before more is spent, if the run's budget is gone or does not cover `needed`."""
+    scope, left = _CURRENT.get(), tokens_left()
+    if scope and left <= 0:
         raise LimitError(f"The run used up max_tokens={scope.max_tokens} before it had an answer.")
+    if scope and needed > left:
+        raise LimitError(
+            f"The next request has about {needed:,} tokens, and only {left:,} of "
+            f"max_tokens={scope.max_tokens} are left. It was not sent."
+        )
 
 
 def event_loop() -> AbstractEventLoop | None:
@@ -104,3 +133,13 @@ def wait(ready: Callable[[float], object], seconds: float = float("inf")) -> boo
 
 def sleep(seconds: float) -> None:
     wait(time.sleep, seconds)
+
+
+@contextmanager
+def taking_turns(lock: threading.Lock) -> Iterator[None]:
+    """Hold `lock`, and wait for it only while the run lasts."""
+    wait(lambda pause: lock.acquire(timeout=pause))
+    try:
+        yield
+    finally:
+        lock.release()

@@ -11,11 +11,15 @@ _SECRET_NAME = re.compile(
 _SHORTEST = 8  # Shorter ones are placeholders, such as "ollama".
 
 
+def is_secret_name(name: object) -> bool:
+    return bool(_SECRET_NAME.search(str(name)))
+
+
 def secrets_in(fields: Any, named: bool = False) -> Iterator[str]:
     """The text under any name that suggests a secret, at any depth."""
     if isinstance(fields, Mapping):
         for name, value in fields.items():
-            yield from secrets_in(value, named or bool(_SECRET_NAME.search(str(name))))
+            yield from secrets_in(value, named or is_secret_name(name))
     elif isinstance(fields, list | tuple):
         for value in fields:
             yield from secrets_in(value, named)

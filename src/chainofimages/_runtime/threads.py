@@ -1,12 +1,15 @@
-"""Work on threads, with results as they finish.
+"""The one way to run work on a thread, and two ways to wait for it.
 
-These are plain threads, since `concurrent.futures` takes no work once the main thread has ended.
+These are plain threads, since an executor takes no work once the main thread has ended.
 """
 
+import concurrent.futures
 import contextvars
 import queue
 import threading
 from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import Future
+from functools import partial
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -14,7 +17,41 @@ from chainofimages._runtime import scope
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
-_DONE = object()
+
+
+def start(work: Callable[[], _Result], *, daemon: bool = True) -> Future[_Result]:
+    """Run `work` on a new thread, as part of the current run."""
+    future: Future[_Result] = Future()
+    run = partial(contextvars.copy_context().run, settle, future, work)
+    threading.Thread(target=run, daemon=daemon).start()
+    return future
+
+
+def settle(future: Future[_Result], work: Callable[[], _Result]) -> None:
+    """Do `work` on this thread, unless `future` is cancelled, and give it the outcome."""
+    if future.set_running_or_notify_cancel():
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
+
+
+def result_of(future: Future[_Result], seconds: float = float("inf")) -> _Result:
+    """Wait only while the run lasts, and raise TimeoutError after `seconds`."""
+
+    def is_done(pause: float) -> bool:
+        concurrent.futures.wait([future], pause)
+        return future.done()
+
+    if not scope.wait(is_done, seconds):
+        raise TimeoutError(f"it took more than {seconds:g} s")
+    return future.result()
+
+
+def abandonable(work: Callable[[], _Result], seconds: float = float("inf")) -> _Result:
+    """Do `work` that cannot be interrupted, and leave it behind if the run ends first."""
+    scope.check()
+    return result_of(start(work), seconds)
 
 
 def merged(
@@ -26,63 +63,34 @@ def merged(
     """
     if count < 1:
         raise ValueError(f"concurrency must be at least 1, not {count}.")
-    arrivals: queue.SimpleQueue[tuple[Any, BaseException | None]] = queue.SimpleQueue()
+    arrivals: queue.SimpleQueue[Any] = (
+        queue.SimpleQueue()
+    )  # results, and each item's finished future
     batch, waiting = scope.Scope(), iter(items)
 
     def serve(item: _Item) -> None:
-        try:
-            with batch.entered():
-                for result in work(item):
-                    arrivals.put((result, None))
-                    scope.check()
-            arrivals.put((_DONE, None))
-        except BaseException as error:
-            arrivals.put((_DONE, error))
+        with batch.entered():
+            for result in work(item):
+                arrivals.put(result)
+                scope.check()
 
-    def start(most: int) -> int:
+    def begin(most: int) -> int:
         some = list(islice(waiting, most))
         for item in some:
-            threading.Thread(target=contextvars.copy_context().run, args=(serve, item)).start()
+            start(partial(serve, item), daemon=False).add_done_callback(arrivals.put)
         return len(some)
 
     try:
-        active = start(count)
+        active = begin(count)
         while active:
             try:
-                result, error = arrivals.get(timeout=1)  # Ctrl-C ends no endless wait on Windows
+                arrival = arrivals.get(timeout=1)  # Ctrl-C ends no endless wait on Windows.
             except queue.Empty:
                 continue
-            if error:
-                raise error
-            if result is _DONE:
-                active += start(1) - 1
+            if isinstance(arrival, Future):
+                arrival.result()
+                active += begin(1) - 1
             else:
-                yield result
+                yield arrival
     finally:
         batch.cancelled.set()
-
-
-def abandonable(work: Callable[[], _Result], seconds: float) -> _Result:
-    """Wait for `work` only while the run lasts, and raise TimeoutError after `seconds`."""
-    outcome: list[Any] = []
-
-    def serve() -> None:
-        try:
-            outcome.extend((work(), None))
-        except BaseException as error:
-            outcome.extend((None, error))
-
-    scope.check()
-    thread = threading.Thread(target=contextvars.copy_context().run, args=(serve,), daemon=True)
-    thread.start()
-
-    def finished(pause: float) -> bool:
-        thread.join(pause)
-        return bool(outcome)
-
-    if not scope.wait(finished, seconds):
-        raise TimeoutError(f"it took more than {seconds:g} s")
-    if outcome[1]:
-        raise outcome[1]
-    result: _Result = outcome[0]
-    return result

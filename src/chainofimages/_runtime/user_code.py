@@ -1,8 +1,9 @@
-"""The user's own code. Only a recipe or an argument names it, and never a checkpoint."""
+"""The user's own code. Only a recipe, an argument or a flag names it, and never a checkpoint."""
 
 import pkgutil
 import re
 import runpy
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,9 @@ def names_code(name: str) -> bool:
 
 
 def resolve(name: str) -> Any:
-    """What `module:name` or `file.py:name` stands for."""
+    """What `module:name` or `file.py:name` stands for. A module may be in the current folder."""
+    if str(Path.cwd()) not in sys.path:  # It comes last, where it shadows no library.
+        sys.path.append(str(Path.cwd()))
     where, _, attribute = name.rpartition(":")
     try:
         if where.endswith(".py"):

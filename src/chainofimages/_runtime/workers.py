@@ -34,23 +34,43 @@ class WorkerError(ChainOfImagesError):
     retryable = True
 
 
-def call(function: Callable[..., _T], *arguments: object, seconds: float) -> _T:
+class _JobError(Exception):
+    """Why a worker gave no result, in words that follow the name of its job."""
+
+
+class _KilledError(_JobError):
+    """Something outside ended the worker."""
+
+
+def call(
+    function: Callable[..., _T], *arguments: object, seconds: float, subject: str = "The drawing"
+) -> _T:
     """Run one of this package's functions in a worker, for at most `seconds`."""
-    size = _pool_size()
-    result, error = (
-        _pool.call(size, function, arguments, seconds) if size else _pool.here(function, arguments)
-    )
-    if isinstance(error, MemoryError):
-        raise _refusal(_OUT_OF_MEMORY)
-    if isinstance(error, RecursionError):
-        raise _refusal("has too deep a nesting")
+    try:
+        result, error = _attempt(function, arguments, seconds)
+        if isinstance(error, MemoryError):
+            raise _JobError(_OUT_OF_MEMORY)
+        if isinstance(error, RecursionError):
+            raise _JobError("has too deep a nesting")
+    except _KilledError as killed:
+        raise WorkerError(f"A worker process was ended from outside twice ({killed}).") from None
+    except _JobError as failure:
+        raise retryable(DrawingError(f"{subject} {failure}. Make it simpler.")) from None
     if error is not None:
         raise error
     return cast(_T, result)
 
 
-def _refusal(cause: str) -> DrawingError:
-    return retryable(DrawingError(f"The drawing {cause}. Make it simpler."))
+def _attempt(
+    function: Callable[..., object], arguments: tuple[object, ...], seconds: float
+) -> tuple[Any, Any]:
+    size = _pool_size()
+    if not size:
+        return _pool.here(function, arguments)
+    try:
+        return _pool.call(size, function, arguments, seconds)
+    except _KilledError:  # That was no fault of the job's.
+        return _pool.call(size, function, arguments, seconds)
 
 
 def _pool_size() -> int:
@@ -122,14 +142,20 @@ class _Worker:
             raise TimeoutError
         return worker.receive(self._replies)
 
-    def cause_of_death(self) -> str:
+    def cause_of_death(self) -> _JobError:
         with suppress(subprocess.TimeoutExpired):
             self.process.wait(1)
         code = self.process.returncode or 0
-        name = signal.strsignal(-code) if code < 0 else f"exit status {code}"
-        # Rust aborts when an allocation fails, and V8 traps.
-        starved = code < 0 and signal.Signals(-code).name in ("SIGABRT", "SIGTRAP")
-        return f"crashed the renderer ({name})" + f", most likely as it {_OUT_OF_MEMORY}" * starved
+        if code >= 0:
+            return _JobError(f"crashed the renderer (exit status {code})")
+        name, description = signal.Signals(-code).name, signal.strsignal(-code)
+        if name in ("SIGKILL", "SIGTERM", "SIGHUP", "SIGINT", "SIGQUIT"):
+            return _KilledError(description)
+        if name in ("SIGABRT", "SIGTRAP"):  # Rust aborts when an allocation fails, and V8 traps.
+            return _JobError(
+                f"crashed the renderer ({description}), most likely as it {_OUT_OF_MEMORY}"
+            )
+        return _JobError(f"crashed the renderer ({description})")
 
     def close(self) -> None:
         for pipe in (self._requests, self._replies, self._lifeline):
@@ -143,12 +169,17 @@ class _Worker:
 
 class _Pool:
     def __init__(self) -> None:
+        self._reset()
+
+    def _reset(self) -> None:
         self._changed, self._here = threading.Condition(), threading.Lock()
         self._all: set[_Worker] = set()
         self._idle: list[_Worker] = []
         self._taken = 0
 
-    def here(self, function: Callable[..., object], arguments: tuple[object, ...]) -> Any:
+    def here(
+        self, function: Callable[..., object], arguments: tuple[object, ...]
+    ) -> tuple[Any, Any]:
         outcomes = []
         with self._here:  # the libraries are not all safe on threads
             worker.on_large_stack(lambda: outcomes.append(worker.attempt(function, arguments)))
@@ -160,7 +191,8 @@ class _Pool:
         def claim(pause: float) -> bool:
             with self._changed:
                 free = self._changed.wait_for(lambda: self._taken < size, pause)
-                self._taken += free
+                if free:
+                    self._taken += 1
                 return free
 
         scope.wait(claim)
@@ -170,15 +202,16 @@ class _Pool:
             try:
                 result, error, spent = member.exchange((function, arguments, seconds), seconds)
             except TimeoutError:
-                raise _refusal(f"took more than {seconds:g} s to render") from None
+                raise _JobError(f"took more than {seconds:g} s to render") from None
             except (OSError, EOFError):
-                raise _refusal(member.cause_of_death()) from None
+                raise member.cause_of_death() from None
             return result, error
         finally:
             if member and spent:
                 self._retire(member)
             with self._changed:
-                self._idle += [member] if member and not spent else []
+                if member and not spent:
+                    self._idle.append(member)
                 self._taken -= 1
                 self._changed.notify()
 
@@ -217,7 +250,7 @@ class _Pool:
         for member in self._all:
             member.close()
             member.process.returncode = 0
-        _Pool.__init__(self)
+        self._reset()
 
 
 _pool = _Pool()

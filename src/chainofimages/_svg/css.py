@@ -25,7 +25,7 @@ _LONGEST_VARIABLE = 1000
 Declaration = tuple[str, str, bool]  # a name, a value, and whether it is important
 
 
-def inline_styles(root: Element, warn: Notes) -> None:
+def inline_styles(root: Element, notes: Notes) -> None:
     try:
         matcher, ignored = _compile("".join(style.text or "" for style in root.iter("style")))
         styles = {text: _declarations(text) for text in {e.get("style", "") for e in root.iter()}}
@@ -34,7 +34,8 @@ def inline_styles(root: Element, warn: Notes) -> None:
             "The drawing's CSS has too deep a nesting or too long a number."
         ) from None
     for rule in ignored:
-        warn("Ignored the CSS rule {text}.", text=rule)
+        note = notes.warn if rule.startswith("@") else notes.fault  # Those only bring fonts.
+        note("Ignored the CSS rule {text}.", text=rule)
     found: dict[Element, list[Declaration]] = {}
     for wrapper in cssselect2.ElementWrapper.from_xml_root(root).iter_subtree() if matcher else ():
         matches = (match[3] for match in matcher.match(wrapper) if not match[2])

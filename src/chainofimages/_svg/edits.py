@@ -23,15 +23,21 @@ def edited(xml: str, id: str, svg: str | None) -> tuple[str, tuple[str, ...]]:
             )
         del parent[index]
         return _text(root), ()
-    picture = only_picture(f'<svg id=""><g id="">{svg}</g></svg>')
-    group = ElementTree.fromstring(picture.xml)[0]
+    group, warnings = elements_in(svg or "")
     if not len(group):
         raise DrawingError(f"An edit needs SVG elements, not {excerpt(svg or '')}.")
     new = group[0] if len(group) == 1 else group
     new.set("id", id)
     new.tail = parent[index].tail if place else None
     parent[index : index + 1] = [new]
-    return _text(root), picture.warnings
+    return _text(root), warnings
+
+
+def elements_in(svg: str) -> tuple[ElementTree.Element, tuple[str, ...]]:
+    """Loose elements, repaired and put in a group, and any warnings."""
+    # Without attributes, the scanner would take these tags for a mere mention.
+    picture = only_picture(f'<svg id=""><g id="">{svg}</g></svg>')
+    return ElementTree.fromstring(picture.xml)[0], picture.warnings
 
 
 def _text(root: ElementTree.Element) -> str:

@@ -57,10 +57,14 @@ def _label(box: Element, em: float, fallback: Element | None) -> Element:
 
 def _words(element: Element) -> Iterator[str]:
     if element.tag not in ("style", "script"):
-        yield "\0" * (element.tag in _BLOCKS) + (element.text or "")
+        yield _line_break(element) + (element.text or "")
         for child in element:
             yield from _words(child)
-            yield "\0" * (child.tag in _BLOCKS) + (child.tail or "")
+            yield _line_break(child) + (child.tail or "")
+
+
+def _line_break(element: Element) -> str:
+    return "\0" if element.tag in _BLOCKS else ""
 
 
 def _length(element: Element, name: str, default: float, em: float = 0) -> float:

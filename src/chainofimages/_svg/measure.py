@@ -76,9 +76,8 @@ def survey(root: Element, ids: dict[str, Element], frame: Box) -> list[Mark]:
         )
         place = _Place(place.frame, matrix, style, em, sure)
         if style.get("visibility") != "hidden" and (points := _outline(element, place)):
-            stroke = place.length(style, "stroke-width", 1) * (
-                style.get("stroke", "none") != "none"
-            )
+            is_stroked = style.get("stroke", "none") != "none"
+            stroke = place.length(style, "stroke-width", 1) if is_stroked else 0
             box = Box.around(matrix.transformPoints(points))
             if math.isfinite(box.width + box.height):
                 scale = max(math.hypot(*matrix[:2]), math.hypot(*matrix[2:4]))

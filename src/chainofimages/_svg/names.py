@@ -9,6 +9,7 @@ SHAPES = _names("path rect circle ellipse line polyline polygon")
 GRADIENTS = _names("linearGradient radialGradient")
 INLINE = _names("b i u em strong span sub sup br")  # HTML that strays into labels
 UNSEEN = _names("style title desc metadata view")
+NOT_STATIC = _names("script animate animatetransform animatemotion set")  # in no still picture
 ELEMENTS = SHAPES | GRADIENTS | _names("""
     svg g defs symbol use switch a image text tspan tref textPath marker stop clipPath mask pattern
     filter feBlend feColorMatrix feComponentTransfer feComposite feConvolveMatrix feDiffuseLighting

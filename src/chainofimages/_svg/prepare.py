@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 from chainofimages._core.errors import DrawingError
-from chainofimages._core.values import CloseUp, Fault
+from chainofimages._core.values import CloseUp
 from chainofimages._svg import values
 from chainofimages._svg.css import inline_styles
 from chainofimages._svg.grid import draw_grid
@@ -24,13 +24,13 @@ _MOST_ATTACHMENTS = 32
 
 
 def prepare(
-    xml: str, size: int, region: CloseUp | None, attachments: Mapping[int, tuple[int, int]]
+    xml: str, size: int, region: CloseUp | None, attachments: Mapping[str, tuple[int, int]]
 ) -> tuple[str, dict[str, Any]]:
     """The text of a `Drawing`, and its attributes."""
-    root, warn = ElementTree.fromstring(xml), Notes()
-    frame, port = _declared_frame(root, warn), _viewport(root)
+    root, notes = ElementTree.fromstring(xml), Notes()
+    frame, port = _declared_frame(root, notes), _viewport(root)
     fit = root.get("preserveAspectRatio", "")
-    inline_styles(root, warn)
+    inline_styles(root, notes)
     if "<foreignObject" in xml:
         replace_labels(root)
     background = root.get("background-color") or root.get("background")
@@ -38,16 +38,16 @@ def prepare(
         background = root[0].get("fill", "black")  # of a frame that is not known yet
         del root[0]
     if "transform" in root.attrib:
-        warn("Ignored the transform on <svg>; put it on a <g>.")
+        notes.fault("Ignored the transform on <svg>; put it on a <g>.")
     for name in ("x", "y", "width", "height", "viewBox", "preserveAspectRatio", "transform"):
         root.attrib.pop(name, None)
-    ids = Sanitizer(root, attachments.keys(), warn).ids
+    ids = Sanitizer(root, attachments.keys(), notes).ids
     attached, frame = _place_attachments(root, attachments, frame)
     marks = survey(root, ids, frame or _UNFRAMED)
     declared, frame = frame, frame or _fitted_frame(marks)
     whole, stretch = _in_viewport(frame, port or frame, fit)
     if declared and region is None:
-        _warn_outside(marks, frame if stretch != 1 else whole, warn)
+        _warn_outside(marks, frame if stretch != 1 else whole, notes)
     view = whole if region is None else _crop(whole, region)
 
     zoom = size / max(view.width, view.height)
@@ -58,8 +58,8 @@ def prepare(
         # Neither rasterizer knows this effect.
         if element.attrib.pop("vector-effect", "") == "non-scaling-stroke" and scale > 1e-30:
             element.set("stroke-width", spell(stroke / (scale * zoom)))
-        if (number := attached.get(element)) is not None:
-            shown[number] = max(shown[number], zoom * box.width, zoom * box.height)
+        if (link := attached.get(element)) is not None:
+            shown[link] = max(shown[link], zoom * box.width, zoom * box.height)
     for grid in list(root.iter("grid")):
         draw_grid(grid, view)
     if region is not None or whole != frame:  # Percentages stay those of the frame.
@@ -73,7 +73,13 @@ def prepare(
         root.insert(0, Element("rect", _sides(view) | paint))
     root.attrib = _ROOT | root.attrib | {"width": str(width), "height": str(height)}
     root.set("viewBox", spell(view.left, view.top, width / zoom, height / zoom))
-    facts = {"width": width, "height": height, "warnings": warn.all(), "attachments": shown}
+    facts: dict[str, Any] = {
+        "width": width,
+        "height": height,
+        "warnings": notes.all(),
+        "attachments": shown,
+    }
+    facts["is_fitted"] = declared is None
     return ElementTree.tostring(root, encoding="unicode"), facts
 
 
@@ -82,12 +88,14 @@ def _sides(box: Box) -> dict[str, str]:
     return dict(zip(("x", "y", "width", "height"), sides, strict=True))
 
 
-def _declared_frame(root: Element, warn: Notes) -> Box | None:
+def _declared_frame(root: Element, notes: Notes) -> Box | None:
     if given := root.get("viewBox"):
         try:
             return values.view_box(given)
         except ValueError:
-            warn("Ignored viewBox={text}, which is not four numbers with a size.", text=given)
+            notes.fault(
+                "Ignored viewBox={text}, which is not four numbers with a size.", text=given
+            )
     return _viewport(root)
 
 
@@ -107,24 +115,32 @@ def _in_viewport(frame: Box, port: Box, fit: str) -> tuple[Box, float]:
     if "none" in fit:
         return frame._replace(right=frame.left + frame.width * ratio), ratio
     across, down = (ratio, 1) if (ratio > 1) != ("slice" in fit) else (1, 1 / ratio)
-    x, y = (0 if f"{a}Min" in fit else 1 if f"{a}Max" in fit else 0.5 for a in "xY")
+    x, y = _alignment(fit, "x"), _alignment(fit, "Y")
     left = frame.left + frame.width * (1 - across) * x
     top = frame.top + frame.height * (1 - down) * y
     return Box(left, top, left + frame.width * across, top + frame.height * down), 1
 
 
+def _alignment(fit: str, axis: str) -> float:
+    """How much of the room to spare lies before the drawing."""
+    if f"{axis}Min" in fit:
+        return 0
+    return 1 if f"{axis}Max" in fit else 0.5
+
+
 def _place_attachments(
-    root: Element, sizes: Mapping[int, tuple[int, int]], frame: Box | None
-) -> tuple[dict[Element, int], Box | None]:
+    root: Element, sizes: Mapping[str, tuple[int, int]], frame: Box | None
+) -> tuple[dict[Element, str], Box | None]:
     """An attached image frames a drawing that has no frame, and fills one that starts at 0, 0."""
-    links = {image: image.get("href", "").partition("attachment:") for image in root.iter("image")}
-    attached = {image: int(link[2]) for image, link in links.items() if link[1]}
+    attached = {
+        image: link for image in root.iter("image") if (link := image.get("href", "")) in sizes
+    }
     if len(attached) > _MOST_ATTACHMENTS:
         raise DrawingError(f"The drawing has more than {_MOST_ATTACHMENTS} attached images.")
-    for image, number in attached.items():
-        frame = frame or Box(0, 0, *sizes[number])
+    for image, link in attached.items():
+        frame = frame or Box(0, 0, *sizes[link])
         if not {"width", "height"} & image.attrib.keys():
-            sides = _sides(frame if frame[:2] == (0, 0) else Box(0, 0, *sizes[number]))
+            sides = _sides(frame if frame[:2] == (0, 0) else Box(0, 0, *sizes[link]))
             image.attrib = sides | image.attrib
     return attached, frame
 
@@ -133,7 +149,8 @@ def _fitted_frame(marks: list[Mark]) -> Box:
     if not marks:
         return _UNFRAMED
     box = Box.around([corner for mark in marks for corner in (mark.box[:2], mark.box[2:])])
-    pad = max(m.stroke * m.scale / 2 * ("vector-effect" not in m.element.attrib) for m in marks)
+    scaling = (mark for mark in marks if "vector-effect" not in mark.element.attrib)
+    pad = max((mark.stroke * mark.scale / 2 for mark in scaling), default=0)
     frame = Box(box.left - pad, box.top - pad, box.right + pad, box.bottom + pad).square()
     if not frame.width < 1e30:
         raise DrawingError("The drawing's transforms make it too large to render.")
@@ -149,15 +166,15 @@ def _crop(frame: Box, region: CloseUp) -> Box:
     return Box(left, top, right, bottom)
 
 
-def _warn_outside(marks: list[Mark], frame: Box, warn: Notes) -> None:
+def _warn_outside(marks: list[Mark], frame: Box, notes: Notes) -> None:
     for element, box, scale, stroke, sure in marks:
         across = min(box.right, frame.right) - max(box.left, frame.left)
         down = min(box.bottom, frame.bottom) - max(box.top, frame.top)
         if not sure:
             continue
         if min(across, down) < -stroke * scale / 2:
-            warn("A <{tag}> lies off the canvas.", Fault, tag=element.tag)
+            notes.fault("A <{tag}> lies off the canvas.", tag=element.tag)
         elif element.tag not in ("path", "line") and (  # Control points lie outside a curve.
             across < min(box.width, frame.width) / 2.5 or down < min(box.height, frame.height) / 2.5
         ):
-            warn("Most of a <{tag}> is cut off by the edge of the canvas.", tag=element.tag)
+            notes.warn("Most of a <{tag}> is cut off by the edge of the canvas.", tag=element.tag)

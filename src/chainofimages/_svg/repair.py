@@ -55,10 +55,11 @@ class Document:
     """A drawing in progress. It never holds a DTD, a namespace or an unbalanced tag."""
 
     def __init__(self, root: Tag) -> None:
-        self.warn = Notes()
+        self.notes = Notes()
         self.open: list[str] = []
         self._xml: list[str] = []
         self._elements = 0
+        self._depth_at_checkpoint = self._least_depth = 0
         self.start(root._replace(empty=False))
 
     @property
@@ -86,7 +87,9 @@ class Document:
     def end(self, name: str, *, outermost: bool = False) -> None:
         while name in self.open:
             self._xml.append(f"</{self.open[-1]}>")
-            if self.open.pop() == name and not outermost:
+            closed = self.open.pop()
+            self._least_depth = min(self._least_depth, len(self.open))
+            if closed == name and not outermost:
                 return
 
     def text(self, text: str) -> None:
@@ -94,10 +97,19 @@ class Document:
 
     def replace(self, xml: str) -> None:
         """Go on from `xml`, an edited copy of `closed()`."""
-        while not xml.endswith(ends := "".join(f"</{name}>" for name in reversed(self.open))):
+        while not xml.endswith(self.end_tags()):
             self.open.pop()
-        self._xml = [xml.removesuffix(ends)]
+        self._xml = [xml.removesuffix(self.end_tags())]
+
+    def end_tags(self) -> str:
+        return "".join(f"</{name}>" for name in reversed(self.open))
 
     def closed(self) -> str:
         """The drawing so far, with every open element closed."""
-        return "".join(self._xml) + "".join(f"</{name}>" for name in reversed(self.open))
+        return "".join(self._xml) + self.end_tags()
+
+    def checkpoint(self) -> bool:
+        """Whether all that was open at the last call of this has stayed open since."""
+        stayed_open = self._least_depth == self._depth_at_checkpoint > 0
+        self._depth_at_checkpoint = self._least_depth = len(self.open)
+        return stayed_open

@@ -8,7 +8,6 @@ from xml.etree.ElementTree import Element
 
 from chainofimages._core.errors import DrawingError
 from chainofimages._core.images import data_url, opened
-from chainofimages._core.values import Fault
 from chainofimages._svg import names, paths, values
 from chainofimages._svg.limits import MAX_COPIES, MAX_DEPTH, MAX_EMBEDDED_PIXELS, MAX_LETTERS
 from chainofimages._svg.notes import Notes
@@ -27,9 +26,9 @@ def _safe_id(name: str) -> str:
 class Sanitizer:
     """Cleans one tree in place. `ids` then maps each id to its element."""
 
-    def __init__(self, root: Element, attachments: Collection[int], warn: Notes) -> None:
+    def __init__(self, root: Element, attachments: Collection[str], notes: Notes) -> None:
         self.ids: dict[str, Element] = {}
-        self._warn, self._attachments = warn, {f"attachment:{number}" for number in attachments}
+        self._notes, self._attachments = notes, attachments
         self._pixels = 0
         self._costs: dict[Element, tuple[int, int] | None] = {}
         self._prune(root, in_text=False)
@@ -57,7 +56,8 @@ class Sanitizer:
                 kept.append(child)
                 continue
             if child.tag not in names.UNSEEN:
-                self._warn("Dropped the element <{tag}>, which is not allowed.", tag=child.tag)
+                note = self._notes.warn if child.tag in names.NOT_STATIC else self._notes.fault
+                note("Dropped the element <{tag}>, which is not allowed.", tag=child.tag)
             if child.tail and kept:
                 kept[-1].tail = (kept[-1].tail or "") + child.tail
             elif child.tail:
@@ -75,7 +75,7 @@ class Sanitizer:
             except ValueError:
                 kind = "reference" if name == "href" or "url(" in value else "value"
                 template = f"Ignored {{name}}={{text}} on <{{tag}}>: it is not a usable {kind}."
-                self._warn(template, name=name, text=value, tag=element.tag)
+                self._notes.fault(template, name=name, text=value, tag=element.tag)
 
     def _value(self, element: Element, name: str, value: str) -> str:
         if name == "href":
@@ -91,7 +91,7 @@ class Sanitizer:
         if name in ("d", "points"):
             value, rest = paths.split(name, re.sub(r"[()\[\]]", " ", value))  # as in "(1, 2)"
             if rest:
-                self._warn("A shape stops early, at {text}, which is not valid.", text=rest)
+                self._notes.fault("A shape stops early, at {text}, which is not valid.", text=rest)
             return value
         if value in ("inherit", "none", "auto") or value.startswith("context-"):
             return value
@@ -165,12 +165,14 @@ class Sanitizer:
                     count, levels = self._cost(target, depth)
                     costs.append((0 if target.tag in names.GRADIENTS else count, levels))
                 except _CircleError:
-                    self._warn(
+                    self._notes.fault(
                         "Ignored a reference by which a <{tag}> refers to itself.",
-                        Fault,
                         tag=element.tag,
                     )
-                    element.attrib.pop(name) if local else element.set(name, "none")
+                    if local:
+                        del element.attrib[name]
+                    else:
+                        element.set(name, "none")
         return costs
 
 

@@ -2,22 +2,25 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from chainofimages._core.errors import DrawingError, excerpt
+from chainofimages._core.values import Fault, Request
 from chainofimages._svg.repair import Document, Tag, parse_tag
 from chainofimages._svg.tokens import Token, Tokenizer
 
 MARKER = "<!--Image-->"
 MARKER_PATTERN = re.compile(r"<!--\s*+image\s*+-->", re.IGNORECASE)
-_CUT_OFF = "The drawing was cut off before its </svg>; the picture shows what was complete."
+_CUT_OFF = Fault("The drawing was cut off before its </svg>.")
 
 
-class Picture(NamedTuple):
+@dataclass(frozen=True)
+class Picture(Request):
     text: str  # everything written since the previous picture
     xml: str  # the drawing so far, well-formed but not yet safe
     warnings: tuple[str, ...]
-    cut_off: bool = False
+    end_tags: str = ""  # those at the end of `xml` that close what the drawer has left open
+    only_adds: bool = False  # since the previous picture, nothing that was open then has closed
 
 
 class Scanner:
@@ -120,7 +123,7 @@ class Scanner:
         elif token.kind in ("broken", "cut") and token.text.startswith("<!--"):
             self._words.append(token.text[4:])
         elif token.kind == "cut" or (token.kind == "broken" and not document.takes_text):
-            document.warn("Dropped the unfinished tag {text}.", text=token.text.strip())
+            document.notes.fault("Dropped the unfinished tag {text}.", text=token.text.strip())
         elif document.takes_text and not self._prose_first:
             document.text(token.text[9:-3] if token.kind == "cdata" else token.text)
             self._fresh |= not token.text.isspace()
@@ -150,8 +153,9 @@ class Scanner:
         if self._entities:
             raise DrawingError("The drawing declares an XML entity; entities are not allowed.")
         self._fresh, self._start = False, (0, 0)
-        warnings = (_CUT_OFF,) * cut_off + document.warn.all()
-        return Picture(self.take()[0], document.closed(), warnings, cut_off)
+        warnings = (_CUT_OFF, *document.notes.all()) if cut_off else document.notes.all()
+        xml, only_adds = document.closed(), document.checkpoint()
+        return Picture(self.take()[0], xml, warnings, document.end_tags(), only_adds)
 
 
 def pictures(text: str, *, markers: bool = True) -> Iterator[Picture]:

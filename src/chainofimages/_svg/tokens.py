@@ -4,15 +4,16 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from chainofimages._runtime import scope
+
 _PIECE = re.compile(r"""[<>"']|[^<>"']+""")
 _TAG_START = re.compile(r"</?[A-Za-z_]|<[!?]")
 _CLOSERS = {"<!--": "-->", "<![CDATA[": "]]>"}
 
 
 class Token(NamedTuple):
-    kind: Literal[
-        "text", "tag", "comment", "cdata", "broken", "cut"
-    ]  # the last where the text ends in markup
+    # "broken" is markup that a new tag interrupts, and "cut" is markup in which the text ends.
+    kind: Literal["text", "tag", "comment", "cdata", "broken", "cut"]
     text: str
 
 
@@ -32,7 +33,7 @@ class Tokenizer:
         self._quoted_end = False  # a ">" inside the open quote, which hints that it never closes
 
     def feed(self, chunk: str) -> Iterator[Token]:
-        for match in _PIECE.finditer(chunk):
+        for match in scope.checked(_PIECE.finditer(chunk)):
             piece = match[0]
             if piece == "<" and self._held and self._interrupted():
                 yield from self.finish("broken")

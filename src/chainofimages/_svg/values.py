@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -27,7 +28,7 @@ class Box(NamedTuple):
     bottom: float
 
     @classmethod
-    def around(cls, points: list[Point]) -> "Box":
+    def around(cls, points: Iterable[Point]) -> "Box":
         xs, ys = zip(*points, strict=True)
         return cls(min(xs), min(ys), max(xs), max(ys))
 

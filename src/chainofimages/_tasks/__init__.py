@@ -1,12 +1,13 @@
-"""The bundled tasks. Each is one folder and one line of `BUNDLES`, and is imported when named.
+"""The bundled tasks. Each is one folder and one entry of `BUNDLES`, and is imported when named.
 
 | In its folder | Gives |
 |---|---|
-| `drawer.py` with `Drawer` | `from_pretrained(NAME)` |
-| `symllm/`, a checkpoint | `from_pretrained("symllm-NAME")` |
-| `training.py` with `train` | `chainofimages train NAME-reader` |
-| `transcripts.py` with `TRANSCRIPT_TASKS`, `encoder.py` with `Encoder` | A recipe's `task` and `encoder` |
-| `recipes/*.toml` | `chainofimages train RECIPE` |
+| `drawer.py`, with `Drawer` | `from_pretrained(NAME)` |
+| `symllm/` or `symllm-X/`, a checkpoint | `from_pretrained("symllm-NAME")` or `"symllm-NAME-X"` |
+| `transcripts.py`, with `TRANSCRIPT_TASKS` | A recipe's `task` |
+| `encoder.py`, with `Encoder` | A recipe's `encoder` |
+| `training/reader.py`, with `train` | `chainofimages train NAME-reader` |
+| `training/recipes/*.toml` | `chainofimages train RECIPE` |
 """
 
 from dataclasses import dataclass
@@ -23,7 +24,7 @@ class Bundle:
     name: str
     benchmark: str  # the CoIEval task that it answers
     extras: tuple[str, ...] = ()
-    variants: tuple[str, ...] = ()  # its courses besides the one of its own name
+    variants: tuple[str, ...] = ()  # its transcript tasks, besides the one of its own name
 
     @property
     def folder(self) -> Path:
@@ -35,23 +36,34 @@ class Bundle:
 
 
 BUNDLES = (
-    Bundle("geometry", "intersect_geometry", variants=("geometry-paper", "geometry-words")),
+    Bundle(
+        "geometry",
+        "intersect_geometry",
+        variants=("geometry-general", "geometry-paper", "geometry-words"),
+    ),
     Bundle("chess", "checkmate_in_one", extras=("chess",), variants=("chess-moves",)),
 )
 
 DRAWERS = {bundle.name: bundle for bundle in BUNDLES}
-TRANSCRIPT_TASKS = {name: bundle for bundle in BUNDLES for name in (bundle.name, *bundle.variants)}
+BUNDLE_OF_TASK = {name: bundle for bundle in BUNDLES for name in (bundle.name, *bundle.variants)}
 
 
 def checkpoints() -> dict[str, Path]:
-    folders = {f"symllm-{bundle.name}": bundle.folder / "symllm" for bundle in BUNDLES}
-    return {name: folder for name, folder in folders.items() if folder.is_dir()}
+    return {
+        folder.name.replace("symllm", f"symllm-{bundle.name}"): folder
+        for bundle in BUNDLES
+        for folder in sorted(bundle.folder.glob("symllm*"))
+    }
 
 
 def recipes() -> dict[str, Path]:
-    return {path.stem: path for b in BUNDLES for path in sorted(b.folder.glob("recipes/*.toml"))}
+    return {
+        path.stem: path
+        for bundle in BUNDLES
+        for path in sorted(bundle.folder.glob("training/recipes/*.toml"))
+    }
 
 
-def transcript_task(task: str) -> TranscriptTask:
-    course: TranscriptTask = TRANSCRIPT_TASKS[task].load("transcripts").TRANSCRIPT_TASKS[task]
-    return course
+def transcript_task(name: str) -> TranscriptTask:
+    task: TranscriptTask = BUNDLE_OF_TASK[name].load("transcripts").TRANSCRIPT_TASKS[name]
+    return task

@@ -1,7 +1,9 @@
-"""Drawers that work for any question."""
+"""Each `SymbolicDrawer`: tuned models, any language model, a prompted VLM, data, and search."""
 
 from chainofimages.drawers._data import DataDrawer
+from chainofimages.drawers._llm import LLMDrawer
 from chainofimages.drawers._prompted import PromptedDrawer
+from chainofimages.drawers._search import SearchDrawer
 from chainofimages.drawers._symllm import SyMLLM
 
-__all__ = ["DataDrawer", "PromptedDrawer", "SyMLLM"]
+__all__ = ["DataDrawer", "LLMDrawer", "PromptedDrawer", "SearchDrawer", "SyMLLM"]

@@ -1,25 +1,37 @@
 """A drawer that calls no model: it draws the data that came with the question."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
-from functools import partial
 
-from chainofimages._core.errors import ChainOfImagesError, DrawingError
+from chainofimages._core.errors import DrawingError
 from chainofimages._core.values import Reply, Table
-from chainofimages._inputs.tables import in_words
-from chainofimages._protocols import Canvas, Item
-from chainofimages.drawers._finders import graphs
-from chainofimages.drawers._finders.charts import charts
-from chainofimages.drawers._finders.everything import find_all
-from chainofimages.drawers._finders.found import Found, Plan
-from chainofimages.drawers._items import Restated
+from chainofimages._finders.charts.choosing import plan_for
+from chainofimages._finders.everything import MOST_FINDS, find_all
+from chainofimages._finders.found import Plan, Source
+from chainofimages._inputs.tables.description import in_words
+from chainofimages._protocols import Canvas, Item, Language, Restatement
+from chainofimages._runtime import workers
+from chainofimages._runtime.extras import MissingExtraError
+from chainofimages._sketchpad.operations.draw import Figure
+from chainofimages.languages import (
+    ChessBoard,
+    FunctionPlot,
+    GeoShapes,
+    Graphviz,
+    TextGrid,
+    VegaLite,
+)
 
-_MOST_FINDS = 12
+_LANGUAGES: dict[str, Callable[[], Language]] = {
+    kind.name: kind for kind in (ChessBoard, FunctionPlot, GeoShapes, Graphviz, TextGrid, VegaLite)
+}
+_SECONDS = 30.0  # to look through a question's text, or a table's columns
+_LONGEST_NOTE = 500
 
 
 @dataclass(frozen=True, kw_only=True)
 class DataDrawer:
-    """Draws the `data` tables, and whatever drawable data the question's text holds.
+    """Charts the `data` tables, and draws whatever data in the question's text has one reading.
 
     That is ASCII art and grids, runs of numbers, tables, graphs, formulas in x, WKT and GeoJSON,
     FEN and SVG paths. What it recognises and cannot draw gets a warning, and stays as text.
@@ -30,52 +42,82 @@ class DataDrawer:
     as they always do for a long table in `data`."""
 
     def draw(self, canvas: Canvas, /) -> Iterator[Item]:
-        """Yield a figure for each table, and for each find."""
+        """Yield the figures of each table, and of each piece of data in the text."""
         tables = ""
         for name, table in canvas.data.items():
-            found = Found([], f"the table {name!r}", partial(_plan, name, table))
-            shown, left_out = yield from _drawn(found, canvas)
-            tables += in_words(
-                {name: table}, whole=not shown, brief=bool(shown) and not self.keep_text
+            tables += yield from self._draw_table(name, table, canvas)
+        question = yield from self._draw_text(canvas)
+        if tables or question != canvas.question:
+            yield Restatement(tables + question)
+
+    def _draw_table(self, name: str, table: Table, canvas: Canvas) -> Generator[Item, None, str]:
+        """Returns what the VLM is told of it. One from an earlier question may need a new chart."""
+        plan = workers.call(
+            plan_for, dict(table), canvas.question, name, seconds=_SECONDS, subject="The table"
+        )
+        is_new = name in canvas.new_data
+        earlier = {step.source for step in canvas.steps}
+        if not is_new and (
+            not plan.is_asked_for or earlier.issuperset(source.text for source in plan.sources)
+        ):
+            return ""
+        shown = yield from _drawn(plan, f"the table {name!r}", canvas)
+        text = (
+            in_words({name: table}, whole=not shown, brief=bool(shown) and not self.keep_text)
+            if is_new
+            else ""
+        )
+        return (
+            f"{text}Its chart leaves out {_left_out(plan)}.\n\n"
+            if shown and plan.left_out
+            else text
+        )
+
+    def _draw_text(self, canvas: Canvas) -> Generator[Item, None, str]:
+        """Returns the question, with a few words in place of any data that is not to be kept."""
+        question, replacements = canvas.question, []
+        try:
+            finds = workers.call(
+                find_all, question, seconds=_SECONDS, subject="The question's text"
             )
-            tables += f"Its chart leaves out {left_out}.\n\n" * bool(left_out)
-        finds, notes = find_all(canvas.question), []
-        if len(finds) > _MOST_FINDS:
-            yield Reply(
-                "",
-                warnings=(
-                    f"Only the first {_MOST_FINDS} of {len(finds)} pieces of data were drawn.",
-                ),
-            )
-        for found in finds[:_MOST_FINDS]:
-            shown, left_out = yield from _drawn(found, canvas)
-            if shown and not left_out and not self.keep_text:
-                notes += [(span, f"[{found.what}, shown in {shown}]") for span in found.spans]
-        question = canvas.question
-        for (start, end), note in sorted(notes, reverse=True):
-            question = question[:start] + note + question[end:]
-        if tables or notes:
-            yield Restated("", prompt=tables + question)
+        except DrawingError as error:
+            yield _warning(f"No data was looked for. {error}")
+            return question
+        if len(finds) > MOST_FINDS:
+            yield _warning(f"Only the first {MOST_FINDS} pieces of data were drawn.")
+        for spans, what, plan in finds[:MOST_FINDS]:
+            shown = yield from _drawn(plan, what, canvas)
+            if shown and not plan.left_out and not self.keep_text:
+                replacements += [(span, f"[{what}, shown in {shown}]") for span in spans]
+        for (start, end), words in sorted(replacements, reverse=True):
+            question = question[:start] + words + question[end:]
+        return question
 
 
-def _plan(name: str, table: Table) -> Plan:
-    return graphs.from_table(table) or charts(table, name)
-
-
-def _drawn(found: Found, canvas: Canvas) -> Generator[Item, None, tuple[str, str]]:
-    """Returns which pictures show it, if any do, and what they leave out."""
+def _drawn(plan: Plan, what: str, canvas: Canvas) -> Generator[Item, None, str]:
+    """Returns which pictures show it, if any do."""
     first = len(canvas.steps) + 1
     try:
-        plan = found.plan()
-    except ChainOfImagesError as error:
-        yield Reply("", warnings=(f"Could not draw {found.what}. {error}".strip(),))
-        return "", ""
-    try:
-        yield from plan.figures
-    except DrawingError:  # The loop has recorded why.
-        yield Reply("", warnings=(f"Could not draw {found.what}.",))
-        return "", ""
-    if left_out := ", ".join(plan.left_out)[:500]:
-        yield Reply("", warnings=(f"The picture of {found.what} leaves out {left_out}.",))
+        if plan.refusal:
+            raise DrawingError(plan.refusal)
+        for source in plan.sources:
+            yield _figure(source)
+    except (DrawingError, MissingExtraError) as error:
+        yield _warning(f"Could not draw {what}. {error}")
+        return ""
+    if plan.left_out:
+        yield _warning(f"The picture of {what} leaves out {_left_out(plan)}.")
     last = len(canvas.steps)
-    return f"picture {last}" if first == last else f"pictures {first} to {last}", left_out
+    return f"picture {last}" if first == last else f"pictures {first} to {last}"
+
+
+def _figure(source: Source) -> Figure:
+    return Figure(source.text, "svg" if source.language == "svg" else _LANGUAGES[source.language]())
+
+
+def _left_out(plan: Plan) -> str:
+    return ", ".join(plan.left_out)[:_LONGEST_NOTE]
+
+
+def _warning(text: str) -> Reply:
+    return Reply("", warnings=(text,))

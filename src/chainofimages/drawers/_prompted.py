@@ -1,196 +1,209 @@
 """A drawer that needs no training: any VLM, asked to draw."""
 
-import re
 from collections.abc import Generator, Iterator, Sequence
-from dataclasses import KW_ONLY, dataclass, fields, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Literal
 
-from PIL.Image import Image
-
-from chainofimages._core.answers import final_answer, is_marked, split_thoughts
+from chainofimages._core.answers import is_marked, split_thoughts
 from chainofimages._core.errors import DrawingError
-from chainofimages._core.messages import question_parts, reader_message
-from chainofimages._core.values import Edit, Fault, Reply, Scene
-from chainofimages._inputs.tables import in_words
-from chainofimages._protocols import Canvas, Item, VLMLike
-from chainofimages._runtime.backends import as_vlm
-from chainofimages._runtime.identity import changed
-from chainofimages._sketchpad import guide
-from chainofimages._svg.scan import MARKER_PATTERN
-from chainofimages.drawers import _turns
-from chainofimages.drawers._conversation import Conversation
-from chainofimages.drawers._items import Conclusion, Request
-from chainofimages.drawers._scene import scene_of
+from chainofimages._core.messages import (
+    Parts,
+    attachment_parts,
+    caption,
+    picture_parts,
+    reading_turn,
+)
+from chainofimages._core.values import NoAnswer, Reply, Step
+from chainofimages._inputs.tables.description import in_words
+from chainofimages._protocols import Canvas, Conclusion, Item, Narrated, VLMLike
+from chainofimages._runtime.backends import check_backend
+from chainofimages._runtime.conversation import Conversation
+from chainofimages._sketchpad.contents import Contents
+from chainofimages._sketchpad.operations import OPERATIONS
+from chainofimages._sketchpad.renderer import BLANK
+from chainofimages._sketchpad.turns import Asked, Reading, read_turn
+from chainofimages.drawers import _gate
+from chainofimages.drawers._scene import SceneDrawer
 
-_VERDICT = re.compile(r"\W*(yes|no|diagram|scene)\b", re.IGNORECASE)
-_LANGUAGES = (
-    "Instead of SVG, you may draw with one code fence in a language below, and stop after it. It "
-    "works out the layout. Refer to a table by its name, and never copy its rows."
+_DRAW_FIRST = (
+    "Before you answer, draw what the question describes as one SVG with a viewBox. You may "
+    "add auxiliary lines. Stop after </svg>, and you will be shown the picture."
 )
-_CLOSE_UPS = (
-    "Instead of drawing, you may ask to see a detail at full resolution, with "
-    '"Close-up of attachment:0: left, top, right, bottom" in fractions from 0 to 1.'
-)
-_CLOSER = (
-    'To look closer still, write "Close-up of picture {}: ..." in fractions of that picture. '
-    "If you name no picture, fractions are of the whole drawing or image."
-)
-_EDITS = (
-    "To change one element, write a code fence tagged `edit ID` that holds the new element. A new "
-    "ID adds it, and an empty fence removes it."
-)
+_TRY_AGAIN = 'Try again, or end your reply with "Answer: ...".'
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass
+class _Shown:
+    """What came of one turn's requests."""
+
+    parts: Parts = field(default_factory=list)  # each picture, after its caption
+    last: Step | None = None
+    refusals: list[str] = field(default_factory=list)
+
+    @property
+    def needs_redrawing(self) -> bool:
+        is_whole = self.last is not None and self.last.region is None
+        return bool(self.last and is_whole and (self.last.faults or BLANK in self.last.warnings))
+
+
+@dataclass(frozen=True)
 class PromptedDrawer:
-    """Has `vlm` draw, shows it each picture in a new turn, and lets it draw on or answer."""
+    """Has `vlm` draw, shows it each picture in a new turn, and lets it draw on or answer.
+
+    Each prompt is followed by the lines that teach the sketchpad's operations.
+    """
 
     vlm: VLMLike
     _: KW_ONLY
     gate: bool = False
     """First ask whether a picture would help and, in a run with an imaginer, which kind."""
     max_turns: int = 6
-    """Replies that may draw or ask for a close-up, before the model is told to answer."""
+    """Replies that may ask for a picture, before the model is told to answer."""
     max_redraws: int = 2
-    """How often the model may redo a drawing that was refused, blank or off the canvas."""
-    draw_prompt: str = (
-        "Before you answer, draw what the question describes as one SVG with a viewBox. You may "
-        "add auxiliary lines. Stop after </svg>, and you will be shown the picture."
+    """How often the model may redo a drawing that was refused, blank or damaged."""
+    draw_prompt: str = _DRAW_FIRST
+    """Goes with a first question that has no images or tables. One of your own goes with all."""
+    offer_prompt: str = (
+        'If you can answer now, do so, and end your reply with "Answer: ...". If a picture would '
+        "help, draw one SVG with a viewBox and stop, and you will be shown it."
     )
+    """Goes with any other question, which may need no picture."""
     look_prompt: str = (
         'Look at the picture. If it settles the question, end your reply with "Answer: ...". '
-        "Otherwise draw a complete new SVG, or ask for a region with "
-        '"Close-up: left, top, right, bottom" in fractions from 0 to 1.'
+        "Otherwise draw a complete new SVG, or ask for another picture."
     )
     redraw_prompt: str = "Fix this, and draw the complete SVG again."
     answer_prompt: str = 'Answer now, with no more drawing. End your reply with "Answer: ...".'
-    gate_prompt: str = (
-        "Would a picture help to answer the last question? Reply with yes or no.\n\n"
-        "Question: After 1. f3 e5 2. g4, which move gives checkmate?\nReply: yes\n\n"
-        "Question: Where does a circle of radius 2 meet a line through its centre?\nReply: yes\n\n"
-        "Question: What is 17 + 25?\nReply: no"
-    )
-    kind_prompt: str = (
-        "Which picture suits this question: a diagram, with exact shapes and positions, or a "
-        "scene, like a photograph? Reply with diagram or scene."
-    )
+    gate_prompt: str = _gate.WOULD_A_PICTURE_HELP
+    kind_prompt: str = _gate.WHICH_KIND
     keep_pictures: int | None = None
     """Send only the latest so many of the model's pictures. The question's images always stay."""
 
     def __post_init__(self) -> None:
-        as_vlm(self.vlm)
+        check_backend(self.vlm, "vlm")
         if self.max_turns < 1 or self.max_redraws < 0:
             raise ValueError("max_turns must be at least 1, and max_redraws at least 0.")
         if self.keep_pictures is not None and self.keep_pictures < 1:
             raise ValueError(f"keep_pictures must be at least 1, not {self.keep_pictures}.")
 
-    def __repr__(self) -> str:
-        return changed(self, tuple(f.name for f in fields(self) if f.name != "keep_pictures"))
-
     def draw(self, canvas: Canvas, /) -> Iterator[Item]:
         """Hold one conversation with the model."""
         plan = (yield from self._plan(canvas)) if self.gate else "diagram"
-        talk = Conversation(self.vlm, canvas, self.keep_pictures)
+        conversation = Conversation(self.vlm, canvas, keep_pictures=self.keep_pictures)
         if plan == "diagram":
-            yield from self._converse(canvas, talk)
-            if not canvas.steps:
+            yield from self._converse(canvas, conversation, self._opening(canvas, conversation))
+            if self._must_draw(canvas) and not canvas.steps:
                 yield Reply("", warnings=("The model answered with no picture.",))
             return
         if plan == "scene":
-            yield Scene(scene_of(canvas.question))
+            try:
+                yield from SceneDrawer().draw(canvas)
+            except DrawingError:  # The loop has recorded why.
+                yield Reply("", warnings=("The model answered with no picture.",))
         else:
             yield Reply("", warnings=("The gate chose to answer with no picture.",))
-        question = in_words(canvas.data, whole=True) + canvas.question
-        reply = talk.say(reader_message(question, canvas.images, canvas.steps).parts)
-        yield Conclusion(**vars(reply), conversation=talk)
+        question = canvas.prompt or in_words(canvas.new_data, whole=True) + canvas.question
+        attachments = attachment_parts(canvas.images, canvas.earlier.images)
+        pictures = picture_parts(canvas.steps, canvas.earlier.steps)
+        yield from self._converse(
+            canvas, conversation, reading_turn(question, attachments, pictures)
+        )
 
     def _plan(self, canvas: Canvas) -> Generator[Item, None, Literal["diagram", "scene", "none"]]:
-        verdict, cost = ask_one_word(self.vlm, self.gate_prompt, canvas)
+        verdict, cost = _gate.ask_one_word(self.vlm, self.gate_prompt, canvas)
         yield cost
         if verdict == "no":
             return "none"
-        if canvas.can_imagine:
-            verdict, cost = ask_one_word(self.vlm, self.kind_prompt, canvas)
-            yield cost
-        return "scene" if canvas.can_imagine and verdict == "scene" else "diagram"
+        if not canvas.can_imagine:
+            return "diagram"
+        verdict, cost = _gate.ask_one_word(self.vlm, self.kind_prompt, canvas)
+        yield cost
+        return "scene" if verdict == "scene" else "diagram"
 
-    def _converse(self, canvas: Canvas, talk: Conversation) -> Iterator[Item]:
-        parts, redraws, done = self._opening(canvas), 0, False
-        taught = (self.draw_prompt, self.look_prompt, self.redraw_prompt, canvas.instructions or "")
-        markers = any(map(MARKER_PATTERN.search, taught))
-        for turn in range(1, self.max_turns + 2):
-            reply, first = talk.say(parts), len(canvas.steps)
-            yield replace(reply, text="")
-            try:
-                requests = _turns.requests_in(reply.text, canvas.languages, markers=markers)
-                faults = [] if requests else list(filter(None, [_turns.unfinished(reply.text)]))
-            except DrawingError as error:
-                requests, faults = [], [f"The drawing was refused. {error}"]
-                yield Reply("", warnings=(f"A drawing was refused: {error}",))
-            if not (requests or faults) or (done and is_marked(split_thoughts(reply.text)[1])):
-                yield Conclusion(reply.text, conversation=talk)
-                return
-            parts, refusals = yield from _shown(canvas, requests)
-            if done:
-                break
-            faults += refusals + [_turns.UNREAD] * bool(
-                requests and _turns.unread_request(reply.text)
-            )
-            last = canvas.steps[-1] if len(canvas.steps) > first else None
-            spoilt = last and not last.region and any(isinstance(w, Fault) for w in last.warnings)
-            redraws += bool(faults or spoilt)
-            parts += faults
-            if (
-                turn == self.max_turns
-                or redraws > self.max_redraws
-                or not talk.has_room_for_two(parts)
-            ):
-                parts, done = [*parts, self.answer_prompt], True
-            elif spoilt and last and not last.language:
-                parts.append(self.redraw_prompt)
-            elif last is None:
-                parts.append('Try again, or end your reply with "Answer: ...".')
-            else:
-                parts.append(_CLOSER.format(len(canvas.steps)) if last.region else _EDITS)
-                parts.append(self.look_prompt)
-        yield Reply("", warnings=("The model was told to answer, and did not.",))
+    def _must_draw(self, canvas: Canvas) -> bool:
+        has_more_than_text = canvas.history or canvas.images or canvas.data or canvas.steps
+        return self.draw_prompt != _DRAW_FIRST or not has_more_than_text
 
-    def _opening(self, canvas: Canvas) -> list[str | Image]:
+    def _opening(self, canvas: Canvas, conversation: Conversation) -> Parts:
+        contents, earlier = Contents.of(canvas, conversation.sight), canvas.earlier
+        parts = attachment_parts(canvas.images, earlier.images)
+        for index in range(earlier.steps, len(canvas.steps)):  # those of drawers before this one
+            step = canvas.steps[index]
+            parts += [caption(step, index + 1, conversation.sight), step.image]
         # Without a language, the model can draw a table only if it has every row.
-        question = in_words(canvas.data, whole=not canvas.languages) + canvas.question
-        parts = [*question_parts(question, canvas.images), self.draw_prompt]
-        if canvas.languages:
-            parts += [_LANGUAGES, *(f"`{each.name}`: {each.guide}" for each in canvas.languages)]
-        if canvas.images:
-            parts += [guide.attachments(dict(enumerate(canvas.images))), _CLOSE_UPS, guide.OVERLAY]
-        return parts
+        parts.append(
+            canvas.prompt or in_words(canvas.new_data, whole=not canvas.languages) + canvas.question
+        )
+        parts.append(self.draw_prompt if self._must_draw(canvas) else self.offer_prompt)
+        if sizes := contents.describe_images():
+            parts.append(sizes)
+        return parts + [line for operation in OPERATIONS for line in operation.introduce(contents)]
+
+    def _converse(self, canvas: Canvas, conversation: Conversation, parts: Parts) -> Iterator[Item]:
+        redraws = 0
+        for turn in range(1, self.max_turns + 1):
+            reply, reading = yield from _take_turn(canvas, conversation, parts)
+            if not reading.requests and not reading.advice:
+                yield Conclusion(reply, vlm=self.vlm, messages=tuple(conversation.messages))
+                return
+            shown = yield from _show(reading.requests, canvas, conversation)
+            complaints = [*reading.advice, *shown.refusals]
+            if complaints or shown.needs_redrawing:
+                redraws += 1
+            parts = [*shown.parts, *complaints]
+            is_spent = turn == self.max_turns or redraws > self.max_redraws
+            if is_spent or not conversation.has_room_for_two(parts):
+                break
+            parts += self._what_next(shown, Contents.of(canvas, conversation.sight))
+        yield from self._last_turn(canvas, conversation, [*parts, self.answer_prompt])
+
+    def _what_next(self, shown: _Shown, contents: Contents) -> list[str]:
+        if shown.last is None:
+            return [_TRY_AGAIN]
+        if shown.needs_redrawing and not shown.last.language:
+            return [self.redraw_prompt]
+        suggestions = (op.suggest(shown.last, contents.next_step, contents) for op in OPERATIONS)
+        return [self.look_prompt, *(line for lines in suggestions for line in lines)]
+
+    def _last_turn(
+        self, canvas: Canvas, conversation: Conversation, parts: Parts
+    ) -> Iterator[Item]:
+        reply, reading = yield from _take_turn(canvas, conversation, parts)
+        answers = is_marked(split_thoughts(reply)[1]) or not (reading.requests or reading.advice)
+        yield Conclusion(reply, vlm=self.vlm, messages=tuple(conversation.messages))
+        if not answers:
+            yield NoAnswer("The model was told to answer, and did not.")
 
 
-def _shown(
-    canvas: Canvas, requests: Sequence[Request]
-) -> Generator[Item, None, tuple[list[str | Image], list[str]]]:
-    """Make each picture. Returns them with their captions, and why any was refused."""
-    parts: list[str | Image] = []
-    refusals, edited = [], False
-    for request in requests:
+def _take_turn(
+    canvas: Canvas, conversation: Conversation, parts: Parts
+) -> Generator[Item, None, tuple[str, Reading]]:
+    reply = conversation.say(parts)
+    yield replace(reply, text="")
+    asked = f"{canvas.instructions or ''}\n{canvas.question}"
+    try:
+        return reply.text, read_turn(reply.text, asked, Contents.of(canvas, conversation.sight))
+    except DrawingError as error:
+        yield Reply("", warnings=(f"A drawing was refused: {error}",))
+        return reply.text, Reading([], [f"The drawing was refused. {error}"])
+
+
+def _show(
+    requests: Sequence[Asked], canvas: Canvas, conversation: Conversation
+) -> Generator[Item, None, _Shown]:
+    shown, previous = _Shown(), None
+    for asked in requests:
         try:
-            yield request
+            yield Narrated(asked.read(Contents.of(canvas, conversation.sight)), asked.text)
         except DrawingError as error:
-            refusals.append(f"A request was refused. {error}")
+            shown.refusals.append(f"A request was refused. {error}")
+            yield Reply("", warnings=(f"A drawing was refused: {error}",))
             continue
-        if edited and isinstance(request.item, Edit):  # Of several edits, the last shows them all.
-            del parts[-2:]
-        edited = isinstance(request.item, Edit)
-        parts += [guide.about(canvas.steps[-1], len(canvas.steps)), canvas.steps[-1].image]
-    return parts, refusals
-
-
-def ask_one_word(vlm: VLMLike, prompt: str, canvas: Canvas) -> tuple[str | None, Reply]:
-    """Return the model's yes, no, diagram or scene, and a `Reply` that carries only the cost."""
-    question = in_words(canvas.data, whole=False) + canvas.question
-    parts = question_parts(f"Question: {question}\nReply:", canvas.images)
-    reply = Conversation(vlm, canvas).say([prompt, *parts])
-    match = _VERDICT.match((final_answer(reply.text) or "").removeprefix("Reply:"))
-    warnings = () if match else ("The gate's reply was unclear, so a diagram is drawn.",)
-    verdict = match[1].lower() if match else None
-    return verdict, Reply("", usage=reply.usage, warnings=reply.warnings + warnings)
+        if asked.operation is previous and asked.operation.supersedes:
+            del shown.parts[-2:]  # The new picture shows all that the last one did.
+        shown.last, previous = canvas.steps[-1], asked.operation
+        shown.parts += [
+            caption(shown.last, len(canvas.steps), conversation.sight),
+            shown.last.image,
+        ]
+    return shown

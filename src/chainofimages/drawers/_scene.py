@@ -4,34 +4,65 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from chainofimages._core.values import Scene
 from chainofimages._protocols import Canvas
+from chainofimages._runtime import scope
+from chainofimages._sketchpad.operations.scene import CAPTION, Scene
 
 # Sentences, with quoted speech kept whole: a question that someone in the scene asks belongs to it.
 _SENTENCE = re.compile(r"""(?:"[^"\n]*+"|“[^“”\n]*+”|[.!?](?!\s|$)|[^.!?\n])++[.!?]?""")
-_ASKS = r"(?:what|where|who|why|how|which|is|are|does|do|can)\b"
-_ORDERS = re.compile(
-    r"(?:what|which|why|answer|choose|describe|explain|give|name|options?|choices?|question|reply"
-    r"|respond|say|tell me|end|please)\b",
+_QUESTION_STARTS = re.compile(
+    r"[,;:] (?=(?:what|where|who|why|how|which|is|are|does|do|can)\b)", re.IGNORECASE
+)
+# "Name the place" is an order, and "Name tags hang from the ceiling" is not.
+_ORDER = re.compile(
+    r"(?:please,? )?(?:answer|choose|pick|select|describe|explain|give|name|identify|guess|reply"
+    r"|respond|say|state|tell|end)"
+    r"(?:\W*$| (?:the|an?|what|which|where|why|how|whether|if|it|this|me|us|your|one|in|with"
+    r"|from|only|just|yes|briefly|concisely)\b)"
+    r"|please\b|(?:what|which|where|why) (?:is|are|does|do)\b[^,]*$",
     re.IGNORECASE,
 )
+_LABEL = re.compile(
+    r"(?i)(?:^|(?<=[\s.]))(?:(?P<scene>(?:image |scene )?description|scene|context|caption|setting)"
+    r"|question|q|options?|choices?|answer|task) ?:"
+)
 _CHOICES = re.compile(r"^[ \t]*+(?:\(?[A-Za-z\d][).]|-) .*", re.MULTILINE)
-
-
-def scene_of(question: str) -> str:
-    """The description in `question`, without what is asked about it."""
-    before, mark, after = question.replace("**", "").rpartition("?")
-    sentences = _SENTENCE.findall(before + mark + (_CHOICES.sub("", after) if mark else after))
-    scene: list[str] = []
-    for sentence in map(str.strip, sentences):
-        if sentence.endswith("?"):  # Its start may still describe: "A cat flies, where is it?"
-            scene += re.split(rf"[,;:] (?={_ASKS})", sentence, maxsplit=1, flags=re.IGNORECASE)[:-1]
-        elif not _ORDERS.match(sentence):
-            scene.append(sentence)
-    return " ".join(filter(None, scene)) or question.strip()
 
 
 @dataclass(frozen=True)
 class SceneDrawer:
     def draw(self, canvas: Canvas, /) -> Iterator[Scene]:
-        yield Scene(scene_of(canvas.question))
+        described = description_in(canvas.question) or _earlier_description(canvas)
+        yield Scene(described or canvas.question.strip())
+
+
+def _earlier_description(canvas: Canvas) -> str:
+    """For a question such as "Where is this?", which is about what was said before."""
+    painted = [step.text for step in canvas.steps if step.caption == CAPTION]
+    if painted:
+        return painted[-1]
+    told = (description_in(turn.text) for turn in canvas.history if turn.role == "user")
+    return " ".join(filter(None, told))
+
+
+def description_in(text: str) -> str:
+    """What `text` describes, without what is asked about it."""
+    before, mark, after = _without_labels(text.replace("**", "")).rpartition("?")
+    sentences = _SENTENCE.findall(before + mark + (_CHOICES.sub("", after) if mark else after))
+    described: list[str] = []
+    for sentence in map(str.strip, scope.checked(sentences)):
+        if sentence.endswith("?"):  # Its start may still describe: "A cat flies, where is it?"
+            described += _QUESTION_STARTS.split(sentence, maxsplit=1)[:-1]
+        elif not _ORDER.match(sentence):
+            described.append(sentence)
+    return " ".join(filter(None, described))
+
+
+def _without_labels(text: str) -> str:
+    """Of a form such as "Description: ... Question: ...", only what describes."""
+    first, *rest = _LABEL.split(text)
+    sections = list(zip(rest[::2], rest[1::2], strict=True))
+    described = [first, *(section for is_scene, section in sections if is_scene)]
+    if any(map(str.strip, described)):
+        return "\n".join(described)
+    return sections[0][1] if sections else text  # The question itself must hold the scene.

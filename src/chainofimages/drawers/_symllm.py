@@ -7,15 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from chainofimages._core.stored import StrPath
-from chainofimages._core.values import Reply
-from chainofimages._protocols import Canvas
+from chainofimages._protocols import Canvas, Item, Rasterizer
 from chainofimages._runtime.extras import needs
-from chainofimages._runtime.identity import with_more
+from chainofimages._runtime.identity import digest_of_files, digest_of_model, with_more
+from chainofimages._runtime.local import LocalModel
+from chainofimages.rasterizers import BY_NAME
 
 _MAX_NEW_TOKENS = 4096
 
 
-class SyMLLM:
+class SyMLLM(LocalModel):
     """A tuned language model that writes SVG, sees each picture, and reasons on.
 
     Questions that run at the same time, as in `run_many`, share their forward passes.
@@ -24,11 +25,12 @@ class SyMLLM:
 
     size: int
     """The picture size that the model was trained at."""
+    rasterizer: Rasterizer
+    """The rasterizer that it was trained with."""
     _decoder: Any
-    _is_local_model = True
-    _device: str | None
     _name: str
-    _folder: Path
+    _files: dict[str, Path]
+    _weights: str
     _options: dict[str, Any]
 
     def __init__(self) -> None:
@@ -46,46 +48,53 @@ class SyMLLM:
         max_new_tokens: int = _MAX_NEW_TOKENS,
         encoder: Callable[[], Any] | None = None,
     ) -> "SyMLLM":
-        """Load `"symllm-geometry"`, `"symllm-chess"`, or a checkpoint's folder or hub id.
+        """Load a bundled model, or a checkpoint's folder or hub id.
+
+        The bundled ones are `"symllm-geometry-general"`, `"symllm-geometry"` and `"symllm-chess"`.
 
         Args:
             device: By default CUDA where there is one, otherwise the CPU.
-            dtype: By default bfloat16 where the hardware has it, otherwise float32.
+            dtype: By default bfloat16 for a pretrained language model where the hardware has it,
+                and otherwise float32.
             speculative: Verify drafted tokens many at a time. The text is that of greedy decoding.
             max_new_tokens: The most that the model may write for one question.
             encoder: For a checkpoint that was trained with an encoder of your own, its class.
         """
         with needs("local"):
-            from chainofimages._learning.devices import choose
+            from chainofimages._learning.devices import choose_device, choose_dtype
             from chainofimages.symllm import _checkpoint, _decoding
-        folder = _checkpoint.locate(name)
-        model = _checkpoint.load(folder, *choose(device, dtype), encoder)
+        folder, place = _checkpoint.locate(name).absolute(), choose_device(device)
+        config = _checkpoint.read_config(folder)
+        precision = choose_dtype(place, dtype or (None if config.base_model else "float32"))
+        model = _checkpoint.load(folder, place, precision, encoder)
         options: dict[str, Any] = {"speculative": speculative, "max_new_tokens": max_new_tokens}
         drawer = object.__new__(cls)
-        drawer.size, drawer._decoder = model.config.size, _decoding.Decoder(model, **options)
-        drawer._name, drawer._device, drawer._folder = str(name), device, folder.resolve()
+        drawer.size, drawer.rasterizer = config.size, BY_NAME[config.rasterizer]()
+        drawer.device, drawer._name = device, str(name)
+        drawer._decoder = _decoding.Decoder(model, **options)
+        drawer._files = {p.relative_to(folder).as_posix(): p for p in _checkpoint.files_in(folder)}
+        drawer._weights = digest_of_files(drawer._files.values())
+        drawer._weights += digest_of_model(config.base_model) or ""
         drawer._options = options | {"device": device, "dtype": dtype, "encoder": encoder}
         return drawer
 
-    def draw(self, canvas: Canvas, /) -> Iterator[str | Reply]:
+    def draw(self, canvas: Canvas, /) -> Iterator[Item]:
         """Decode greedily. At each marker, the new picture's embeddings join the sequence."""
         yield from self._decoder.draw(canvas)
 
     def __repr__(self) -> str:
         most = self._options["max_new_tokens"]
-        call = f"SyMLLM.from_pretrained({self._name!r})"
-        most = None if most == _MAX_NEW_TOKENS else most
         return with_more(
-            call, device=self._device, dtype=self._options["dtype"], max_new_tokens=most
+            f"SyMLLM.from_pretrained({self._name!r})",
+            weights=self._weights,
+            dtype=self._options["dtype"],
+            max_new_tokens=None if most == _MAX_NEW_TOKENS else most,
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Another process, such as a Ray worker, may share no disk with this one.
-        from chainofimages.symllm._checkpoint import FILES
-
-        paths = (path for pattern in FILES for path in self._folder.glob(pattern))
-        files = {path.relative_to(self._folder).as_posix(): path.read_bytes() for path in paths}
-        return _unpack, (self._name, files, self._options)
+        contents = {name: path.read_bytes() for name, path in self._files.items()}
+        return _unpack, (self._name, contents, self._options)
 
 
 def _unpack(name: str, files: dict[str, bytes], options: dict[str, Any]) -> SyMLLM:

@@ -1,11 +1,12 @@
 """Find out whether pictures help, on CoIEval or on your own questions. Needs the `eval` extra."""
 
+from chainofimages._core.similarity import similarity
+from chainofimages.evaluation._dataset import to_dataset
 from chainofimages.evaluation._gate import gate_share
 from chainofimages.evaluation._questions.coieval import TASKS, load_task
 from chainofimages.evaluation._questions.formats import load_questions
 from chainofimages.evaluation._report import Report
 from chainofimages.evaluation._runner import evaluate
-from chainofimages.evaluation._scoring.similarity import similarity
 from chainofimages.evaluation._scoring.statistics import Estimate
 from chainofimages.evaluation._task import Question, Task
 
@@ -20,4 +21,5 @@ __all__ = [
     "load_questions",
     "load_task",
     "similarity",
+    "to_dataset",
 ]

@@ -8,7 +8,7 @@ from chainofimages._core.errors import ChainOfImagesError, excerpt
 from chainofimages._protocols import Canvas, VLMLike
 from chainofimages._runtime.threads import merged
 from chainofimages._sketchpad.pad import Sketchpad
-from chainofimages.drawers._prompted import PromptedDrawer, ask_one_word
+from chainofimages.drawers._gate import WOULD_A_PICTURE_HELP, ask_one_word
 from chainofimages.evaluation._scoring.statistics import Estimate, proportion, require_statistics
 from chainofimages.evaluation._task import Question, Task, sampled
 
@@ -29,7 +29,7 @@ def gate_share(
     def verdict(question: Question) -> Iterator[str | None]:
         pad = Sketchpad(images=question.images, data=question.data)
         canvas = Canvas(question.prompt, images=pad.images, data=pad.data)
-        yield ask_one_word(vlm, PromptedDrawer.gate_prompt, canvas)[0]
+        yield ask_one_word(vlm, WOULD_A_PICTURE_HELP, canvas)[0]
 
     found = merged(verdict, questions, concurrency)
     verdicts = list(tqdm(found, total=len(questions), disable=not progress))

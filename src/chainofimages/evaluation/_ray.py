@@ -1,18 +1,25 @@
 """Run jobs on a Ray cluster. Only a few are in flight at any time."""
 
 import io
+import os
 import pickle
 import socket
 import sys
+import tempfile
 from collections.abc import Generator, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._runtime.extras import needs
-from chainofimages.evaluation._arms import Item, Outcome, Worker
+from chainofimages._runtime.local import LocalModel
 from chainofimages.evaluation._questions.attachments import self_contained
+from chainofimages.evaluation._worker import Item, Outcome, Worker
 
 _RESTARTS = 3  # for each worker, and for each job
+_ON_THIS_MACHINE_ONLY = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 
 
 def on_ray(
@@ -22,45 +29,73 @@ def on_ray(
     with needs("ray"):
         import ray
 
-    borrowed = ray.is_initialized()
-    actors: list[Any] = []
     try:
-        if not borrowed:
-            shipped = {} if address == "local" else {"py_modules": [sys.modules["chainofimages"]]}
-            ray.init(address, runtime_env=shipped, log_to_driver=False, include_dashboard=False)
-        pickled, devices = _pickled(worker)
-        needed = _resources(devices, available := ray.cluster_resources())
-        room = min(available.get(name, 1) for name, amount in needed.items() if amount)
-        remote: Any = ray.remote(_Actor)
-        remote = remote.options(
-            max_restarts=_RESTARTS, max_task_retries=_RESTARTS, num_cpus=1, num_gpus=needed["GPU"]
-        )
-        stored = ray.put(pickled)
-        actors = [remote.remote(stored) for _ in range(max(min(count, int(room)), 1))]
-        # An actor gets its first job once it is up, so none waits on one that found no room.
-        running = {actor.run.remote([]): actor for actor in actors}
-        starting = set(running)
-        job = next(jobs, None)
-        while running and (job is not None or running.keys() - starting):
-            (finished,), _ = ray.wait(list(running), num_returns=1)
-            actor, outcomes = running.pop(finished), ray.get(finished)
-            if isinstance(outcomes, str):
-                raise ChainOfImagesError(outcomes)
-            if job is not None:
-                sent = [item._replace(question=self_contained(item.question)) for item in job]
-                running[actor.run.remote(sent)] = actor
-                job = next(jobs, None)
-            yield from outcomes
+        with _connected(ray, address) as home, _actors(ray, worker, count, home) as actors:
+            yield from _served(ray, actors, jobs)
     except (ray.exceptions.RayError, ConnectionError) as error:
         raise ChainOfImagesError(
             "Ray failed; run again to resume. Every node needs this package's dependencies, and "
             f"in a Ray session of your own the package too. {error}"
         ) from error
+
+
+@contextmanager
+def _connected(ray: Any, address: str) -> Iterator[str | None]:
+    """Gives the home folder that the workers must be handed back, if they have lost it."""
+    if ray.is_initialized():  # The session is the user's.
+        yield None
+        return
+    options = {"log_to_driver": False, "include_dashboard": False}
+    with tempfile.TemporaryDirectory(prefix="chainofimages-") as scratch:
+        try:
+            if address == "local":
+                # Without this file at home, Ray asks three cloud metadata addresses who hosts it.
+                Path(scratch, "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
+                home = {"HOME": scratch, "USERPROFILE": scratch}
+                with patch.dict(os.environ, _ON_THIS_MACHINE_ONLY | home):
+                    ray.init(address, _node_ip_address="127.0.0.1", **options)
+                yield str(Path.home())
+            else:
+                ray.init(
+                    address, runtime_env={"py_modules": [sys.modules["chainofimages"]]}, **options
+                )
+                yield None
+        finally:
+            ray.shutdown()
+
+
+@contextmanager
+def _actors(ray: Any, worker: Worker, count: int, home: str | None) -> Iterator[list[Any]]:
+    pickled, devices = _pickled(worker)
+    needed = _resources(devices, available := ray.cluster_resources())
+    room = min(available.get(name, 1) for name, amount in needed.items() if amount)
+    remote = ray.remote(_Actor).options(
+        max_restarts=_RESTARTS, max_task_retries=_RESTARTS, num_cpus=1, num_gpus=needed["GPU"]
+    )
+    stored = ray.put(pickled)
+    actors = [remote.remote(stored, home) for _ in range(max(min(count, int(room)), 1))]
+    try:
+        yield actors
     finally:
         for actor in actors:
             ray.kill(actor)
-        if not borrowed:
-            ray.shutdown()
+
+
+def _served(ray: Any, actors: Sequence[Any], jobs: Iterator[Sequence[Item]]) -> Iterator[Outcome]:
+    # An actor gets its first job once it is up, so none waits on one that found no room.
+    running = {actor.run.remote([]): actor for actor in actors}
+    starting = set(running)
+    job = next(jobs, None)
+    while running and (job is not None or running.keys() - starting):
+        (finished,), _ = ray.wait(list(running), num_returns=1)
+        actor, outcomes = running.pop(finished), ray.get(finished)
+        if isinstance(outcomes, str):
+            raise ChainOfImagesError(outcomes)
+        if job is not None:
+            sent = [item._replace(question=self_contained(item.question)) for item in job]
+            running[actor.run.remote(sent)] = actor
+            job = next(jobs, None)
+        yield from outcomes
 
 
 def _pickled(worker: Worker) -> tuple[bytes, set[str | None]]:
@@ -72,8 +107,8 @@ def _pickled(worker: Worker) -> tuple[bytes, set[str | None]]:
 
     class Noting(base):  # type: ignore[misc]
         def persistent_id(self, value: Any) -> None:
-            if getattr(type(value), "_is_local_model", False):
-                devices.add(value._device)
+            if isinstance(value, LocalModel):
+                devices.add(value.device)
 
     Noting(file := io.BytesIO()).dump(worker)
     return file.getvalue(), devices
@@ -88,7 +123,9 @@ def _resources(devices: set[str | None], available: dict[str, float]) -> dict[st
 
 
 class _Actor:
-    def __init__(self, pickled: bytes) -> None:
+    def __init__(self, pickled: bytes, home: str | None) -> None:
+        if home:  # where the models' caches are
+            os.environ.update(HOME=home, USERPROFILE=home)
         self._worker: Worker | str
         try:
             self._worker = pickle.loads(pickled)

@@ -3,23 +3,26 @@
 import csv
 import io
 import re
-from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from chainofimages._core.chain import Chain
+from chainofimages._core.errors import ChainOfImagesError, excerpt
 from chainofimages._core.html import render
 from chainofimages._core.stored import StrPath, atomic_write
 from chainofimages.evaluation._arms import ARMS
 from chainofimages.evaluation._paper import PAPER
-from chainofimages.evaluation._results import COLUMNS, read_header, read_rows
-from chainofimages.evaluation._scoring.statistics import Estimate, paired_difference, proportion
+from chainofimages.evaluation._results import COLUMNS, chain_path, read_header, read_rows
+from chainofimages.evaluation._scoring.statistics import Estimate
+from chainofimages.evaluation._tables import tables_of
+from chainofimages.evaluation._tally import Tally
+from chainofimages.evaluation._verdict import verdict
 
-_RIGHT, _WRONG = 1, 2
-_COSTS = ("pictures", "tokens", "input_tokens", "calls", "seconds")
-_LISTED = 50  # failures of each arm on the page, and different errors in the table
+_FAILURES_ON_THE_PAGE, _WARNINGS_IN_TEXT = 50, 5
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+_LIKE_A_FORMULA = re.compile(r"\s*[-+=@＝＋－＠]|[\t\r]")
 
 
 class Report:
@@ -29,83 +32,91 @@ class Report:
         self._folder = Path(folder)
         header = read_header(self._folder)
         self._settings, self._skipped = header["settings"], header["skipped"]
-        self._marks = {arm: bytearray(self._settings["count"]) for arm in self._settings["arms"]}
-        self._sums: dict[tuple[str, str | None], Counter[str]] = defaultdict(Counter)
-        self._measures: dict[str, None] = {}
-        self._errors, self._warnings = Counter[str](), Counter[str]()
-        self._unserved = 0
-        first: dict[str, int] = {}
-        for row in read_rows(self._folder):
-            arm, group = row["arm"], row["group"]
-            self._marks[arm][row["number"]] = _RIGHT if row["right"] else _WRONG
-            first[group] = min(first.get(group, row["number"]), row["number"])
-            self._unserved += row["retry"]
-            self._measures |= dict.fromkeys(row["measures"])
-            figures = {name: row[name] for name in ("right", *_COSTS)}
-            for warning in row["warnings"]:
-                warning = re.sub(r"^Step \d+: ", "", warning)
-                if warning in self._warnings or len(self._warnings) < _LISTED:
-                    self._warnings[warning] += 1
-            figures |= {"n": 1, "errors": bool(row["error"])} | row["measures"]
-            self._sums[arm, None].update(figures)
-            self._sums[arm, group].update(figures)
-            if row["error"] and (row["error"] in self._errors or len(self._errors) < _LISTED):
-                self._errors[row["error"]] += 1
-        self.arms: tuple[str, ...] = tuple(arm for arm in self._marks if any(self._marks[arm]))
+        self._tally = Tally(
+            read_rows(self._folder), self._settings["arms"], self._settings["count"]
+        )
+        self._paper = PAPER.get(self._settings["task"], {})
+        self.arms: tuple[str, ...] = self._tally.arms
         """The arms that have results."""
-        self.groups: tuple[str, ...] = tuple(sorted(first, key=first.__getitem__))
+        self.groups: tuple[str, ...] = self._tally.groups
         """The levels, in the task's order."""
-
-    def _totals(self, arm: str, group: str | None) -> Counter[str]:
-        if (arm, group) not in self._sums:
-            raise KeyError(f"There are no results for arm {arm!r} and group {group!r}.")
-        return self._sums[arm, group]
 
     def accuracy(self, arm: str = "images", *, group: str | None = None) -> Estimate:
         """The share of right answers. Errors count as wrong."""
-        totals = self._totals(arm, group)
-        return proportion(int(totals["right"]), totals["n"])
+        return self._tally.accuracy(arm, group)
 
     def difference(self, arm: str, other: str) -> Estimate:
         """The accuracy of `arm` minus that of `other`, on the questions that both have run."""
-        pairs = Counter(zip(self._marks[arm], self._marks[other], strict=True))
-        total = sum(count for marks, count in pairs.items() if all(marks))
-        if not total:
-            raise KeyError(f"The arms {arm!r} and {other!r} have no question in common.")
-        return paired_difference(pairs[_RIGHT, _WRONG], pairs[_WRONG, _RIGHT], total)
+        if gap := self._tally.difference(arm, other):
+            return gap
+        raise KeyError(f"The arms {arm!r} and {other!r} have no question in common.")
 
     def mean(self, figure: str, arm: str = "images", *, group: str | None = None) -> float:
-        """The mean of `pictures`, `tokens`, `input_tokens`, `calls`, `seconds`, `errors`, or a
-        `Task.measure` figure."""
-        totals = self._totals(arm, group)
+        """The mean of a figure over the questions. It is `nan` where a VLM's tokens are unknown.
+
+        Args:
+            figure: `pictures`, `tokens`, `input_tokens`, `calls`, `seconds`, `errors`, or one of
+                the `Task.measure` figures.
+        """
+        totals = self._tally.totals(arm, group)
         if figure not in totals:
             raise KeyError(f"There is no figure {figure!r}.")
         return totals[figure] / totals["n"]
 
+    def chains(self, arm: str = "images", *, right: bool | None = None) -> Sequence[Chain]:
+        """The chain of every question in order, or of those that were `right` or not.
+
+        It needs a run with `keep="all"`. Each chain is loaded when it is used.
+        """
+        self._tally.totals(arm)
+        rows = (row for row in read_rows(self._folder) if row["arm"] == arm and not row["retry"])
+        paths = {}
+        for row in rows:
+            if right is not None and row["right"] != right:
+                continue
+            if row["chain"]:
+                paths[row["number"]] = chain_path(self._folder, row)
+            elif not self._settings.get("keep"):
+                raise ChainOfImagesError(
+                    'This run did not store those chains. Evaluate with keep="all".'
+                )
+        return _StoredChains([paths[number] for number in sorted(paths)])
+
     def __str__(self) -> str:
         """The tables, for a terminal."""
         lines = [self._settings["task"]]
-        for rows in self._tables().values():
+        for rows in tables_of(self._tally, self._paper).values():
             widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
             lines += ["", *("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)]
-        lines += ["", *self._notes(), *(f"{n} × error: {text}" for text, n in self._errors.items())]
-        lines += [f"{n} × warning: {text}" for text, n in self._warnings.most_common(5)]
-        lines += [""] * bool(lines[-1]) + [self._verdict()]
-        return "\n".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", line) for line in lines).rstrip()
+        lines += ["", *self._notes()]
+        lines += [f"{count} × error: {text}" for text, count in self._tally.errors.items()]
+        commonest = self._tally.warnings.most_common(_WARNINGS_IN_TEXT)
+        lines += [f"{count} × warning: {text}" for text, count in commonest]
+        lines += ["", verdict(self._tally)]
+        return "\n".join(_CONTROL_CHARACTER.sub(" ", line) for line in lines)
 
     def to_html(self, path: StrPath) -> None:
         """Write one offline page: charts, tables, and failures that open to their pictures."""
+        tally = self._tally
         levels: Sequence[str | None] = (None, *self.groups) if len(self.groups) > 1 else (None,)
-        chart = {
-            group: {a: self.accuracy(a, group=group) for a in self.arms if (a, group) in self._sums}
-            for group in levels
-        }
         page = render(
-            "report.html", settings=self._settings, names=ARMS, chart=chart, tables=self._tables(),
-            paper=PAPER.get(self._settings["task"], {}), notes=self._notes(), errors=self._errors,
-            warnings=self._warnings, verdict=self._verdict(),
+            "report.html",
+            settings=self._settings,
+            names=ARMS,
+            chart={
+                group: {
+                    arm: tally.accuracy(arm, group) for arm in self.arms if tally.has(arm, group)
+                }
+                for group in levels
+            },
+            tables=tables_of(tally, self._paper),
+            paper=self._paper,
+            notes=self._notes(),
+            errors=tally.errors,
+            warnings=tally.warnings,
+            verdict=verdict(tally),
             failures={arm: self._failures(arm) for arm in self.arms},
-        )  # fmt: skip
+        )
         with atomic_write(path) as file:
             file.write(page.encode())
 
@@ -123,96 +134,42 @@ class Report:
     def _failures(self, arm: str) -> list[tuple[dict[str, Any], Chain | None]]:
         wrong = (row for row in read_rows(self._folder) if row["arm"] == arm and not row["right"])
         found = []
-        for row in islice(wrong, _LISTED):
-            path = self._folder / "chains" / f"{arm}-{row['number']}.chain"
+        for row in islice(wrong, _FAILURES_ON_THE_PAGE):
+            path = chain_path(self._folder, row)
             found.append((row, Chain.load(path) if row["chain"] and path.exists() else None))
         return found
 
-    def _tables(self) -> dict[str, list[list[str]]]:
-        def cell(arm: str, group: str | None) -> str:
-            return str(self.accuracy(arm, group=group)) if (arm, group) in self._sums else ""
-
-        arms = [
-            [
-                "Arm",
-                "Accuracy % [95% CI]",
-                "n",
-                "Errors",
-                "Pictures",
-                "Tokens",
-                "Of them read",
-                "Calls",
-                "Seconds",
-            ]
-        ]
-        for arm in self.arms:
-            counts = [str(self._sums[arm, None][name] + 0) for name in ("n", "errors")]
-            means = [f"{round(self.mean(name, arm), 3):g}" for name in _COSTS]
-            arms.append([ARMS[arm], cell(arm, None), *counts, *means])
-
-        pairs = [["Paired difference", "Points [95% CI]", "n", "p"]]
-        order = sorted(self.arms, key=lambda arm: arm != "images")
-        for place, arm in enumerate(order):
-            for other in order[place + 1 :]:
-                if any(map(min, self._marks[arm], self._marks[other])):
-                    gap = self.difference(arm, other)
-                    pairs.append([f"{arm} - {other}", str(gap), str(gap.n), f"{gap.p:.2g}"])
-
-        paper = PAPER.get(self._settings["task"], {})
-        levels = [
-            ["Level", "n", *self.arms, *self._measures, *(f"paper: {name}" for name in paper)]
-        ]
-        groups = (
-            [*self.groups, None] if any(self.groups) else [None] * bool(paper or self._measures)
-        )
-        for group in groups:
-            name = "all" if group is None else group or "(none)"
-            totals = self._sums.get(("images", group), Counter())
-            count = max(
-                (self._sums.get((arm, group), Counter())["n"] for arm in self.arms), default=0
-            )
-            row = [name, str(count), *(cell(arm, group) for arm in self.arms)]
-            row += [f"{totals[measure] / max(totals['n'], 1):.4f}" for measure in self._measures]
-            levels.append(row + [str(figures.get(name, "")) for figures in paper.values()])
-        tables = {"Arms": arms, "Differences": pairs, "Levels": levels}
-        return {title: rows for title, rows in tables.items() if len(rows) > 1}
-
-    def _verdict(self) -> str:
-        marks = self._marks
-        others = [
-            a
-            for a in ("text", "blank", "swapped")
-            if "images" in marks and any(map(min, marks.get(a, b""), marks["images"]))
-        ]
-        if not others:
-            return (
-                "This run cannot say whether pictures helped: that takes the images arm and "
-                "another."
-            )
-        gap, against = self.difference("images", others[0]), ARMS[others[0]].lower()
-        sure = gap.p is not None and gap.p < 0.05 and not gap.low <= 0 <= gap.high
-        finding = "Pictures helped" if gap.value > 0 else "Pictures did harm"
-        way = "lower" if gap.value < 0 else "higher"
-        return (
-            f"{finding if sure else 'It is not clear whether pictures helped'}: accuracy was "
-            f"{abs(100 * gap.value):.1f} points {way} than with {against} on {gap.n:,} questions, "
-            f"and with 95% confidence the true difference is between {100 * gap.low:+.1f} and "
-            f"{100 * gap.high:+.1f}."
-        )
-
     def _notes(self) -> list[str]:
         notes = [f"{ARMS[arm]} was not run: {why}." for arm, why in self._skipped.items()]
+        if commonest := self._tally.commonest_answer():
+            answer, score = commonest
+            notes.append(
+                f"Always giving the commonest answer, {excerpt(answer, 40)}, scores {score}."
+            )
         if judge := self._settings["judge"]:
             notes.append(f"These scores are model-judged, by {judge}.")
-        if missing := sum(marks.count(0) for marks in self._marks.values()):
-            notes.append(f"The run is unfinished: {missing} results are missing.")
-        if self._unserved:
+        if self._tally.missing:
+            notes.append(f"The run is unfinished: {self._tally.missing} results are missing.")
+        if count := len(self._tally.to_retry):
             notes.append(
-                f"{self._unserved} errors were not the model's answer. Run again to retry them."
+                f"{count} errors were not the model's answer, and the verdict leaves them out. "
+                "Run again to retry them."
             )
         return notes
 
 
+class _StoredChains(Sequence[Chain]):
+    def __init__(self, paths: list[Path]) -> None:
+        self._paths = paths
+
+    def __len__(self) -> int:
+        return len(self._paths)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return _StoredChains(self._paths[index])
+        return Chain.load(self._paths[index])
+
+
 def _inert(value: object) -> object:
-    risky = isinstance(value, str) and re.match(r"\s*[-+=@＝＋－＠]|[\t\r]", value)
-    return f"'{value}" if risky else value
+    return f"'{value}" if isinstance(value, str) and _LIKE_A_FORMULA.match(value) else value

@@ -7,9 +7,9 @@ from typing import Any
 
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.stored import atomic_write, check_settings, check_stamp, stamp
-from chainofimages._runtime.identity import as_in_format_1
+from chainofimages._runtime.identity import as_in_version_1
 
-VERSION = 2
+VERSION = 3  # Version 2 added columns, and in version 3 tokens that are not known are null.
 FILE = "results.jsonl"
 COLUMNS = (
     "number",
@@ -29,26 +29,28 @@ COLUMNS = (
     "warnings",
 )
 _SINCE_2 = {"id": "", "input_tokens": 0, "calls": 0, "warnings": [], "retry": False}
-_DRAW_PROMPT_IN_1 = ("Draw only what is stated.", "You may add auxiliary lines.")
+
+
+def chain_path(folder: Path, row: dict[str, Any]) -> Path:
+    return folder / "chains" / f"{row['arm']}-{row['number']}.chain"
 
 
 def open_run(folder: Path, settings: dict[str, Any], skipped: dict[str, str]) -> None:
     """Start a run, or check that the one in `folder` is the same and drop its half-written row."""
     path = folder / FILE
     if not path.exists():
+        if theirs := sorted(folder.glob("chains/*-*.chain")):
+            raise ChainOfImagesError(f"The run could replace {theirs[0]}. Choose another folder.")
         header = stamp("results", VERSION) | {"settings": settings, "skipped": skipped}
         with atomic_write(path) as file:
             file.write(json.dumps(header).encode() + b"\n")
     header = read_header(folder)
     stored = header["settings"]
-    if header["version"] == 1:  # It recorded fewer settings, and one default has been reworded.
-        stored = {
-            k: v.replace(*_DRAW_PROMPT_IN_1) if isinstance(v, str) else v for k, v in stored.items()
-        }
+    if header["version"] == 1:  # It recorded no scorer or measure.
         settings = {
-            k: as_in_format_1(v) if isinstance(v, str) else v
-            for k, v in settings.items()
-            if k in stored
+            name: as_in_version_1(value) if isinstance(value, str) else value
+            for name, value in settings.items()
+            if name in stored or name not in ("scorer", "measure")
         }
     check_settings(stored, settings, path)
     with path.open("rb+") as file:
@@ -93,6 +95,8 @@ def read_rows(folder: Path) -> Iterator[dict[str, Any]]:
             }
         except (KeyError, IndexError, TypeError) as error:
             raise ChainOfImagesError(f"{folder / FILE} is damaged at line {number}.") from error
+        if row["calls"] and not row["tokens"] and not row["error"]:  # as before version 3
+            row["tokens"] = row["input_tokens"] = None
         if repeated:
             continue
         unserved[row["arm"], row["number"]] = row

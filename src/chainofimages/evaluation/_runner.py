@@ -1,12 +1,11 @@
 """Run a task through its arms, writing each result as it arrives."""
 
-import hashlib
 import json
-import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Literal
 
 from tqdm import tqdm
 
@@ -14,16 +13,15 @@ from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.stored import StrPath
 from chainofimages._loop.system import ChainOfImages
 from chainofimages._runtime.extras import needs
-from chainofimages._runtime.identity import describe, hides_settings
 from chainofimages._runtime.threads import merged
-from chainofimages.evaluation._arms import ARMS, Item, Outcome, Worker, text_only
-from chainofimages.evaluation._questions.attachments import fingerprint
-from chainofimages.evaluation._questions.coieval import ModelJudge
+from chainofimages.evaluation._arms import ARMS, text_only
 from chainofimages.evaluation._ray import on_ray
 from chainofimages.evaluation._report import Report
-from chainofimages.evaluation._results import FILE, open_run, read_rows
+from chainofimages.evaluation._results import FILE, chain_path, open_run, read_rows
 from chainofimages.evaluation._scoring.statistics import require_statistics
+from chainofimages.evaluation._settings import check_known, settings_of
 from chainofimages.evaluation._task import Question, Task, sampled
+from chainofimages.evaluation._worker import Item, Outcome, Worker
 
 KEPT_CHAINS = 10  # failures of each arm whose pictures are saved
 
@@ -40,6 +38,8 @@ def evaluate(
     concurrency: int = 4,
     progress: bool = False,
     ray: str | None = None,
+    keep: Literal["failures", "all"] = "failures",
+    name: str | None = None,
 ) -> Report:
     """Run `task` through `system`, into the folder `out`. Calling it again resumes the run.
 
@@ -49,14 +49,19 @@ def evaluate(
         sample: How many questions to take from each group, chosen by `seed`.
         concurrency: The number of threads, or of Ray workers.
         ray: A Ray cluster's address, or `"local"` to start one.
+        keep: Which chains to store: each arm's first ten failures, or all, for `Report.chains`.
+        name: Vouches for what no repr shows, such as a function, so that the run can be resumed.
+            Change it when you change that part.
     """
     if isinstance(arms, str) or not arms or set(arms) - ARMS.keys():
         raise ValueError(f"arms must be a list of some of {', '.join(ARMS)}, not {arms!r}.")
     if concurrency < 1:
         raise ValueError(f"concurrency must be at least 1, not {concurrency}.")
+    if keep not in ("failures", "all"):
+        raise ValueError(f'keep must be "failures" or "all", not {keep!r}.')
     require_statistics()
     folder, questions = Path(out), sampled(task, sample, seed)
-    worker = Worker(system, baseline or text_only(system), task.scorer, task.measure)
+    worker = Worker(system, baseline or text_only(system), task.scorer, task.measure, keep == "all")
     skipped = {}
     if "text" in arms and worker.text is None:
         skipped["text"] = "the system has no VLM to ask without pictures, and no baseline was given"
@@ -67,37 +72,20 @@ def evaluate(
         raise ChainOfImagesError(
             f"Nothing to run: {'; '.join(skipped.values()) or 'no questions'}."
         )
-    digest, tables = hashlib.sha256(), dict[Path, str]()
-    for question in questions:
-        whole = [question.prompt, question.answers, question.group, *fingerprint(question, tables)]
-        digest.update(json.dumps(whole).encode())
-    settings = {
-        "task": task.name,
-        "system": describe(system),
-        "baseline": baseline and describe(baseline),
-        "judge": describe(task.scorer.vlm) if isinstance(task.scorer, ModelJudge) else None,
-        "scorer": describe(task.scorer),
-        "measure": task.measure and describe(task.measure),
-        "arms": arms,
-        "sample": sample,
-        "seed": seed,
-        "count": len(questions),
-        "questions": digest.hexdigest(),
-    }
+    settings = settings_of(system, baseline, task, questions)
+    settings |= {"arms": arms, "sample": sample, "seed": seed, "name": name}
+    settings["keep"] = keep if worker.keeps_all else None
+
     with _alone_in(folder):
         open_run(folder, settings, skipped)
-        done, kept = {arm: bytearray(len(questions)) for arm in arms}, Counter[str]()
+        done = {arm: bytearray(len(questions)) for arm in arms}
+        room = Counter(dict.fromkeys(arms, len(questions) if worker.keeps_all else KEPT_CHAINS))
         for row in read_rows(folder):
             done[row["arm"]][row["number"]] = not row["retry"]
-            kept[row["arm"]] += bool(row["chain"])
+            room[row["arm"]] -= bool(row["chain"])
         total, finished = len(arms) * len(questions), sum(map(sum, done.values()))
-        if finished and (hides_settings(system) or hides_settings(baseline)):
-            warnings.warn(
-                f"Reusing {finished} results from {folder}. A backend's repr does not show its "
-                "settings, so a change to them goes unnoticed. For a changed system, use a new "
-                "folder.",
-                stacklevel=2,
-            )
+        if finished and name is None:
+            check_known(system, baseline, task, folder)
         jobs = _jobs(questions, done)
         outcomes = (
             on_ray(worker, jobs, concurrency, ray)
@@ -108,7 +96,7 @@ def evaluate(
             _record(
                 tqdm(outcomes, task.name, total, initial=finished, disable=not progress),
                 folder,
-                kept,
+                room,
             )
         return Report(folder)
 
@@ -129,13 +117,14 @@ def _alone_in(folder: Path) -> Iterator[None]:
         yield
 
 
-def _record(outcomes: Iterable[Outcome], folder: Path, kept: Counter[str]) -> None:
+def _record(outcomes: Iterable[Outcome], folder: Path, room: Counter[str]) -> None:
+    """`room` is how many more chains of each arm are to be stored."""
     with (folder / FILE).open("ab", buffering=0) as file:
         for row, chain in outcomes:
-            row["chain"] = chain is not None and kept[row["arm"]] < KEPT_CHAINS
+            row["chain"] = chain is not None and room[row["arm"]] > 0
             if chain and row["chain"]:
-                chain.save(folder / "chains" / f"{row['arm']}-{row['number']}.chain")
-                kept[row["arm"]] += 1
+                chain.save(chain_path(folder, row))
+                room[row["arm"]] -= 1
             file.write(json.dumps(row).encode() + b"\n")
 
 

@@ -5,8 +5,9 @@ from PIL.Image import Image
 from chainofimages._core.chain import Chain
 from chainofimages._core.images import on_white
 from chainofimages._core.stored import StrPath
-from chainofimages._protocols import Imaginer
-from chainofimages._runtime.backends import require_method
+from chainofimages._core.values import Usage
+from chainofimages._protocols import ImaginerLike
+from chainofimages._runtime.backends import check_backend, imagine
 from chainofimages._runtime.cache import Cache
 
 
@@ -16,17 +17,23 @@ class CachedImaginer:
     Entries are filed under the imaginer's repr, which shows its settings, or else under `name`.
     """
 
-    def __init__(self, imaginer: Imaginer, folder: StrPath, *, name: str | None = None) -> None:
-        require_method(imaginer, "imaginer", "imagine")
+    def __init__(self, imaginer: ImaginerLike, folder: StrPath, *, name: str | None = None) -> None:
+        check_backend(imaginer, "imaginer")
         self._imaginer, self._cache = imaginer, Cache(imaginer, folder, name)
 
     def imagine(self, prompt: str, /) -> Image:
-        """Return the picture, with its warnings and revised prompt."""
+        """Return the picture, with all its `info`. One that failed is not kept."""
 
         def make() -> Chain:
-            return Chain(question=prompt, images=(on_white(self._imaginer.imagine(prompt)),))
+            image = on_white(imagine(self._imaginer, prompt))
+            return Chain(question=prompt, images=(image,), usage=image.info.pop("usage", Usage()))
 
-        return self._cache.fetch(prompt, make).images[0]
+        entry = self._cache.fetch(prompt, make)
+        image = entry.images[0]
+        image.info["usage"] = entry.usage
+        if entry.warnings:
+            image.info["warnings"] = [*image.info.get("warnings", ()), *entry.warnings]
+        return image
 
     def __repr__(self) -> str:
         return f"CachedImaginer({self._cache.name})"

@@ -7,13 +7,17 @@ from typing import Any
 import httpx
 from PIL import Image
 
-from chainofimages._core.errors import ChainOfImagesError, ServiceError
-from chainofimages._core.images import on_white, opened
-from chainofimages._runtime.http import RefusalError, openai_service, reading
+from chainofimages._core.errors import ChainOfImagesError, DrawingError, LimitError, ServiceError
+from chainofimages._core.images import from_data_url, opened
+from chainofimages._core.values import Usage
+from chainofimages._runtime.http import RefusalError, Service, reading
 from chainofimages._runtime.identity import spelled, with_more
+from chainofimages._runtime.keys import for_openai_api
 
 _CURRENT = "gpt-image-2.6-flare"
 _REFUSALS = ("content_policy_violation", "moderation_blocked", "contentFilter")
+_LONGEST_PROMPT, _LONGEST_FOR_DALLE = 32_000, 4_000  # characters
+_LONGEST_SIDE = 8192  # pixels
 
 
 class OpenAIImages:
@@ -53,9 +57,14 @@ class OpenAIImages:
             "response_format": response_format,
         }
         self._fields = {name: value for name, value in given.items() if value} | dict(extra or {})
-        self._service = openai_service(
-            base_url,
-            api_key,
+        if self._fields.get("n", 1) != 1:
+            raise ValueError(
+                "n must be 1: a scene is one picture, and the others would be paid for."
+            )
+        address, key = for_openai_api(base_url, api_key)
+        self._service = Service(
+            address,
+            key=key,
             client=client,
             timeout=timeout,
             max_retries=max_retries,
@@ -63,36 +72,48 @@ class OpenAIImages:
         )
 
     def imagine(self, prompt: str, /) -> Image.Image:
-        """Return the picture. `image.info` has the `revised_prompt`, if the server made one."""
-        most = 4000 if self._dalle else 32000
-        data = self._generate(prompt[:most])
+        """Return the picture. `image.info` has its `usage`, and any `revised_prompt`."""
+        most = _LONGEST_FOR_DALLE if self._dalle else _LONGEST_PROMPT
+        if len(prompt) > most:
+            raise LimitError(
+                f"The scene has {len(prompt):,} characters, and {self._model} takes {most:,}."
+            )
+        data = self._generate(prompt)
         with reading(data, "a picture"):
-            item = data["data"][0]
-            encoded = item.get("b64_json")
-            content = base64.b64decode(encoded) if encoded else self._service.download(item["url"])
-        try:
-            image = on_white(opened(content))
-        except (OSError, ValueError) as error:
-            raise ServiceError(
-                f"{self._model} returned a file that is not a usable picture."
-            ) from error
-        image.info.clear()
+            item, tokens = data["data"][0], data.get("usage")
+            image = self._decode(item.get("b64_json") or item["url"])
+            usage = Usage(unreported_calls=1)
+            if tokens:
+                read, written = int(tokens["input_tokens"]), int(tokens.get("output_tokens", 0))
+                usage = Usage(input_tokens=read, output_tokens=written)
+        image.info["usage"] = usage
         if item.get("revised_prompt"):
             image.info["revised_prompt"] = str(item["revised_prompt"])
-        if len(prompt) > most:
-            image.info["warnings"] = [f"The prompt was cut to {most:,} characters."]
         return image
+
+    def _decode(self, given: str) -> Image.Image:
+        """From base64, a `data:` URL, or a URL to download."""
+        try:
+            if given.startswith("data:"):
+                content = from_data_url(given)
+            else:
+                content = self._service.download(given) if ":" in given else base64.b64decode(given)
+            image = opened(content)
+            if max(image.size) > _LONGEST_SIDE:
+                raise LimitError(
+                    f"{self._model} returned a picture above {_LONGEST_SIDE:,} px a side."
+                )
+            return image.convert("RGBA" if image.has_transparency_data else "RGB")
+        except (OSError, ValueError, SyntaxError) as error:
+            raise ServiceError(f"{self._model} returned a corrupt picture: {error}") from error
 
     def _generate(self, prompt: str) -> dict[str, Any]:
         try:
-            return self._service.post(
-                "images/generations", {"model": self._model, "prompt": prompt} | self._fields
-            )
+            body = {"model": self._model, "prompt": prompt} | self._fields
+            return self._service.post("images/generations", body, costly=True)
         except RefusalError as error:
             if error.code in _REFUSALS:
-                raise ChainOfImagesError(
-                    f"The content policy refused the scene. {error}"
-                ) from error
+                raise DrawingError(f"The content policy refused the scene. {error}") from error
             gone = error.param == "model" or error.code in (
                 "model_not_found",
                 "DeploymentNotFound",
@@ -108,4 +129,6 @@ class OpenAIImages:
 
     def __repr__(self) -> str:
         call = spelled(self, self._model, base_url=self._service.address, extra=self._fields)
-        return with_more(call, api_version=self._service.api_version)
+        return with_more(
+            call, api_version=self._service.api_version, query=self._service.query_digest
+        )

@@ -1,37 +1,44 @@
-"""Stable Diffusion XL, on diffusers."""
+"""Stable Diffusion XL, or any other text-to-image pipeline of diffusers."""
 
+import inspect
 import os
 import threading
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from PIL.Image import Image
 
-from chainofimages._core.errors import ChainOfImagesError, retryable
+from chainofimages._core.errors import ChainOfImagesError, DrawingError, retryable
+from chainofimages._runtime import scope
 from chainofimages._runtime.extras import needs
-from chainofimages._runtime.identity import spelled, with_more
+from chainofimages._runtime.identity import digest_of_model, spelled, unknown, with_more
+from chainofimages._runtime.local import LocalModel
 
 _BASE = "stabilityai/stable-diffusion-xl-base-1.0"
 _HAVE_FP16_FILES = (_BASE, "stabilityai/sdxl-turbo")
 _TURBO = {"num_inference_steps": 4, "guidance_scale": 0.0, "width": 512, "height": 512}
-_LOCK = threading.Lock()  # a pipeline's scheduler has state, and two imaginers may share a pipeline
+_IGNORED_NEGATIVE = (
+    "negative_prompt would be ignored: it needs a pipeline that takes one, and guidance above 1."
+)
+# A pipeline's scheduler has state, and two imaginers may share a pipeline.
+_LOCK = threading.Lock()
 
 
-class SDXL:
+class SDXL(LocalModel):
     """Paints locally, loading the model at the first call. Needs the `sdxl` extra.
 
-    Settings left out are the pipeline's own for the base model (50 steps, guidance 5, 1024 px),
-    and 4 steps, no guidance and 512 px for Turbo.
+    Settings left out are the pipeline's own, but Turbo gets 4 steps, no guidance and 512 px.
 
     Args:
-        model: A hub id, a folder, or your own diffusers pipeline, which is used as it is.
-        size: The side in pixels, a multiple of 8.
+        model: The hub id or folder of any text-to-image pipeline, or a pipeline that you have
+            loaded, which is used as it is.
+        size: The side in pixels, or the width and the height. Each is a multiple of 8.
         seed: The same seed and prompt give the same picture. `None` gives a new one each time.
         device: By default CUDA or Apple's MPS where there is one, otherwise the CPU.
         dtype: By default float16 on a GPU, and float32 on the CPU.
+        extra: More arguments for each call of the pipeline.
     """
-
-    _is_local_model = True
 
     def __init__(
         self,
@@ -39,83 +46,114 @@ class SDXL:
         *,
         steps: int | None = None,
         guidance: float | None = None,
-        size: int | None = None,
+        size: int | tuple[int, int] | None = None,
         negative_prompt: str | None = None,
         seed: int | None = 0,
         device: str | None = None,
         dtype: str | None = None,
+        extra: Mapping[str, Any] | None = None,
     ) -> None:
-        if size is not None and (size < 8 or size % 8):
+        width, height = size if isinstance(size, tuple | list) else (size, size)
+        if any(side is not None and (side < 8 or side % 8) for side in (width, height)):
             raise ValueError(f"size must be a multiple of 8, not {size}.")
-        self._named = isinstance(model, str | os.PathLike)
-        self._pipeline = None if self._named else model
-        self._name = str(
-            model if self._named else getattr(model, "name_or_path", None) or object.__repr__(model)
-        )
-        self._seed, self._device, self._dtype = seed, device, dtype
-        self._given = {
+        self._extra = dict(extra or {})
+        if self._extra.get("num_images_per_prompt", 1) != 1 or self._extra.get("n", 1) != 1:
+            raise ValueError("A scene is one picture, so num_images_per_prompt must be 1.")
+        if negative_prompt and guidance is not None and guidance <= 1:
+            raise ValueError(_IGNORED_NEGATIVE)
+        self._is_named = isinstance(model, str | os.PathLike)
+        self._name = str(model if self._is_named else getattr(model, "name_or_path", None) or "")
+        self._pipeline = None if self._is_named else model
+        self._seed, self.device, self._dtype = seed, device, dtype
+        self._shown = {
             "steps": steps,
             "guidance": guidance,
             "size": size,
             "negative_prompt": negative_prompt,
         }
+        given = {
+            "num_inference_steps": steps,
+            "guidance_scale": guidance,
+            "width": width,
+            "height": height,
+            "negative_prompt": negative_prompt,
+        }
+        self._arguments = {name: value for name, value in given.items() if value is not None}
 
     def imagine(self, prompt: str, /) -> Image:
-        """Return the picture. `image.info` has a warning if the prompt was too long."""
+        """Paint all of `prompt`, however long. A picture that failed is a `DrawingError`."""
         with needs("sdxl"):
+            import numpy as np
             import torch
+            from diffusers.utils.pil_utils import numpy_to_pil
+
+            from chainofimages.imaginers._long_prompts import with_whole_prompt
         generator = None if self._seed is None else torch.Generator("cpu").manual_seed(self._seed)
-        with _LOCK:
+        with scope.taking_turns(_LOCK):
             pipeline = self._pipeline = self._pipeline or self._load()
-            image: Image = pipeline(
-                prompt=prompt, generator=generator, **self._settings(pipeline)
-            ).images[0]
-            tokenizer = pipeline.tokenizer or pipeline.tokenizer_2
-            ids, most = tokenizer(prompt, verbose=False).input_ids, tokenizer.model_max_length
-            if len(ids) > most:
-                lost = tokenizer.decode(ids[most - 1 : -1])[:200]
-                image.info["warnings"] = [f"The prompt was cut at {most} tokens, before {lost!r}."]
+            arguments = with_whole_prompt(pipeline, prompt, self._arguments_for(pipeline))
+            output = pipeline(**arguments | {"generator": generator, "output_type": "np"})
+        if any(getattr(output, "nsfw_content_detected", None) or ()):
+            raise DrawingError("The pipeline's safety checker refused the picture.")
+        if not np.isfinite(output.images).all():
+            raise DrawingError('The picture has pixels that are not numbers. Try dtype="float32".')
+        image: Image = numpy_to_pil(output.images)[0]
         return image
 
-    def _settings(self, pipeline: Any) -> dict[str, Any]:
-        # Turbo under another name is still known by its schedule.
-        ancestral = "Ancestral" in type(pipeline.scheduler).__name__
-        trailing = pipeline.scheduler.config.get("timestep_spacing") == "trailing"
-        turbo = "turbo" in Path(self._name).name.lower() or (ancestral and trailing)
-        names = {"num_inference_steps": "steps", "guidance_scale": "guidance", "width": "size"}
-        names |= {"height": "size", "negative_prompt": "negative_prompt"}
-        given = {
-            theirs: self._given[ours]
-            for theirs, ours in names.items()
-            if self._given[ours] is not None
-        }
-        return (_TURBO if turbo else {}) | given
+    def _arguments_for(self, pipeline: Any) -> dict[str, Any]:
+        arguments = (_TURBO if self._is_turbo(pipeline) else {}) | self._arguments | self._extra
+        taken = inspect.signature(pipeline).parameters
+        if arguments.get("negative_prompt"):
+            # Flux's guidance_scale is of another kind, which has no use for a negative prompt.
+            scale = "true_cfg_scale" if "true_cfg_scale" in taken else "guidance_scale"
+            guidance = arguments.get(scale, taken[scale].default if scale in taken else 0)
+            if "negative_prompt" not in taken or float(guidance) <= 1:
+                raise ChainOfImagesError(_IGNORED_NEGATIVE)
+        if "callback_on_step_end" in taken:
+            arguments.setdefault("callback_on_step_end", _check_the_run)
+        return arguments
+
+    def _is_turbo(self, pipeline: Any) -> bool:
+        """Under another name, it is still known by its schedule."""
+        is_ancestral = "Ancestral" in type(pipeline.scheduler).__name__
+        is_trailing = pipeline.scheduler.config.get("timestep_spacing") == "trailing"
+        return "turbo" in Path(self._name).name.lower() or (is_ancestral and is_trailing)
 
     def _load(self) -> Any:
         with needs("sdxl"):
             import torch
-            from diffusers import StableDiffusionXLPipeline
+            from diffusers import AutoPipelineForText2Image
 
-            from chainofimages._learning.devices import choose
-        device, _ = choose(self._device, None, half=True)
-        _, dtype = choose(device, self._dtype or ("float32" if device.type == "cpu" else "float16"))
+            from chainofimages._learning.devices import choose_device, choose_dtype
+        device = choose_device(self.device, apple=True)
+        dtype = choose_dtype(
+            device, self._dtype or ("float32" if device.type == "cpu" else "float16")
+        )
         variant = "fp16" if dtype == torch.float16 and self._name in _HAVE_FP16_FILES else None
         try:
-            pipeline = StableDiffusionXLPipeline.from_pretrained(
-                self._name,
-                dtype=dtype,
-                variant=variant,
-                use_safetensors=True,
-                add_watermarker=False,
+            pipeline = AutoPipelineForText2Image.from_pretrained(
+                self._name, dtype=dtype, variant=variant, use_safetensors=True
             )
         except (OSError, ValueError) as error:
             raise retryable(ChainOfImagesError(f"Cannot load {self._name}: {error}")) from error
+        pipeline.watermark = None  # It is switched on wherever its package happens to be installed.
         pipeline.set_progress_bar_config(disable=True)
         return pipeline.to(device)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | ({"_pipeline": None} if self._named else {})
+        return vars(self) | {"_pipeline": None} if self._is_named else vars(self)
 
     def __repr__(self) -> str:
-        call = spelled(self, self._name, **self._given, seed=self._seed, dtype=self._dtype)
-        return with_more(call, device=self._device)
+        if not self._is_named:  # It may have gained a LoRA, or another scheduler.
+            return unknown(self)
+        call = spelled(
+            self, self._name, **self._shown, seed=self._seed, dtype=self._dtype, extra=self._extra
+        )
+        return with_more(call, device=self.device, weights=digest_of_model(self._name))
+
+
+def _check_the_run(
+    pipeline: Any, step: int, timestep: Any, tensors: dict[str, Any]
+) -> dict[str, Any]:
+    scope.check()
+    return tensors

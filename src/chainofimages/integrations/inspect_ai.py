@@ -1,20 +1,24 @@
 """A `ChainOfImages` as a solver in Inspect, and Inspect's model as its VLM."""
 
-import base64
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from string import ascii_uppercase
 from typing import Any
 
 from chainofimages._core.chain import Chain
 from chainofimages._core.encoding import encode
 from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._core.images import ImageLike, on_white
-from chainofimages._core.messages import reader_message
-from chainofimages._core.values import Message, Reply
+from chainofimages._core.messages import as_seen, caption
+from chainofimages._core.sight import ANY_SERVICE, Sight
+from chainofimages._core.values import Message, Reply, Usage
+from chainofimages._inputs.documents.opening import open_document
 from chainofimages._loop.system import ChainOfImages
+from chainofimages._runtime import scope
 from chainofimages._runtime.extras import needs
-from chainofimages._sketchpad import photos
-from chainofimages.vlms._replies import finished
+from chainofimages._runtime.identity import unknown
+from chainofimages.evaluation._scoring.scorers import chosen
+from chainofimages.evaluation._task import stated
+from chainofimages.vlms._replies import finished, usage_of
 
 with needs("inspect"):
     from inspect_ai import model as models
@@ -29,20 +33,33 @@ _TURNS: dict[str, Any] = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class InspectChat:
     """The model that Inspect is evaluating, or another of its models. Its calls join the log."""
 
     model: Any = None
+    sight: Sight = field(default=ANY_SERVICE, kw_only=True)
+    """What the model sees."""
 
     async def chat(self, messages: Sequence[Message], /) -> Reply:
         """Return the next turn. A reply that is empty or broke off is an error."""
-        output = await models.get_model(self.model).generate(list(map(_to_inspect, messages)))
-        usage = output.usage or models.ModelUsage()
-        tokens = usage.input_tokens, usage.output_tokens
+        request = [
+            _to_inspect(as_seen(message, scope.sight() or self.sight)) for message in messages
+        ]
+        output = await models.get_model(self.model).generate(request)
         return finished(
-            output.model, output.completion, tokens, (), output.stop_reason, "max_tokens"
+            output.model, Reply(output.completion, usage=_usage(output.usage)), output.stop_reason
         )
+
+    def __repr__(self) -> str:
+        return unknown(self)  # Which model and settings it has is decided by Inspect, at each run.
+
+
+def _usage(usage: Any) -> Usage:
+    if usage is None:
+        return usage_of(None, None)
+    cached = (usage.input_tokens_cache_read or 0) + (usage.input_tokens_cache_write or 0)
+    return usage_of(usage.input_tokens + cached, usage.output_tokens)
 
 
 def chain_of_images(system: ChainOfImages) -> Solver:
@@ -53,19 +70,23 @@ def chain_of_images(system: ChainOfImages) -> Solver:
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         *history, asked = [_from_inspect(m) for m in state.messages if m.role in _TURNS]
-        listed = (
-            f"\n({chr(ord('A') + n)}) {choice.value}" for n, choice in enumerate(state.choices)
-        )
-        question, data = asked.text + "".join(listed), state.metadata.get("data")
+        choices = [choice.value for choice in state.choices]
+        listed = [
+            f"({letter}) {text}" for letter, text in zip(ascii_uppercase, choices, strict=False)
+        ]
+        question, data = "\n".join([asked.text, *listed]), state.metadata.get("data")
         try:
             chain = await system.arun(question, images=asked.images, data=data, history=history)
         except ChainOfImagesError as error:
             _show(error.partial, state)
             raise
         _show(chain, state)
-        state.output = models.ModelOutput.from_content(
-            str(state.model), f"ANSWER: {chain.answer or ''}"
-        )
+        answer = chain.answer or ""
+        if choices and (choice := chosen(stated(chain), choices)) is not None:
+            answer = ascii_uppercase[choices.index(choice)]
+            for index in range(len(choices)):  # Inspect's `choice()` scorer reads only these marks.
+                state.choices.mark_choice(index, index == choices.index(choice))
+        state.output = models.ModelOutput.from_content(str(state.model), f"ANSWER: {answer}")
         state.messages.append(state.output.message)
         return state
 
@@ -80,7 +101,11 @@ def _show(chain: Chain | None, state: TaskState) -> None:
     if chain:
         state.metadata["chain_of_images"] = {"reply": chain.reply, "warnings": list(chain.warnings)}
     if chain and chain.steps:
-        pictures = reader_message("", (), chain.steps).parts[:-1]
+        pictures = [
+            part
+            for number, step in enumerate(chain.steps, 1)
+            for part in (caption(step, number), step.image)
+        ]
         state.messages.append(_to_inspect(Message("user", pictures)))
 
 
@@ -95,11 +120,7 @@ def _to_inspect(message: Message) -> Any:
 
 
 def _from_inspect(message: Any) -> Message:
-    images = [_source(part.image) for part in message.content_list if part.type == "image"]
-    return Message(
-        message.role, [*(photos.load(image, on_white) for image in images), message.text]
-    )
-
-
-def _source(image: str) -> ImageLike:
-    return base64.b64decode(image.partition(",")[2]) if image.startswith("data:") else image
+    images = [
+        open_document(part.image).overview for part in message.content_list if part.type == "image"
+    ]
+    return Message(message.role, [*images, message.text])

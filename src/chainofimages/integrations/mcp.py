@@ -6,57 +6,55 @@ from importlib.metadata import version
 from typing import Any
 
 from chainofimages._core.encoding import encode
-from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.stored import StrPath
+from chainofimages._runtime import scope, threads
 from chainofimages._runtime.extras import needs
-from chainofimages._sketchpad.results import Result
-from chainofimages._sketchpad.rolling import RollingPad
-from chainofimages._sketchpad.tools import Tool
+from chainofimages._sketchpad.folders import FolderPad
+from chainofimages._sketchpad.tools import Result, schema_of
 
 with needs("mcp"):
     from mcp import types
     from mcp.server.lowlevel import Server
-    from mcp.server.stdio import stdio_server
 
 __all__ = ["server"]
 
-_PATH = {"type": "object", "properties": {"path": {"type": "string"}}, "required": ["path"]}
+# Claude Desktop refuses a result of more than 1 MB.
+_MOST_PICTURE_BYTES, _MOST_TEXT = 850_000, 20_000
 
 
 def server(folders: Sequence[StrPath] = (), **options: Any) -> Server[Any]:
-    """`draw`, `edit` and `zoom`, and `open` for the images and CSV files under `folders`.
+    """The sketchpad's tools, and `open` for the images, PDFs and tables under `folders`.
 
     The keywords are those of `Sketchpad`. It keeps the latest 32 pictures, 4 images and 4 tables.
     """
-    pad = RollingPad(folders, **options)
-    tools = pad._tools()
-    if pad.folders:
-        where = ", ".join(map(str, pad.folders))
-        about = f"Open an image to zoom into or draw on, or a CSV file to chart, from {where}."
-        tools.append(Tool("open", f'{about} A folder, such as ".", lists its files.', _PATH))
-
-    def serve(name: str, arguments: dict[str, Any]) -> Result:
-        try:
-            if name == "open" and pad.folders:
-                return pad.open(str(arguments.get("path", ".")))
-            return pad._serve(name, arguments)
-        except (ChainOfImagesError, OSError) as error:
-            return Result(str(error), refused=True)
+    pad = FolderPad(folders, **options)
+    harmless = types.ToolAnnotations(
+        read_only_hint=True, destructive_hint=False, open_world_hint=False
+    )
+    listed = [
+        types.Tool(
+            name=tool.name,
+            description=_in_utf_8(tool.description),
+            input_schema=schema_of(tool),
+            annotations=harmless,
+        )
+        for tool in pad.tools()
+    ]
 
     async def list_tools(context: Any, parameters: Any) -> types.ListToolsResult:
-        listed = [
-            types.Tool(name=name, description=about, input_schema=schema)
-            for name, about, schema in tools
-        ]
         return types.ListToolsResult(tools=listed)
 
     async def call_tool(context: Any, call: types.CallToolRequestParams) -> types.CallToolResult:
-        result = await asyncio.to_thread(serve, call.name, call.arguments or {})
-        content: list[Any] = [types.TextContent(text=result.text)]
-        if result.image:
-            encoded = await asyncio.to_thread(encode, result.image)
-            content.append(types.ImageContent(data=encoded.base64, mime_type=encoded.media_type))
-        return types.CallToolResult(content=content, is_error=result.refused)
+        this_call = scope.Scope()
+
+        def serve() -> types.CallToolResult:
+            with this_call.entered():
+                return _delivered(pad.serve(call.name, call.arguments or {}))
+
+        try:
+            return await asyncio.wrap_future(threads.start(serve))
+        finally:
+            this_call.cancelled.set()  # If the client has given up, the next call need not wait.
 
     return Server(
         "chainofimages",
@@ -66,6 +64,14 @@ def server(folders: Sequence[StrPath] = (), **options: Any) -> Server[Any]:
     )
 
 
-async def _over_stdio(served: Server[Any]) -> None:
-    async with stdio_server() as (read, write):
-        await served.run(read, write, served.create_initialization_options())
+def _delivered(result: Result) -> types.CallToolResult:
+    content: list[Any] = [types.TextContent(text=_in_utf_8(result.text[:_MOST_TEXT]))]
+    if result.image:
+        encoded = encode(result.image, _MOST_PICTURE_BYTES)
+        content.append(types.ImageContent(data=encoded.base64, mime_type=encoded.media_type))
+    return types.CallToolResult(content=content, is_error=result.refused)
+
+
+def _in_utf_8(text: str) -> str:
+    """A file's name may hold bytes that no JSON can."""
+    return text.encode(errors="replace").decode()

@@ -1,20 +1,24 @@
 """The sketchpad as a pydantic-ai agent's tools, and any pydantic-ai model as the VLM."""
 
-from collections.abc import Awaitable, Sequence
-from dataclasses import dataclass
+from collections.abc import Awaitable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
+from urllib.parse import urlsplit
 
 from PIL.Image import Image
 
 from chainofimages._core.encoding import encode
 from chainofimages._core.errors import ServiceError
+from chainofimages._core.messages import as_seen
+from chainofimages._core.sight import ANY_SERVICE, Sight
 from chainofimages._core.values import Message, Reply
 from chainofimages._runtime import scope
 from chainofimages._runtime.extras import needs
-from chainofimages._runtime.identity import spelled
+from chainofimages._runtime.identity import digest, spelled, unknown, with_more
 from chainofimages._sketchpad.pad import Sketchpad
-from chainofimages.vlms._replies import finished
+from chainofimages.vlms._replies import finished, usage_of
 
 with needs("pydantic-ai"):
     import pydantic_ai as ai
@@ -24,15 +28,23 @@ __all__ = ["PydanticAIChat", "toolset"]
 
 
 def toolset(pad: Sketchpad) -> ai.FunctionToolset[Any]:
-    """`draw`, `edit` and `zoom` on `pad`, for an agent's `toolsets`. Make a pad for each run."""
+    """The tools of `pad`, for an agent's `toolsets`. Make a pad for each run."""
 
     def serve(tool: str, /, **arguments: Any) -> Any:
-        result = pad._serve(tool, arguments)
+        result = pad.serve(tool, arguments)
+        if result.refused:
+            raise ai.ToolFailed(result.text)
         return ai.ToolReturn(result.text, content=[_binary(result.image)] if result.image else None)
 
     tools = [
-        ai.Tool.from_schema(partial(serve, name), name, about, schema, sequential=True)
-        for name, about, schema in pad._tools()
+        ai.Tool.from_schema(
+            partial(serve, tool["name"]),
+            tool["name"],
+            tool["description"],
+            tool["input_schema"],
+            sequential=True,
+        )
+        for tool in pad.tools(format="anthropic")
     ]
     return ai.FunctionToolset(tools)
 
@@ -44,34 +56,58 @@ class PydanticAIChat:
     model: Any
     settings: Any = None
     """Its `ModelSettings`."""
+    sight: Sight = field(default=ANY_SERVICE, kw_only=True)
+    """What the model sees."""
 
     def chat(self, messages: Sequence[Message], /) -> Reply | Awaitable[Reply]:
         """Return the next turn. A reply that is empty or broke off is an error."""
-        request = self.model, list(map(_converted, messages))
-
-        async def later() -> Reply:
-            try:
-                return self._reply(
-                    await direct.model_request(*request, model_settings=self.settings)
-                )
-            except ai.ModelAPIError as error:
-                raise ServiceError(str(error)) from error
-
+        request = [
+            _converted(as_seen(message, scope.sight() or self.sight)) for message in messages
+        ]
         if scope.event_loop():
-            return later()
-        try:
-            return self._reply(direct.model_request_sync(*request, model_settings=self.settings))
-        except ai.ModelAPIError as error:
-            raise ServiceError(str(error)) from error
+            return self._chat_later(request)
+        with _as_service_errors():
+            return _reply(
+                direct.model_request_sync(self.model, request, model_settings=self.settings)
+            )
 
-    def _reply(self, response: ai.ModelResponse) -> Reply:
-        tokens = response.usage.input_tokens, response.usage.output_tokens
-        name = response.model_name or "The model"
-        return finished(name, response.text or "", tokens, (), response.finish_reason, "max_tokens")
+    async def _chat_later(self, request: list[ai.ModelMessage]) -> Reply:
+        with _as_service_errors():
+            return _reply(
+                await direct.model_request(self.model, request, model_settings=self.settings)
+            )
 
     def __repr__(self) -> str:
-        name = getattr(self.model, "model_id", self.model)
-        return spelled(self, name, settings=self.settings or getattr(self.model, "settings", None))
+        try:
+            model = ai.models.infer_model(self.model)
+        except (ai.UserError, ImportError):
+            return unknown(self)
+        if not model.base_url:  # as for a function, which could answer anything
+            return unknown(self)
+        server = urlsplit(model.base_url)
+        return with_more(
+            spelled(self, model.model_id, settings=self.settings or model.settings),
+            server=f"{server.hostname}:{server.port or ''}{server.path}",
+            query=digest(server.query.encode()) if server.query else None,
+            sight=None if self.sight == ANY_SERVICE else self.sight,
+        )
+
+
+@contextmanager
+def _as_service_errors() -> Iterator[None]:
+    try:
+        yield
+    except ai.ModelAPIError as error:
+        raise ServiceError(str(error), status=getattr(error, "status_code", None)) from error
+
+
+def _reply(response: ai.ModelResponse) -> Reply:
+    usage = usage_of(response.usage.input_tokens or None, response.usage.output_tokens)
+    # pydantic-ai has no word for some reasons, and takes others, such as pause_turn, for a stop.
+    reason = (response.provider_details or {}).get("finish_reason") or response.finish_reason
+    return finished(
+        response.model_name or "The model", Reply(response.text or "", usage=usage), reason
+    )
 
 
 def _binary(image: Image) -> ai.BinaryContent:

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from chainofimages._core.errors import DrawingError
 from chainofimages._core.values import Table
-from chainofimages.languages._shared import in_worker, require
+from chainofimages._runtime.extras import require
+from chainofimages.languages._shared import in_worker
 
 
 @dataclass(frozen=True)

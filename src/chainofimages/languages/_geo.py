@@ -2,18 +2,24 @@
 
 import html
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import cycle
 from typing import Any
 
 from chainofimages._core.errors import DrawingError, excerpt
 from chainofimages._core.values import Table
-from chainofimages._svg.values import Box, ticks
+from chainofimages._runtime.extras import require
+from chainofimages._svg.limits import MAX_NUMBER
+from chainofimages._svg.values import Box, Point, ticks
+from chainofimages.languages import _geo_meridian
 from chainofimages.languages._geo_text import geometries_in
-from chainofimages.languages._shared import COLOURS, SIDE, in_worker, require
+from chainofimages.languages._shared import COLOURS, SIDE, in_worker
 
 _LEFT, _TOP, _PLOT = 62, 8, 376  # the plot's corner and its side
+_FROM_THE_BACK = (("Polygon",), ("LineString", "LinearRing"), ("Point",))
+
+Place = Callable[..., Point]  # from a shape's coordinates to the picture's
 
 
 @dataclass(frozen=True)
@@ -86,77 +92,85 @@ def _draw(source: str) -> str:
     shapes = [(name, parts) for name, geometry in _read(source) if (parts := _parts(geometry))]
     if not shapes:
         raise DrawingError("There is no shape. Write WKT such as POINT (1 2), or GeoJSON.")
+    wraps = _geo_meridian.crosses([part for _, parts in shapes for part in parts])
+    if wraps:
+        shapes = [(name, list(map(_geo_meridian.moved_east, parts))) for name, parts in shapes]
     corners = [c for _, parts in shapes for p in parts for c in (p.bounds[:2], p.bounds[2:])]
-    if not all(abs(value) < 1e15 for corner in corners for value in corner):
+    if not all(abs(value) < MAX_NUMBER for corner in corners for value in corner):
         raise DrawingError("A coordinate is not a finite number.")
     box = Box.around(corners).square()
 
-    def place(x: float, y: float, *_: float) -> tuple[float, float]:
+    def place(x: float, y: float, *_: float) -> Point:
         scale = _PLOT / box.width
         return round(_LEFT + (x - box.left) * scale, 3), round(_TOP + (box.bottom - y) * scale, 3)
 
-    def path(line: Any) -> str:
-        return "M" + " ".join("{},{}".format(*place(*point)) for point in line.coords)
-
-    layers = {"axes": "", "Polygon": "", "LineString": "", "Point": ""}
-    for value in ticks(box.left, box.right, box.width, 6):
-        x = place(value, 0)[0]
-        layers["axes"] += (
-            f'<path d="M{x} {_TOP}v{_PLOT}" stroke="#ddd"/><text x="{x}" y="{_TOP + _PLOT + 16}" '
-            f'text-anchor="middle">{value:.7g}</text>'
+    coloured = list(zip(shapes, cycle(COLOURS)))
+    marks = [
+        _mark(part, colour, place)
+        for layer in _FROM_THE_BACK
+        for (_, parts), colour in coloured
+        for part in parts
+        if part.geom_type in layer
+    ]
+    if len(shapes) <= len(COLOURS):
+        names, rows = _legend(
+            [(name or parts[0].geom_type, colour) for (name, parts), colour in coloured]
         )
-    for value in ticks(box.top, box.bottom, box.width, 6):
-        y = place(0, value)[1]
-        layers["axes"] += (
-            f'<path d="M{_LEFT} {y}h{_PLOT}" stroke="#ddd"/><text x="{_LEFT - 4}" y="{y + 4}" '
-            f'text-anchor="end">{value:.7g}</text>'
-        )
-    named: list[tuple[str, str]] = []
-    for (name, parts), colour in zip(shapes, cycle(COLOURS)):
-        pen = (
-            f'stroke="{colour}" stroke-width="1.6" stroke-linejoin="round" '
-            'vector-effect="non-scaling-stroke"'
-        )
-        named.append((name or parts[0].geom_type, colour))
-        for part in parts:
-            if part.geom_type == "Polygon":
-                rings = "z".join(map(path, [part.exterior, *part.interiors]))
-                layers["Polygon"] += (
-                    f'<path d="{rings}z" fill="{colour}" fill-opacity=".25" fill-rule="evenodd" '
-                    f"{pen}/>"
-                )
-            elif part.geom_type == "Point":  # a dot that stays a dot in a close-up
-                dot = pen.replace('"1.6"', '"9" stroke-linecap="round"')
-                layers["Point"] += f'<path d="{path(part)}h1e-3" {dot}/>'
-            else:
-                layers["LineString"] += f'<path d="{path(part)}" fill="none" {pen}/>'
-    legend, rows = _legend(named) if len(shapes) <= len(COLOURS) else (_labels(shapes, place), 0)
+    else:
+        names, rows = _labels(shapes, place), 0
     frame = (
         f'<rect x="{_LEFT}" y="{_TOP}" width="{_PLOT}" height="{_PLOT}" fill="none" stroke="#555"/>'
     )
-    height = _TOP + _PLOT + 26 + 18 * rows
+    body = frame + _axes(box, place, wraps) + "".join(marks) + names
     return (
-        f'<svg viewBox="0 0 {SIDE + 12} {height}" '
-        f'font-size="13">{frame}{"".join(layers.values())}{legend}</svg>'
+        f'<svg viewBox="0 0 {SIDE + 12} {_TOP + _PLOT + 26 + 18 * rows}" '
+        f'font-size="13">{body}</svg>'
     )
 
 
-def _legend(named: list[tuple[str, str]]) -> tuple[str, int]:
+def _axes(box: Box, place: Place, wraps: bool) -> str:
     svg = ""
-    for index, (name, colour) in enumerate(named if len(named) > 1 else []):
+    for value in ticks(box.left, box.right, box.width, 6):
+        x, label = place(value, 0)[0], value - 360 if wraps and value > 180 else value
+        svg += f'<path d="M{x} {_TOP}v{_PLOT}" stroke="#ddd"/>'
+        svg += f'<text x="{x}" y="{_TOP + _PLOT + 16}" text-anchor="middle">{label:.7g}</text>'
+    for value in ticks(box.top, box.bottom, box.width, 6):
+        y = place(0, value)[1]
+        svg += f'<path d="M{_LEFT} {y}h{_PLOT}" stroke="#ddd"/>'
+        svg += f'<text x="{_LEFT - 4}" y="{y + 4}" text-anchor="end">{value:.7g}</text>'
+    return svg
+
+
+def _mark(part: Any, colour: str, place: Place) -> str:
+    def path(line: Any) -> str:
+        return "M" + " ".join("{},{}".format(*place(*point)) for point in line.coords)
+
+    pen = f'stroke="{colour}" stroke-linejoin="round" vector-effect="non-scaling-stroke"'
+    if part.geom_type == "Point":  # a dot that stays a dot in a close-up
+        return f'<path d="{path(part)}h1e-3" stroke-width="9" stroke-linecap="round" {pen}/>'
+    if part.geom_type == "Polygon":
+        rings = "z".join(map(path, [part.exterior, *part.interiors]))
+        paint = f'fill="{colour}" fill-opacity=".25" fill-rule="evenodd"'
+        return f'<path d="{rings}z" {paint} stroke-width="1.6" {pen}/>'
+    return f'<path d="{path(part)}" fill="none" stroke-width="1.6" {pen}/>'
+
+
+def _legend(named: list[tuple[str, str]]) -> tuple[str, int]:
+    if len(named) == 1:
+        return "", 0
+    svg = ""
+    for index, (name, colour) in enumerate(named):
         x, y = _LEFT + index % 2 * 190, _TOP + _PLOT + 26 + index // 2 * 18
         svg += f'<rect x="{x}" y="{y}" width="12" height="12" fill="{colour}"/>'
         svg += f'<text x="{x + 17}" y="{y + 11}">{html.escape(name[:22])}</text>'
-    return svg, math.ceil(len(named) / 2) * bool(svg)
+    return svg, math.ceil(len(named) / 2)
 
 
-def _labels(shapes: list[tuple[str, list[Any]]], place: Any) -> str:
+def _labels(shapes: list[tuple[str, list[Any]]], place: Place) -> str:
     """There are more shapes than colours, so each is named where it lies."""
     svg = ""
     for name, parts in shapes:
         x, y = place(*max(parts, key=lambda part: part.area).envelope.centroid.coords[0])
-        svg += (
-            f'<text x="{x}" y="{y - 6}" text-anchor="middle">{html.escape(name[:22])}</text>'
-            * bool(name)
-        )
+        if name:
+            svg += f'<text x="{x}" y="{y - 6}" text-anchor="middle">{html.escape(name[:22])}</text>'
     return svg

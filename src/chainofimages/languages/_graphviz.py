@@ -8,7 +8,9 @@ from typing import Any
 
 from chainofimages._core.errors import DrawingError
 from chainofimages._core.values import Table
-from chainofimages.languages._shared import in_worker, require
+from chainofimages._runtime.extras import require
+from chainofimages.languages._dot_labels import with_plain_labels
+from chainofimages.languages._shared import in_worker
 
 _START = re.compile(
     r'(?is)(?:\s++|//[^\n]*+|#[^\n]*+|/\*.*?\*/)*+(?:strict\s++)?(di)?graph\b(?:"[^"]*+"|[^{"])*+\{'
@@ -16,9 +18,12 @@ _START = re.compile(
 _FONT = 'fontname="DejaVu Sans"'
 _DEFAULTS = (
     f"graph [{_FONT} fontsize=18 pad=0.15 nodesep=0.25 ranksep=0.35 outputorder=edgesfirst] "
-    f'node [{_FONT} fontsize=18 width=0.42 height=0.42 margin="0.02,0.01" style=filled '
-    f'fillcolor="#eef4ff"] edge [{_FONT} fontsize=16 color="#364152" fontcolor="#b3261e" '
+    f'node [{_FONT} fontsize=18 width=0.42 height=0.42 margin="0.02,0.01"] '
+    f'edge [{_FONT} fontsize=16 color="#364152" fontcolor="#b3261e" '
     "penwidth=1.4] "
+)
+_FILL = (
+    'node [style=filled fillcolor="#eef4ff"] '  # It would override a `color` of the graph's own.
 )
 # Only for springs: in ranks, packing loses the edges' labels.
 _SPRINGS = 'graph [overlap=false sep="+4" pack=14 packmode="node"] edge [len={:.2f}] '
@@ -54,9 +59,13 @@ def _backend() -> Any:
 def _draw(source: str) -> str:
     if not (start := _START.match(source)):
         raise DrawingError('A DOT source starts with "graph {" or "digraph {".')
-    head, body = start[0] + _DEFAULTS, source[start.end() :].replace("\0", "")
-    named = re.search(r'\blayout\s*=\s*"?(\w+)', body)
-    if named[1] != "neato" if named else start[1] or re.search(r"\b(?:rank|cluster)", body):
+    body = with_plain_labels(source[start.end() :].replace("\0", ""))
+    head = start[0] + _DEFAULTS + ("" if "filled" in body else _FILL)
+    if named := re.search(r'\blayout\s*=\s*"?(\w+)', body):
+        in_ranks = named[1] != "neato"
+    else:
+        in_ranks = bool(start[1] or re.search(r"\b(?:rank|cluster)", body))
+    if in_ranks:
         return _render(head + body, "dot")
     svg = _render(head + _SPRINGS.format(_EDGE) + body, "neato")
     side = max(map(float, re.findall(r'(?:width|height)="([\d.]+)pt"', svg)[:2]))

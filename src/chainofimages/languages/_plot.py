@@ -6,14 +6,15 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 from chainofimages._core.errors import DrawingError, excerpt
 from chainofimages._core.values import Table
 from chainofimages._inputs.formulas import Formula
 from chainofimages._inputs.numbers import plain
-from chainofimages.languages._shared import COLOURS, in_worker, require
-from chainofimages.languages._vega import chart
+from chainofimages._runtime.extras import require
+from chainofimages.languages._charts.drawing import draw_chart
+from chainofimages.languages._shared import COLOURS, in_worker
 
 _SAMPLES, _HALVINGS, _REACH = 600, 36, 5.0
 _END = r"[-+]?(?:inf\w*+|∞|oo|[\d.]*+ ?\*? ?(?:pi|π)(?:/\d++)?|\d++(?:\.\d++)?(?:/\d++)?|\.\d++)"
@@ -28,6 +29,13 @@ RANGE = re.compile(
 )
 _Span = tuple[float, float]
 _ALL: _Span = (-math.inf, math.inf)
+_MARGIN, _LONGEST_NAME = 0.06, 48
+
+
+class _Curve(NamedTuple):
+    name: str
+    formula: Formula
+    domain: _Span
 
 
 @dataclass(frozen=True)
@@ -68,7 +76,29 @@ def _bound(text: str | None, default: float) -> float:
 
 
 def _draw(source: str) -> str:
-    curves: list[tuple[str, Formula, _Span]] = []
+    curves, view = _read(source)
+    shown = [_finite(view.get("x", curve.domain)) for curve in curves]
+    left, right = min(low for low, _ in shown), max(high for _, high in shown)
+    points, heights = {}, []
+    for name, formula, (low, high) in curves:
+        points[name], seen = _sample(formula, max(left, low), min(right, high))
+        if not seen:
+            raise DrawingError(
+                f"{excerpt(name.strip())} has no value for x from {left:g} to {right:g}."
+            )
+        heights += seen
+    margin = (max(heights) - min(heights)) * _MARGIN or max(abs(heights[0]), 1)
+    bottom, top = view.get("y", _ALL)
+    if bottom == -math.inf:
+        bottom = min(heights) - margin
+    if top == math.inf:
+        top = max(heights) + margin
+    return draw_chart(json.dumps(_spec(points, (left, right), (bottom, top))), {})
+
+
+def _read(source: str) -> tuple[list[_Curve], dict[str, _Span]]:
+    """The curves, and the ranges that are to be shown."""
+    curves: list[_Curve] = []
     view: dict[str, _Span] = {}
     for line in filter(str.strip, re.split(r"[\n;]", plain(source))):
         text, spans = _spans(line)
@@ -78,35 +108,14 @@ def _draw(source: str) -> str:
         left, _, right = text.rpartition("=")
         if left and not re.fullmatch(r"\s*(?!x\b)[\w']+\s*(?:\(\s*x\s*\))?\s*", left):
             raise DrawingError(f'Write {excerpt(text)} as "y = ..." or "f(x) = ...".')
-        name = text if len(text) <= 48 else f"{text[:47]}…"
-        curves.append((name + " " * len(curves), Formula(right), spans.get("x", _ALL)))
+        name = text if len(text) <= _LONGEST_NAME else f"{text[: _LONGEST_NAME - 1]}…"
+        # The spaces tell apart two curves of one name.
+        curves.append(_Curve(name + " " * len(curves), Formula(right), spans.get("x", _ALL)))
+        if len(curves) > len(COLOURS):
+            break
     if not 0 < len(curves) <= len(COLOURS):
         raise DrawingError(f"Give 1 to {len(COLOURS)} functions, one a line, as in y = x^2.")
-    spans_shown = [_finite(view.get("x", domain)) for _, _, domain in curves]
-    left_end, right_end = min(s[0] for s in spans_shown), max(s[1] for s in spans_shown)
-    sampled = {name: _sample(f, max(left_end, d[0]), min(right_end, d[1])) for name, f, d in curves}
-    for name, (points, _) in sampled.items():
-        if all(y is None for _, y in points):
-            raise DrawingError(
-                f"{excerpt(name.strip())} has no value for x from {left_end:g} to {right_end:g}."
-            )
-    low, high = view.get("y", _ALL)
-    seen = [y for _, ys in sampled.values() for y in ys]
-    margin = (max(seen) - min(seen)) * 0.06 or max(abs(seen[0]), 1)
-    low, high = (
-        (low if low > -math.inf else min(seen) - margin),
-        (high if high < math.inf else max(seen) + margin),
-    )
-    return chart(
-        json.dumps(
-            _spec(
-                {n: points for n, (points, _) in sampled.items()},
-                (left_end, right_end),
-                (low, high),
-            )
-        ),
-        {},
-    )
+    return curves, view
 
 
 def _finite(span: _Span) -> _Span:
@@ -119,7 +128,9 @@ def _sample(
     formula: Formula, low: float, high: float
 ) -> tuple[list[tuple[float, float | None]], list[float]]:
     """The points, with `None` in each gap, and the values that the view must hold."""
-    xs = [low + (high - low) * index / _SAMPLES for index in range(_SAMPLES + 1)] * (low < high)
+    if low >= high:
+        return [], []
+    xs = [low + (high - low) * index / _SAMPLES for index in range(_SAMPLES + 1)]
     samples = [(x, *formula.at(x)) for x in xs]
     values = sorted(y for _, y, _ in samples if y is not None)
     if not values:
@@ -188,4 +199,4 @@ def _spec(
         "mark": {"type": "line", "clip": True, "strokeWidth": 2.2},
         "encoding": lines,
     }
-    return {"height": 420, "layer": [*axes, curve]}
+    return {"width": 380, "height": 340, "layer": [*axes, curve]}

@@ -1,24 +1,14 @@
 """What the bundled languages share."""
 
 from collections.abc import Callable
-from importlib.util import find_spec
 
 from chainofimages._core.errors import DrawingError
 from chainofimages._runtime import workers
-from chainofimages._runtime.extras import needs
 from chainofimages._svg.limits import MAX_CHARS
 
 SIDE = 448  # Each is laid out for the default size, with letters of at least 12 px.
 COLOURS = ("#1f63c6", "#e8590c", "#2b8a3e", "#c2255c", "#7048e8", "#0c8599", "#8d6e00", "#495057")
 _SECONDS = 30.0  # with the time that a library takes to load
-
-
-def require(extra: str, *modules: str) -> None:
-    """Give the install command now. Only a worker imports the libraries themselves."""
-    with needs(extra):
-        for module in modules:
-            if find_spec(module) is None:
-                raise ModuleNotFoundError(name=module)
 
 
 def in_worker(function: Callable[..., str], source: str, *arguments: object) -> str:

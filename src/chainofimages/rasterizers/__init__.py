@@ -4,3 +4,6 @@ from chainofimages.rasterizers._cairosvg import CairoSVG
 from chainofimages.rasterizers._resvg import Resvg
 
 __all__ = ["CairoSVG", "Resvg"]
+
+# As recipes, checkpoints and the command line name them.
+BY_NAME: dict[str, type[Resvg | CairoSVG]] = {"resvg": Resvg, "cairo": CairoSVG}

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from chainofimages._core.errors import excerpt
+from chainofimages._core.values import Fault
 
 SANS, MONO = "DejaVu Sans", "DejaVu Sans Mono"
 FONT_FILES = tuple(sorted(map(str, (Path(__file__).parent / "fonts").glob("*.ttf"))))
@@ -42,7 +43,7 @@ def lacking(wanted: Iterable[str], files: tuple[str, ...] = (), *, system: bool 
 
 def no_glyph(missing: str) -> list[str]:
     message = f"No font has a glyph for {excerpt(missing, 20)}, so it shows as empty boxes."
-    return [f"{message} Give Resvg(fonts=...) a font that has."] if missing else []
+    return [Fault(f"{message} Give Resvg(fonts=...) a font that has.")] if missing else []
 
 
 @lru_cache(maxsize=8192)

@@ -5,6 +5,7 @@ from contextlib import suppress
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
+from chainofimages._core.values import Fault
 from chainofimages._svg import names, paths, values
 from chainofimages._svg.values import spell
 from chainofimages.rasterizers._fonts import MONO, SANS
@@ -45,11 +46,27 @@ def for_cairo(svg: str) -> tuple[bytes, list[str]]:
             with suppress(ValueError):
                 _sharpen(element, zoom)
         element[:] = [c for c in element if c.tag not in ("use", "image") or "href" in c.attrib]
+    if any(
+        len(text) and "text-anchor" in text.attrib and _runs_on(text) for text in root.iter("text")
+    ):
+        beyond["aligned text in several styles"] = None
     if any(unicodedata.bidirectional(c) in ("R", "AL") for c in set("".join(root.itertext()))):
         beyond["right-to-left text"] = None
     root.set("xmlns", "http://www.w3.org/2000/svg")
-    warnings = [f"CairoSVG cannot draw {what[:40]} properly; Resvg can." for what in beyond]
+    warnings: list[str] = [
+        Fault(f"CairoSVG cannot draw {what[:40]} properly; Resvg can.") for what in beyond
+    ]
     return ElementTree.tostring(root), warnings
+
+
+def _runs_on(text: Element) -> bool:
+    """Whether aligned text goes on from one part to the next, which CairoSVG would overprint."""
+    runs = [
+        text.text,
+        *(part.tail for part in text),
+        *(p.text for p in text if "x" not in p.attrib),
+    ]
+    return text.get("text-anchor") != "start" and sum(bool((run or "").strip()) for run in runs) > 1
 
 
 def _sharpen(pattern: Element, pixels: float) -> None:

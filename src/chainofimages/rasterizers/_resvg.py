@@ -12,8 +12,6 @@ from chainofimages._runtime.identity import changed
 from chainofimages._svg.limits import SECONDS
 from chainofimages.rasterizers import _fonts, _worker
 
-_FONT_STARTS = (b"\0\1\0\0", b"OTTO", b"true", b"ttcf")
-
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Resvg:
@@ -30,15 +28,25 @@ class Resvg:
             raise TypeError(f"fonts must be a list of files, not {self.fonts!r}.")
         object.__setattr__(self, "fonts", tuple(str(Path(font).resolve()) for font in self.fonts))
         for font in self.fonts:
-            with Path(font).open("rb") as file:
-                if file.read(4) not in _FONT_STARTS:
-                    raise ValueError(f"{font} is not a TrueType or OpenType font.")
+            _check_font(font)
 
     def rasterize(self, svg: str, /, *, size: int) -> Image.Image:
         """Return RGB on white, with `size` pixels on the longer side."""
         return _worker.rasterize(_paint, svg, size, self.timeout, self.fonts)
 
     __repr__ = changed
+
+
+def _check_font(path: str) -> None:
+    from fontTools.ttLib.sfnt import SFNTReader
+
+    with Path(path).open("rb") as file:
+        try:
+            is_plain = SFNTReader(file, fontNumber=0).flavor is None  # resvg reads no WOFF.
+        except Exception:  # Its errors have no common root.
+            is_plain = False
+    if not is_plain:
+        raise ValueError(f"{path} is not a TrueType or OpenType font.")
 
 
 def _paint(svg: str, fonts: tuple[str, ...]) -> tuple[bytes, list[str]]:

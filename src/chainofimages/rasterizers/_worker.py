@@ -6,7 +6,7 @@ from collections.abc import Callable
 from PIL import Image
 
 from chainofimages._runtime import workers
-from chainofimages.rasterizers._drawing import clean
+from chainofimages._svg.cleaning import clean
 
 Painter = Callable[..., tuple[Image.Image | bytes, list[str]]]
 

@@ -15,13 +15,13 @@ def train(recipe: StrPath, out: StrPath, **overrides: Any) -> None:
     """Train a checkpoint into the folder `out`, or resume the run that is there.
 
     Args:
-        recipe: A TOML file, or `"geometry"`, `"chess"`, `"paper-geometry"` or `"paper-chess"`.
+        recipe: A TOML file, or the name of a bundled recipe, such as `"geometry-general"`.
         overrides: Replace the recipe's keys. `images=False` trains the paper's text baseline.
     """
-    from chainofimages.symllm._training.recipe import load_recipe
+    from chainofimages.symllm._training.recipe_files import load_recipe
 
     settings = load_recipe(recipe, overrides)
     with needs("train"):
-        from chainofimages.symllm._training.run import run
+        from chainofimages.symllm._training.trainer import run
 
         run(settings, out)

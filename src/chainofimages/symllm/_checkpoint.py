@@ -20,16 +20,29 @@ from chainofimages._core.stored import StrPath, atomic_write, check_stamp, stamp
 from chainofimages._inputs.files import read_text
 from chainofimages._learning.weights import load_weights, save_tensors, save_weights
 from chainofimages._runtime.user_code import names_code
-from chainofimages._tasks import DRAWERS, TRANSCRIPT_TASKS, checkpoints
-from chainofimages.symllm._encoders import PretrainedEncoder
-from chainofimages.symllm._keys import typed
-from chainofimages.symllm._model import Config, Model
+from chainofimages._tasks import BUNDLE_OF_TASK, DRAWERS, checkpoints
+from chainofimages.rasterizers import BY_NAME
+from chainofimages.symllm._config import Config
+from chainofimages.symllm._encoders import ConvolutionalEncoder, TransformerEncoder
+from chainofimages.symllm._keys import check_keys
+from chainofimages.symllm._model import Model
 
-VERSION = 2  # Version 1 has no `memory`, and always an adapter.
+VERSION = 3  # `Config` says what each version added.
 CONFIG = "symllm.json"
 _BASE = "base"
 _ADAPTER = "adapter_model.safetensors"
-FILES = (CONFIG, "projector.safetensors", "encoder.safetensors", "*/adapter_*", f"{_BASE}/*")
+_ENCODER = "encoder"
+_ARCHITECTURE = f"{_ENCODER}/config.json"  # of a convolutional encoder
+_PROJECTOR_WEIGHTS, _ENCODER_WEIGHTS = "projector.safetensors", "encoder.safetensors"
+FILES = (
+    CONFIG,
+    _PROJECTOR_WEIGHTS,
+    _ENCODER_WEIGHTS,
+    _ARCHITECTURE,
+    "adapter/adapter_*",
+    f"{_ENCODER}/adapter_*",
+    f"{_BASE}/*",
+)
 _UNREADABLE = OSError, ValueError, TypeError, RuntimeError, SafetensorError, UnpicklingError
 
 
@@ -38,12 +51,17 @@ def _parts(model: Model) -> tuple[dict[str, Any], dict[str, torch.nn.Module]]:
     adapters = {"adapter": model.lm} if model.config.lora_rank else {}
     networks: dict[str, torch.nn.Module] = {}
     if model.encoder:
-        networks["projector.safetensors"] = model.projector
-        if isinstance(model.encoder, PretrainedEncoder):
-            adapters["encoder"] = model.encoder.model
+        networks[_PROJECTOR_WEIGHTS] = model.projector
+        if isinstance(model.encoder, TransformerEncoder):
+            adapters[_ENCODER] = model.encoder.model
         else:  # kept whole, so that retraining a bundled reader breaks no checkpoint
-            networks["encoder.safetensors"] = model.encoder
+            networks[_ENCODER_WEIGHTS] = model.encoder
     return adapters, networks
+
+
+def files_in(folder: Path) -> list[Path]:
+    """Those of a checkpoint's files that are there."""
+    return sorted(path for pattern in FILES for path in folder.glob(pattern) if path.is_file())
 
 
 def save(model: Model, folder: Path) -> None:
@@ -55,6 +73,8 @@ def save(model: Model, folder: Path) -> None:
         tuned.peft_config["default"].save_pretrained(folder / name)
     for name, network in networks.items():
         save_weights(network, folder / name)
+    if isinstance(model.encoder, ConvolutionalEncoder):
+        model.encoder.model.config.save_pretrained(folder / _ENCODER)
     if not model.config.lora_rank:
         model.tokenizer.save_pretrained(folder / _BASE)
         model.lm.save_pretrained(folder / _BASE)
@@ -77,9 +97,11 @@ def read_config(name: StrPath) -> Config:
         data = json.loads(read_text(folder / CONFIG))
         check_stamp(data, "symllm", VERSION, folder / CONFIG)
         del data["format"], data["version"]
-        config = Config(**typed(Config, data, folder / CONFIG))
-        if config.task and config.task not in TRANSCRIPT_TASKS:
+        config = Config(**check_keys(Config, data, folder / CONFIG))
+        if config.task and config.task not in BUNDLE_OF_TASK:
             raise ValueError(f"it is for an unknown task, {config.task!r}")
+        if config.rasterizer not in BY_NAME:
+            raise ValueError(f"it is for an unknown rasterizer, {config.rasterizer!r}")
         return config
 
 
@@ -91,23 +113,26 @@ def load(
 ) -> Model:
     with _loading(name) as folder:
         config = read_config(folder)
-        if names_code(config.encoder) != (own_encoder is not None):
+        if own_encoder and not names_code(config.encoder):
+            raise ValueError("it takes no encoder argument")
+        if names_code(config.encoder) and not own_encoder:
             raise ValueError(
-                "it takes no encoder argument"
-                if own_encoder
-                else f"it has an encoder of its own, {config.encoder}, and a checkpoint runs no "
-                "code. Pass the class: SyMLLM.from_pretrained(name, encoder=...)"
+                f"it has an encoder of its own, {config.encoder}, and a checkpoint runs no code. "
+                "Pass the class: SyMLLM.from_pretrained(name, encoder=...)"
             )
         model = Model(
-            config, device, dtype, None if config.lora_rank else folder / _BASE, own_encoder
+            config,
+            device,
+            dtype,
+            base=None if config.lora_rank else folder / _BASE,
+            own_encoder=own_encoder,
+            encoder_architecture=folder / _ENCODER if (folder / _ARCHITECTURE).exists() else None,
         )
         adapters, networks = _parts(model)
         for part, tuned in adapters.items():
             tensors = load_file(folder / part / _ADAPTER)
-            if (
-                tensors.keys()
-                != get_peft_model_state_dict(tuned, save_embedding_layers=False).keys()
-            ):
+            expected = get_peft_model_state_dict(tuned, save_embedding_layers=False)
+            if tensors.keys() != expected.keys():
                 raise ValueError(f"{part}/{_ADAPTER} does not fit its base model")
             set_peft_model_state_dict(tuned, tensors)
         for part, network in networks.items():

@@ -6,101 +6,124 @@ import torch
 from PIL import Image
 
 from chainofimages._core.errors import ChainOfImagesError, LimitError
-from chainofimages._core.values import Declined, Reply, Usage
-from chainofimages._protocols import Canvas
+from chainofimages._core.values import NoAnswer, Reply, Usage
+from chainofimages._protocols import Canvas, Item, Narrated
+from chainofimages._sketchpad.operations.draw import Figure
 from chainofimages._svg.scan import MARKER_PATTERN
 from chainofimages._tasks import transcript_task
 from chainofimages._tasks.transcripts import DECLINED
-from chainofimages.drawers._items import Request
 from chainofimages.symllm import _memory
 from chainofimages.symllm._model import Model
 from chainofimages.symllm._packing import Cache, Packer
 
 _DECLINED = "The model declined: it was not trained to answer such a question."
+_LOST = NoAnswer("The model lost its place in the question.", false_pictures=True)
+_OTHER_INPUTS = NoAnswer(
+    "SyMLLM reads only the question's text, so it cannot answer one that has images or tables."
+)
 _MATCH, _COPY = 3, 8  # With no better draft, guess the 8 tokens that once followed the last 3.
 _MOST_DRAFTED = 96
+_LONGEST_MARKER = 64  # tokens
 
 
 class Decoder:
     """Shared by all runs. What belongs to one question lives in its `_Writer`."""
 
     def __init__(self, model: Model, *, speculative: bool, max_new_tokens: int) -> None:
-        adapted = model.config.lora_rank and model.config.quantize
-        if model.config.lora_rank and not adapted:
-            model.lm = model.lm.merge_and_unload()
+        lm = model.lm
+        if model.config.lora_rank and model.config.quantize:  # Its adapter cannot be merged.
+            lm = model.lm.get_base_model()
+        elif model.config.lora_rank:
+            lm = model.lm = model.lm.merge_and_unload()
         self.model, self.speculative, self.max_new_tokens = model, speculative, max_new_tokens
-        self.packer = Packer(model.lm.get_base_model() if adapted else model.lm)
-        self.course = transcript_task(model.config.task) if model.config.task else None
+        self.packer = Packer(lm)
+        self.task = transcript_task(model.config.task) if model.config.task else None
 
     @torch.inference_mode()
-    def draw(self, canvas: Canvas) -> Iterator[str | Reply]:
-        if canvas.images:
-            yield Reply("", warnings=("SyMLLM does not look at the question's own images.",))
-        text = yield from (self._by_turns if self.model.config.memory else self._whole)(canvas)
-        if text == DECLINED:
-            yield Reply("", warnings=(Declined(_DECLINED),))
-        elif self.course and self.course.review:
-            yield Reply("", warnings=self.course.review(canvas.question, text))
+    def draw(self, canvas: Canvas) -> Iterator[Item]:
+        write = self._write_by_turns if self.model.config.memory else self._write_whole
+        text = yield from write(canvas)
+        if text is None:
+            return
+        withheld = (
+            self.task.review(canvas.question, text) if self.task and self.task.review else None
+        )
+        if withheld and text != DECLINED:
+            yield withheld
+        elif text.endswith(DECLINED):
+            yield NoAnswer((self.task and self.task.declining) or _DECLINED)
+        elif canvas.images or canvas.data:
+            yield _OTHER_INPUTS
 
-    def _whole(self, canvas: Canvas) -> Generator[str | Reply, None, str]:
-        """The text and every picture stay in the context."""
-        writer, config = _Writer(self, canvas.question), self.model.config
-        text, marked = yield from writer.write()
+    def _write_whole(self, canvas: Canvas) -> Generator[Item, None, str | None]:
+        """The text and every picture stay in the context. Returns all that was written."""
+        writer, steps_before = _Writer(self, canvas.question), len(canvas.steps)
+        text, at_marker = yield from writer.write()
         if text == DECLINED:
             return text
-        yield config.prefix + text
-        while marked:
+        yield self.model.config.prefix + text
+        while at_marker:
+            if len(canvas.steps) == steps_before:
+                yield NoAnswer("The model asked for a picture before it had drawn anything.")
+                return None
             if self.model.encoder:
-                blank = Image.new("RGB", (config.size, config.size), "white")
-                writer.look(canvas.steps[-1].image if canvas.steps else blank)
-            text, marked = yield from writer.write()
+                writer.look(canvas.steps[-1].image)
+            text, at_marker = yield from writer.write()
             yield text
         return writer.text
 
-    def _by_turns(self, canvas: Canvas) -> Generator[str | Reply, None, str]:
+    def _write_by_turns(self, canvas: Canvas) -> Generator[Item, None, str | None]:
         """A turn's context is its cue and the latest pictures. With no encoder, it is the text."""
-        config, sheet, written = self.model.config, _memory.Sheet(), list[str]()
-        cues = (self.course.cues if self.course else None) or _memory.lines
-        first, *later = cues(canvas.question)
-        writer = _Writer(self, first)
+        config, drawing, written = self.model.config, _memory.Drawing(), ""
+        cues = (
+            self.task.cues(canvas.question)
+            if self.task and self.task.cues
+            else _memory.lines(canvas.question)
+        )
+        writer, steps_before = _Writer(self, cues[0]), len(canvas.steps)
         if config.prefix:
-            yield Request(config.prefix, item=sheet.write(config.prefix))
-        for cue in [*later, None]:
+            drawing.write(config.prefix)
+            yield Narrated(Figure(drawing.svg, "svg"), config.prefix)
+        for number, cue in enumerate(cues, 1):
+            if number > 1:
+                writer.tell(cue, forget=bool(self.model.encoder))
             if self.model.encoder:
-                for step in canvas.steps[-config.memory :]:
+                for step in canvas.steps[max(len(canvas.steps) - config.memory, steps_before) :]:
                     writer.look(step.image)
-            text, marked = yield from writer.write()
-            written.append(text)
-            if marked:
-                yield Request(text, item=sheet.write(text))
-            if not marked or cue is None:
-                break
-            writer.tell(cue, forget=bool(self.model.encoder))
-        if text == DECLINED:
-            return text
-        if marked or cue is not None:
-            yield Reply("", warnings=("The model lost its place in the question.",))
-        else:
-            yield text
-        return "".join(written)
+            text, at_marker = yield from writer.write()
+            written += text
+            if text == DECLINED:
+                return written
+            if at_marker == (number == len(cues)):  # Every turn but the last ends in a marker.
+                yield _LOST
+                return None
+            if not at_marker:
+                yield text
+            elif failures := drawing.write(text):
+                yield NoAnswer(failures[0], false_pictures=True)
+                return None
+            else:
+                yield Narrated(Figure(drawing.svg, "svg"), text)
+        return written
 
 
 class _Writer:
     def __init__(self, decoder: Decoder, question: str) -> None:
         self._decoder, self._model, self._question = decoder, decoder.model, question
-        self._read = self._written = 0
+        self._tokens_read = self._tokens_written = 0
         self.tell(question, forget=True)
 
     def tell(self, cue: str, *, forget: bool) -> None:
         if forget:
             self.text, self._history, self._cache = "", list[int](), Cache()
             self._unread = self._model.embed([])  # what the next pass adds to the cache
-        self._history += (ids := self._model.prompt(cue))
+        ids = self._model.prompt(cue)
         if len(ids) >= self._model.context:
             raise ChainOfImagesError(
                 f"The question is too long: it takes {len(ids)} tokens, and the model's context "
                 f"holds {self._model.context}."
             )
+        self._history += ids
         self._add(self._model.embed(ids))
 
     def look(self, image: Image.Image) -> None:
@@ -108,53 +131,67 @@ class _Writer:
 
     def _add(self, embeddings: torch.Tensor) -> None:
         self._unread = torch.cat([self._unread, embeddings.to(self._unread.dtype)])
-        self._read += len(embeddings)
+        self._tokens_read += len(embeddings)
 
     def write(self) -> Generator[Reply, None, tuple[str, bool]]:
         """Return the text up to the next marker or the end, and whether it was a marker."""
-        model, ids = self._model, list[int]()
+        ids: list[int] = []
         while True:
-            room = model.context - self._cache.length - len(self._unread)
-            if room < 0:
-                raise LimitError(
-                    f"The question is too long: its drawing fills the model's context of "
-                    f"{model.context} tokens."
-                )
-            if self._written >= self._decoder.max_new_tokens:
-                raise LimitError(
-                    f"The model wrote max_new_tokens={self._written} and did not finish."
-                )
-            draft = self._draft(ids)[
-                : min(room, _MOST_DRAFTED, self._decoder.max_new_tokens - self._written - 1)
-            ]
-            row = torch.cat([self._unread, model.embed(draft)])
-            predicted = self._decoder.packer.predict(self._cache, row, len(draft) + 1)
-            for taken, token in enumerate(predicted):
-                ended = token == model.tokenizer.eos_token_id
-                ids += [] if ended else [token]
-                self._history.append(token)
-                # A marker ends in ">", so most tokens need no search.
-                marked = ">" in model.text([token]) and bool(
-                    MARKER_PATTERN.search(model.text(ids[-64:]))
-                )
-                if ended or marked or draft[taken : taken + 1] != [token]:
-                    break
-            self._written += taken + 1
-            self._cache.length -= len(draft) - taken
-            self._unread = model.embed([token])
+            new = self._one_pass(ids)
+            ids += new
             # Yielding after every pass lets the loop check its limits.
-            yield Reply("", usage=Usage(input_tokens=self._read, output_tokens=taken + 1))
-            self._read = 0
-            if ended or marked:
-                self.text += (text := model.text(ids))
-                return text, not ended
+            yield Reply("", usage=Usage(input_tokens=self._tokens_read, output_tokens=len(new)))
+            self._tokens_read = 0
+            has_ended = ids[-1] == self._model.tokenizer.eos_token_id
+            if has_ended or self._ends_in_a_marker(ids):
+                text = self._model.text(ids[:-1] if has_ended else ids)
+                self.text += text
+                return text, not has_ended
+
+    def _one_pass(self, ids: list[int]) -> list[int]:
+        """What follows `ids`: as much of a draft as the model agrees with, and one more."""
+        room = self._room()
+        draft = self._draft(ids)[: min(room, _MOST_DRAFTED)]
+        row = torch.cat([self._unread, self._model.embed(draft)])
+        new: list[int] = []
+        for token in self._decoder.packer.predict(self._cache, row, len(draft) + 1):
+            new.append(token)
+            if new != draft[: len(new)] or token == self._model.tokenizer.eos_token_id:
+                break
+            if self._ends_in_a_marker(ids[-_LONGEST_MARKER:] + new):
+                break
+        self._history += new
+        self._tokens_written += len(new)
+        # The cache forgets the rest of the draft. The last new token is read in the next pass.
+        self._cache.length -= len(draft) - (len(new) - 1)
+        self._unread = self._model.embed(new[-1:])
+        return new
+
+    def _room(self) -> int:
+        """How many tokens may be drafted, beside the one that every pass writes."""
+        in_context = self._model.context - self._cache.length - len(self._unread)
+        if in_context < 0:
+            raise LimitError(
+                "The question is too long: its drawing fills the model's context of "
+                f"{self._model.context} tokens."
+            )
+        most = self._decoder.max_new_tokens
+        if self._tokens_written >= most:
+            raise LimitError(f"The model wrote max_new_tokens={most} and did not finish.")
+        return min(in_context, most - self._tokens_written - 1)
+
+    def _ends_in_a_marker(self, ids: list[int]) -> bool:
+        if ">" not in self._model.text(ids[-1:]):  # Most tokens need no search.
+            return False
+        return bool(MARKER_PATTERN.search(self._model.text(ids[-_LONGEST_MARKER:])))
 
     def _draft(self, ids: list[int]) -> list[int]:
+        task = self._decoder.task
         if not self._decoder.speculative:
             return []
-        if (course := self._decoder.course) and course.draft:
+        if task and task.draft:
             guess = self._model.tokens(
-                course.draft(self._question, self.text + self._model.text(ids))
+                task.draft(self._question, self.text + self._model.text(ids))
             )
             if guess and guess[: len(ids)] == ids:
                 return guess[len(ids) :]

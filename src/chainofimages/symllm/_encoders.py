@@ -5,6 +5,7 @@ Each is a module with `pixels(image)`, a `forward` from stacked pixels to featur
 """
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -13,10 +14,12 @@ from PIL import Image, ImageOps
 from torch import Tensor, nn
 from transformers import AutoConfig, AutoModel
 from transformers.models.auto.image_processing_auto import AutoImageProcessor
+from transformers.utils.constants import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 
 from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._tasks import TRANSCRIPT_TASKS, transcript_task
-from chainofimages.symllm._language_model import SAFELY
+from chainofimages._tasks import BUNDLE_OF_TASK, transcript_task
+from chainofimages.symllm._config import Config
+from chainofimages.symllm._language_model import SAFELY, quietly
 
 _RANK = 16  # of an encoder's adapter, where the language model has none
 
@@ -28,24 +31,25 @@ def with_lora(model: Any, rank: int, task_type: str | None = None) -> Any:
     return get_peft_model(model, config)
 
 
-class PretrainedEncoder(nn.Module):
-    """A transformers vision model, such as CLIP, ViT or DINOv2, with a token for each patch."""
+class TransformerEncoder(nn.Module):
+    """A vision transformer, such as CLIP, ViT or DINOv2, with a token for each patch."""
 
-    def __init__(self, name: str, rank: int) -> None:
+    def __init__(self, name: str, rank: int, layers: int) -> None:
         super().__init__()
         config = AutoConfig.from_pretrained(name, trust_remote_code=False)
         vision = getattr(config, "vision_config", config)
         if not hasattr(vision, "patch_size") or not hasattr(vision, "num_attention_heads"):
             raise ChainOfImagesError(
-                f"{name} is a {config.model_type} model. encoder must be a vision transformer, "
-                "such as CLIP, ViT or DINOv2, or your own class as module:Class."
+                f"{name} is a {config.model_type} model. encoder must be a convolutional network "
+                "such as ResNet, a vision transformer such as CLIP, or your own module:Class."
             )
-        model = AutoModel.from_pretrained(name, dtype=torch.float32, **SAFELY)
+        if layers:
+            vision.num_hidden_layers = min(layers, vision.num_hidden_layers)
+        with quietly():
+            model = AutoModel.from_pretrained(name, config=config, dtype=torch.float32, **SAFELY)
         self.processor = AutoImageProcessor.from_pretrained(name, trust_remote_code=False)
         self.model = with_lora(getattr(model, "vision_model", model), rank)
-        with torch.no_grad():
-            probe = self(self.pixels(Image.new("RGB", (8, 8)))[None])
-        self.tokens, self.width = probe.shape[1:]
+        self.tokens, self.width = _shape_of_features(self)
 
     def pixels(self, image: Image.Image) -> Tensor:
         # A processor would crop the drawing's edges away, so it is given its final size instead.
@@ -59,7 +63,76 @@ class PretrainedEncoder(nn.Module):
         return self.model(pixel_values=pixels).last_hidden_state  # type: ignore[no-any-return]
 
 
-def load_encoder(name: str, rank: int, own: Callable[[], Any] | None) -> Any:
+class ConvolutionalEncoder(nn.Module):
+    """A network such as ResNet or ConvNeXt, with a token for each cell of its last feature map.
+
+    It sees pictures at their own size. A convolution does not know where it is, so each token
+    also gets its two coordinates. Its stem stays as it is, which more than halves a step's time.
+    """
+
+    mean: Tensor
+    std: Tensor
+
+    def __init__(self, model: Any, size: int) -> None:
+        super().__init__()
+        self.model, self._size = model.to(memory_format=torch.channels_last), size
+        stem = next(model.children())
+        stem.requires_grad_(False)
+        self.register_buffer("mean", 255 * torch.tensor(IMAGENET_DEFAULT_MEAN), persistent=False)
+        self.register_buffer("std", 255 * torch.tensor(IMAGENET_DEFAULT_STD), persistent=False)
+        self.tokens, self.width = _shape_of_features(self)
+
+    @classmethod
+    def pretrained(cls, name: str, layers: int, size: int) -> "ConvolutionalEncoder":
+        """With `layers`, only the stem and the first block of so many stages are kept."""
+        config = AutoConfig.from_pretrained(name, trust_remote_code=False)
+        if layers:
+            config.hidden_sizes = config.hidden_sizes[:layers]
+            config.num_stages = len(config.hidden_sizes)
+            config.depths = [1] * config.num_stages
+        # These describe the classifier, and the stages that are gone.
+        dropped = ("id2label", "label2id", "out_features", "out_indices", "stage_names")
+        settings = {k: v for k, v in config.to_dict().items() if k.lstrip("_") not in dropped}
+        config = type(config).from_dict(settings)
+        with quietly():
+            model = AutoModel.from_pretrained(name, config=config, dtype=torch.float32, **SAFELY)
+        return cls(model, size)
+
+    @classmethod
+    def untrained(cls, folder: Path, size: int) -> "ConvolutionalEncoder":
+        """The architecture that a checkpoint describes, ready for that checkpoint's weights."""
+        config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
+        return cls(AutoModel.from_config(config, trust_remote_code=False), size)
+
+    def pixels(self, image: Image.Image) -> Tensor:
+        square = ImageOps.pad(image, (self._size, self._size), color="white")
+        flat = torch.frombuffer(bytearray(square.tobytes()), dtype=torch.uint8)
+        return flat.view(self._size, self._size, 3)
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        normalized = ((pixels - self.mean) / self.std).permute(0, 3, 1, 2)
+        maps = self.model(pixel_values=normalized).last_hidden_state
+        features = maps.permute(0, 2, 3, 1).flatten(1, 2)
+        axes = (torch.linspace(-2, 2, cells) for cells in maps.shape[2:])
+        coordinates = torch.cartesian_prod(*axes).to(features)
+        return torch.cat([features, coordinates.expand(len(features), -1, -1)], dim=2)
+
+
+def _shape_of_features(encoder: TransformerEncoder | ConvolutionalEncoder) -> tuple[int, int]:
+    with torch.no_grad():
+        features = encoder.eval()(encoder.pixels(Image.new("RGB", (8, 8)))[None])
+    return features.shape[1], features.shape[2]
+
+
+def is_convolutional(name: str) -> bool:
+    config = AutoConfig.from_pretrained(name, trust_remote_code=False)
+    has_stages = hasattr(config, "depths") and hasattr(config, "hidden_sizes")
+    return has_stages and not hasattr(config, "num_attention_heads")
+
+
+def load_encoder(config: Config, own: Callable[[], Any] | None, architecture: Path | None) -> Any:
+    """`own` makes the user's encoder. `architecture` is where a checkpoint describes its own."""
+    name = config.encoder
     if own is not None:
         encoder = own()
         wanted = ("pixels", "tokens", "width")
@@ -68,6 +141,10 @@ def load_encoder(name: str, rank: int, own: Callable[[], Any] | None) -> Any:
                 f"{name} must make a torch module that has pixels(image), tokens and width."
             )
         return encoder
-    if name in TRANSCRIPT_TASKS:
-        return TRANSCRIPT_TASKS[name].load(transcript_task(name).encoder, "local").Encoder()
-    return PretrainedEncoder(name, rank or _RANK)
+    if name in BUNDLE_OF_TASK:
+        return BUNDLE_OF_TASK[name].load(transcript_task(name).encoder, "local").Encoder()
+    if architecture is not None:
+        return ConvolutionalEncoder.untrained(architecture, config.size)
+    if is_convolutional(name):
+        return ConvolutionalEncoder.pretrained(name, config.encoder_layers, config.size)
+    return TransformerEncoder(name, config.lora_rank or _RANK, config.encoder_layers)

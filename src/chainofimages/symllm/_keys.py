@@ -8,7 +8,7 @@ from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.stored import StrPath
 
 
-def typed(kind: type, given: Mapping[str, Any], source: StrPath) -> dict[str, Any]:
+def check_keys(kind: type, given: Mapping[str, Any], source: StrPath) -> dict[str, Any]:
     """Check `given` against the fields of the dataclass `kind`."""
     hints = get_type_hints(kind)
     for key, value in given.items():

@@ -1,6 +1,7 @@
 """The language model under SyMLLM: a pretrained one, or a small Llama to train from scratch."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,17 @@ SAFELY: dict[str, Any] = {"trust_remote_code": False, "weights_only": True}
 HEAD = 32  # of a model's width, for each of its attention heads
 
 
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Keep transformers from listing the weights that are left out on purpose."""
+    verbosity = transformers.logging.get_verbosity()
+    transformers.logging.set_verbosity_error()
+    try:
+        yield
+    finally:
+        transformers.logging.set_verbosity(verbosity)
+
+
 def load_base(
     name: str, device: torch.device, dtype: torch.dtype, *, quantize: bool
 ) -> tuple[Any, Any]:
@@ -28,7 +40,8 @@ def load_base(
             "that reads text alone, such as HuggingFaceTB/SmolLM2-135M-Instruct."
         )
     options = SAFELY | {"dtype": dtype, "device_map": {"": device}}
-    options |= in_four_bits(dtype) if quantize else {}
+    if quantize:
+        options |= in_four_bits(dtype)
     model = AutoModelForCausalLM.from_pretrained(name, **options)
     for module in model.modules():
         # On some CPUs, validation would repack 4-bit weights into a form with no gradient.

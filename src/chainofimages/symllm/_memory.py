@@ -4,8 +4,8 @@ import re
 from xml.etree import ElementTree
 
 from chainofimages._core.errors import DrawingError
-from chainofimages._svg.edits import edited
-from chainofimages._svg.scan import MARKER_PATTERN, Picture, only_picture
+from chainofimages._svg.edits import edited, elements_in
+from chainofimages._svg.scan import MARKER_PATTERN, only_picture
 
 
 def lines(question: str) -> list[str]:
@@ -18,31 +18,36 @@ def split(text: str) -> list[str]:
     return [text[start:end] for start, end in zip([0, *ends], [*ends, len(text)], strict=True)]
 
 
-class Sheet:
+class Drawing:
     """The drawing as the turns so far have left it."""
 
     def __init__(self) -> None:
-        self._xml = "<svg>\n</svg>"
+        self.svg = "<svg>\n</svg>"
 
-    def write(self, text: str) -> Picture:
-        """Take a whole drawing, or elements that are each an `Edit` of the one with their id.
+    def write(self, text: str) -> list[str]:
+        """Apply one turn, which is a whole drawing or edits. Returns what could not be applied."""
+        if re.search(r"<svg\b", text):
+            return self._replace(text)
+        return self._edit(text)
 
-        `<remove id="..."/>` removes that element. An edit that fails is left out, with a warning.
-        """
-        whole = re.search(r"<svg\b", text)
-        picture = only_picture(text if whole else f'<svg id=""><g id="">{text}</g></svg>')
-        warnings = list(picture.warnings)
-        if whole:
-            self._xml = picture.xml
-            if re.search(r"</svg>\s*+<\w", text):
-                warnings.append("Elements after </svg> were left out.")
-        for element in [] if whole else ElementTree.fromstring(picture.xml).iterfind("*/*"):
+    def _replace(self, text: str) -> list[str]:
+        picture = only_picture(text)
+        self.svg, warnings = picture.xml, list(picture.warnings)
+        if re.search(r"</svg>\s*+<\w", text):
+            warnings.append("Elements after </svg> were left out.")
+        return warnings
+
+    def _edit(self, text: str) -> list[str]:
+        """Each element replaces the one with its id, and `<remove id="..."/>` removes that one."""
+        group, warnings = elements_in(text)
+        failures = list(warnings)
+        for element in group:
             element.tail = None
             svg = None if element.tag == "remove" else ElementTree.tostring(element, "unicode")
             try:
                 if not (name := element.get("id")):
                     raise DrawingError(f"Its <{element.tag}> has no id.")
-                self._xml = edited(self._xml, name, svg)[0]
+                self.svg, _ = edited(self.svg, name, svg)
             except DrawingError as error:
-                warnings.append(f"An edit was left out. {error}")
-        return Picture(text, self._xml, tuple(warnings))
+                failures.append(f"An edit was left out. {error}")
+        return failures

@@ -1,8 +1,7 @@
 """The model: a language model, an image encoder and a projector, over one sequence."""
 
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, nullcontext
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,31 +12,23 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from chainofimages._inputs.numbers import plain
+from chainofimages._learning.devices import has_bfloat16
 from chainofimages.symllm import _memory
-from chainofimages.symllm._encoders import load_encoder, with_lora
+from chainofimages.symllm._config import Config
+from chainofimages.symllm._encoders import ConvolutionalEncoder, load_encoder, with_lora
 from chainofimages.symllm._language_model import load_base
+from chainofimages.symllm._projectors import PoolingProjector, token_by_token
 
 PICTURE = -1  # in a sequence of token ids, a place for one of a picture's embeddings
 IGNORED = -100  # the label that transformers leaves out of the loss
-_FEW = 64  # tokens
-
-
-@dataclass(frozen=True, kw_only=True)
-class Config:
-    base_model: str  # empty for one that was trained from scratch
-    encoder: str  # empty for the text baseline
-    size: int
-    task: str
-    prefix: str  # given to the canvas; being constant, it takes up none of the model's context
-    quantize: bool
-    lora_rank: int  # 0 if all of the base is trained, and then kept in the checkpoint
-    memory: int = 0  # how many pictures a turn sees; 0 if nothing is ever forgotten
+_SHORT_CUE = 64  # characters; such cues repeat, so their tokens are remembered
+_FULL_WEIGHT = 64  # tokens; a batch with fewer to learn from counts for less
 
 
 class Batch(NamedTuple):
     ids: Sequence[Tensor]
     written: Sequence[Tensor]  # which of each sequence's ids are the model's to write
-    pictures: Tensor | None  # of all the sequences in order: pixels, or a frozen encoder's features
+    pictures: Tensor | None  # of all the sequences in order: pixels, or `frozen_features`
 
 
 class Model(nn.Module):
@@ -46,8 +37,10 @@ class Model(nn.Module):
         config: Config,
         device: torch.device,
         dtype: torch.dtype,
+        *,
         base: Path | None = None,
         own_encoder: Callable[[], Any] | None = None,
+        encoder_architecture: Path | None = None,
     ) -> None:
         """`base` is a folder to load in place of the `config`'s base model."""
         super().__init__()
@@ -57,15 +50,32 @@ class Model(nn.Module):
         )
         if config.lora_rank:
             self.lm = with_lora(self.lm, config.lora_rank, "CAUSAL_LM")
-        self.spelled = lru_cache(2**16)(self.tokens)  # for turns, which repeat
+        self.cached_tokens = lru_cache(2**16)(self.tokens)
         self.context: int = getattr(self.lm.config, "max_position_embeddings", 2**31)
         self.encoder: Any = None
+        self.picture_tokens = 0
+        self.frozen_encoder = self.frozen_projector = False
         if config.encoder:
-            self.encoder = load_encoder(config.encoder, config.lora_rank, own_encoder).to(device)
-            self.frozen = not any(value.requires_grad for value in self.encoder.parameters())
-            width = self.lm.get_input_embeddings().embedding_dim
-            layers = nn.Linear(self.encoder.width, width), nn.GELU(), nn.Linear(width, width)
-            self.projector = nn.Sequential(*layers).to(device)
+            self.encoder = load_encoder(config, own_encoder, encoder_architecture).to(device)
+            self.picture_tokens = config.picture_tokens or self.encoder.tokens
+            self.frozen_encoder = not any(p.requires_grad for p in self.encoder.parameters())
+            self.projector = self._make_projector().to(device)
+
+    def _make_projector(self) -> nn.Module:
+        width = self.lm.get_input_embeddings().embedding_dim
+        if self.config.picture_tokens:
+            return PoolingProjector(self.encoder.width, width, self.config.picture_tokens)
+        return token_by_token(self.encoder.width, width)
+
+    def freeze_encoder_and_projector(self) -> None:
+        self.encoder.requires_grad_(False)
+        self.projector.requires_grad_(False)
+        self.frozen_encoder = self.frozen_projector = True
+
+    def frozen_features(self, pixels: Tensor) -> Tensor:
+        """Pictures as far as they get without passing anything that still learns."""
+        features: Tensor = self.encoder.eval()(pixels.to(self.device))
+        return self.projector.eval()(features) if self.frozen_projector else features
 
     def tokens(self, text: str) -> list[int]:
         """Text stays text: a special token that is spelled out in it is not taken as one."""
@@ -78,15 +88,18 @@ class Model(nn.Module):
         return str(self.tokenizer.decode(ids, clean_up_tokenization_spaces=False))
 
     def prompt(self, question: str) -> list[int]:
+        tokenize = self.cached_tokens if len(question) < _SHORT_CUE else self.tokens
+        ids = tokenize(" ".join(plain(question).split()) + "\n")
         start = self.tokenizer.bos_token_id
-        spell = self.spelled if len(question) < _FEW else self.tokens
-        return [start] * (start is not None) + spell(" ".join(plain(question).split()) + "\n")
+        return [*ids] if start is None else [start, *ids]
+
+    def placeholders(self, pictures: int = 1) -> list[int]:
+        return [PICTURE] * self.picture_tokens * pictures
 
     def sequence(self, transcript: str) -> list[int]:
         """The ids that follow the prompt. No token spans a marker's end, where decoding stops."""
         *marked, last = _memory.split(transcript.removeprefix(self.config.prefix))
-        picture = [PICTURE] * (self.encoder.tokens if self.encoder else 0)
-        ids = [token for text in marked for token in self.tokens(text) + picture]
+        ids = [token for text in marked for token in self.tokens(text) + self.placeholders()]
         return [*ids, *self.tokens(last), self.tokenizer.eos_token_id]
 
     def embed(self, ids: Tensor | Sequence[int]) -> Tensor:
@@ -100,24 +113,38 @@ class Model(nn.Module):
 
     def inputs(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """Embeddings and labels. Padding is on the right, where attention never sees it."""
-        ids = pad_sequence(list(batch.ids), True, IGNORED).long().to(self.device)
+        ids = pad_sequence(list(batch.ids), batch_first=True, padding_value=IGNORED)
+        ids = ids.long().to(self.device)
         embeddings = self.embed(ids)
         if batch.pictures is not None:
-            pictures = batch.pictures.to(self.device)
-            seen = self.projector(pictures if self.frozen else self.encoder(pictures))
-            embeddings = embeddings.masked_scatter(
-                (ids == PICTURE)[..., None], seen.to(embeddings.dtype)
-            )
-        written = pad_sequence(list(batch.written), True).to(self.device)
+            seen = self._see_all(batch.pictures.to(self.device)).to(embeddings.dtype)
+            embeddings = embeddings.masked_scatter((ids == PICTURE)[..., None], seen)
+        written = pad_sequence(list(batch.written), batch_first=True).to(self.device)
         return embeddings, ids.masked_fill(~written | (ids == PICTURE), IGNORED)
+
+    def _see_all(self, pictures: Tensor) -> Tensor:
+        if self.frozen_projector:
+            return pictures
+        if self.frozen_encoder:
+            return self.projector(pictures)  # type: ignore[no-any-return]
+        convolutional = isinstance(self.encoder, ConvolutionalEncoder)
+        with self._in_bfloat16(convolutional and has_bfloat16(self.device)):
+            return self.projector(self.encoder(pictures))  # type: ignore[no-any-return]
 
     def forward(self, batch: Batch) -> Tensor:
         embeddings, labels = self.inputs(batch)
-        first = int((labels != IGNORED).any(0).int().argmax())
-        labels = labels[:, first - 1 :]  # the question needs no logits
-        options = {"labels": labels, "logits_to_keep": labels.shape[1], "use_cache": False}
-        half = embeddings.dtype == torch.bfloat16  # then the adapters compute in it too
-        with torch.autocast(self.device.type, torch.bfloat16) if half else nullcontext():
-            loss: Tensor = self.lm(inputs_embeds=embeddings, **options).loss
+        first_written = int((labels != IGNORED).any(0).int().argmax())
+        labels = labels[:, first_written - 1 :]  # The question needs no logits.
+        with self._in_bfloat16(embeddings.dtype == torch.bfloat16):  # the adapters too
+            loss: Tensor = self.lm(
+                inputs_embeds=embeddings,
+                labels=labels,
+                logits_to_keep=labels.shape[1],
+                use_cache=False,
+            ).loss
         # As a plain mean, the few tokens of a refusal would teach the model to refuse everything.
-        return loss * ((labels != IGNORED).sum() / _FEW).clamp(max=1)
+        weight = ((labels != IGNORED).sum() / _FULL_WEIGHT).clamp(max=1)
+        return loss * weight
+
+    def _in_bfloat16(self, wanted: bool) -> AbstractContextManager[object]:
+        return torch.autocast(self.device.type, torch.bfloat16) if wanted else nullcontext()

@@ -1,6 +1,5 @@
 """Anthropic's Messages API."""
 
-import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -8,11 +7,11 @@ import httpx
 
 from chainofimages._core.values import Message, Reply
 from chainofimages._runtime.http import Service, reading
-from chainofimages._runtime.identity import spelled
-from chainofimages.vlms._limits import ANTHROPIC, check_max_images, fitted
-from chainofimages.vlms._replies import finished, text_of
-
-_KEY, _TOKEN = "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"
+from chainofimages._runtime.identity import spelled, with_more
+from chainofimages._runtime.keys import for_anthropic_api
+from chainofimages.vlms._hosts import anthropic_host
+from chainofimages.vlms._pictures import check_max_images
+from chainofimages.vlms._replies import finished, text_of, usage_of
 
 
 class AnthropicChat:
@@ -33,7 +32,7 @@ class AnthropicChat:
         api_key: str | None = None,
         max_tokens: int = 16000,
         extra: Mapping[str, Any] | None = None,
-        max_images: int | None = 100,
+        max_images: int | None = None,
         client: httpx.Client | None = None,
         timeout: float = 600,
         max_retries: int = 2,
@@ -41,14 +40,14 @@ class AnthropicChat:
     ) -> None:
         self._model, self._max_images = model, check_max_images(max_images)
         self._extra = {"max_tokens": max_tokens, **(extra or {})}
-        base_url = base_url or os.environ.get("ANTHROPIC_BASE_URL") or "https://api.anthropic.com"
         self._cache_prompt = cache_prompt
-        bearer = api_key is None and not os.environ.get(_KEY) and os.environ.get(_TOKEN)
+        address, key = for_anthropic_api(base_url, api_key)
+        self._host = anthropic_host(address)
+        self.sight = self._host.sight
+        """What this service's models see. A system's own `sight` overrides it."""
         self._service = Service(
-            base_url.rstrip("/").removesuffix("/v1"),
-            key=api_key,
-            key_variable=_TOKEN if bearer else _KEY,
-            key_header="authorization" if bearer else "x-api-key",
+            address,
+            key=key,
             headers={"anthropic-version": "2023-06-01"},
             client=client,
             timeout=timeout,
@@ -59,7 +58,7 @@ class AnthropicChat:
     def chat(self, messages: Sequence[Message], /) -> Reply:
         """Return the next turn. A refusal, or a reply that is empty or cut off, is an error."""
         spoken = [message for message in messages if message.role != "system"]
-        turns, warnings = fitted(spoken, "anthropic", ANTHROPIC, self._max_images)
+        turns, warnings = self._host.request(spoken, "anthropic", self._max_images)
         if self._cache_prompt and turns:
             # The start never changes, and the whole is the start of the next request.
             for turn in (turns[0], turns[-1]):
@@ -69,26 +68,24 @@ class AnthropicChat:
             body["system"] = "\n\n".join(system)
         data = self._service.post("v1/messages", body | self._extra)
         with reading(data, "a message"):
-            text, reason, usage = (
-                text_of(data["content"]),
-                data.get("stop_reason"),
-                data.get("usage") or {},
-            )
-            read = sum(
-                usage.get(f"{kind}input_tokens") or 0
-                for kind in ("", "cache_read_", "cache_creation_")
-            )
-            tokens = read, usage.get("output_tokens")
-            return finished(self._model, text, tokens, warnings, reason, "max_tokens")
+            text, usage = text_of(data["content"]), data.get("usage") or {}
+            read = usage.get("input_tokens")
+            if read is not None:  # It leaves out what the server's cache held or took.
+                read += usage.get("cache_read_input_tokens") or 0
+                read += usage.get("cache_creation_input_tokens") or 0
+            reply = Reply(text, usage=usage_of(read, usage.get("output_tokens")), warnings=warnings)
+        stops = self._extra.get("stop_sequences")
+        return finished(self._model, reply, data.get("stop_reason"), stops=stops)
 
     def __repr__(self) -> str:
-        return spelled(
+        call = spelled(
             self,
             self._model,
             base_url=self._service.address,
             extra=self._extra,
-            max_images=self._max_images,
+            max_images=self._max_images or self._host.images,
         )
+        return with_more(call, query=self._service.query_digest)
 
 
 def _mark_for_cache(turn: dict[str, Any]) -> None:

@@ -10,7 +10,7 @@ from chainofimages._core.images import on_white
 from chainofimages._core.stored import StrPath
 from chainofimages._core.values import Message, Reply
 from chainofimages._protocols import VLMLike
-from chainofimages._runtime.backends import as_vlm, reply_of
+from chainofimages._runtime.backends import check_backend, reply_of, sight_of
 from chainofimages._runtime.cache import Cache
 
 
@@ -21,7 +21,10 @@ class CachedVLM:
     """
 
     def __init__(self, vlm: VLMLike, folder: StrPath, *, name: str | None = None) -> None:
-        self._vlm, self._cache = as_vlm(vlm), Cache(vlm, folder, name)
+        check_backend(vlm, "vlm")
+        self._vlm, self._cache = vlm, Cache(vlm, folder, name)
+        self.sight = sight_of(vlm)
+        """That of `vlm`."""
 
     def chat(self, messages: Sequence[Message], /) -> Reply:
         """Return the reply, with the usage that it had when it was first made."""
@@ -44,8 +47,6 @@ class CachedVLM:
 
 
 def _fingerprint(part: str | Image) -> object:
-    return (
-        part
-        if isinstance(part, str)
-        else [part.size, hashlib.sha256(on_white(part).tobytes()).hexdigest()]
-    )
+    if isinstance(part, str):
+        return part
+    return [part.size, hashlib.sha256(on_white(part).tobytes()).hexdigest()]

@@ -6,10 +6,12 @@ from typing import Any
 import httpx
 
 from chainofimages._core.values import Message, Reply
-from chainofimages._runtime.http import openai_service, reading
+from chainofimages._runtime.http import Service, reading
 from chainofimages._runtime.identity import spelled, with_more
-from chainofimages.vlms._limits import BY_HOST, Limits, check_max_images, fitted
-from chainofimages.vlms._replies import finished, text_of
+from chainofimages._runtime.keys import for_openai_api
+from chainofimages.vlms._hosts import openai_host
+from chainofimages.vlms._pictures import check_max_images
+from chainofimages.vlms._replies import finished, text_of, usage_of
 
 
 class OpenAIChat:
@@ -20,9 +22,10 @@ class OpenAIChat:
     Args:
         base_url: By default `OPENAI_BASE_URL`, or else OpenAI's.
         api_key: By default `OPENAI_API_KEY`; for those hosts, `AZURE_OPENAI_API_KEY` or
-            `GEMINI_API_KEY`.
+            `GEMINI_API_KEY`. Such a key goes only to its own service, to this machine, and to
+            the server in `OPENAI_BASE_URL`.
         extra: More fields for each request, such as `{"temperature": 0}`.
-        max_images: Send at most so many pictures. By default, as many as a known host takes.
+        max_images: Send at most so many pictures, even if that leaves out some of the question's.
         client: Your own httpx client, which stays yours to close.
         timeout: Seconds for each try.
     """
@@ -39,14 +42,15 @@ class OpenAIChat:
         timeout: float = 600,
         max_retries: int = 2,
     ) -> None:
-        self._model, self._extra, self._max_images = (
-            model,
-            dict(extra or {}),
-            check_max_images(max_images),
-        )
-        self._service = openai_service(
-            base_url,
-            api_key,
+        self._model, self._extra = model, dict(extra or {})
+        self._max_images = check_max_images(max_images)
+        address, key = for_openai_api(base_url, api_key)
+        self._host = openai_host(address)
+        self.sight = self._host.sight
+        """What this service's models see. A system's own `sight` overrides it."""
+        self._service = Service(
+            address,
+            key=key,
             client=client,
             timeout=timeout,
             max_retries=max_retries,
@@ -55,26 +59,29 @@ class OpenAIChat:
 
     def chat(self, messages: Sequence[Message], /) -> Reply:
         """Return the next turn. A refusal, or a reply that is empty or cut off, is an error."""
-        limits = BY_HOST.get(self._service.host, Limits())
-        turns, warnings = fitted(messages, "openai", limits, self._max_images)
+        turns, warnings = self._host.request(messages, "openai", self._max_images)
         body = {"model": self._model, "messages": turns}
         data = self._service.post("chat/completions", body | self._extra)
         with reading(data, "a chat completion"):
             choice, usage = data["choices"][0], data.get("usage") or {}
             message = choice.get("message") or {}
-            refusal, failed = message.get("refusal"), choice.get("error") and "error"
-            return finished(
-                self._model,
-                refusal or text_of(message.get("content")),
-                (usage.get("prompt_tokens"), usage.get("completion_tokens")),
-                warnings,
-                "refusal" if refusal else failed or choice.get("finish_reason"),
-                "max_completion_tokens or max_tokens in extra",
-            )
+            text, reason = text_of(message.get("content")), choice.get("finish_reason")
+            if message.get("refusal"):
+                text, reason = str(message["refusal"]), "refusal"
+            elif choice.get("error"):
+                reason = "error"
+            tokens = usage_of(usage.get("prompt_tokens"), usage.get("completion_tokens"))
+        return finished(
+            self._model,
+            Reply(text, usage=tokens, warnings=warnings),
+            reason,
+            length_setting="max_completion_tokens or max_tokens in extra",
+            stops=self._extra.get("stop"),
+        )
 
     def __repr__(self) -> str:
         address, version = self._service.address, self._service.api_version
         call = spelled(
             self, self._model, base_url=address, extra=self._extra, max_images=self._max_images
         )
-        return with_more(call, api_version=version)
+        return with_more(call, api_version=version, query=self._service.query_digest)

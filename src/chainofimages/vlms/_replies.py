@@ -6,11 +6,16 @@ from chainofimages._core.errors import ChainOfImagesError, ServiceError, excerpt
 from chainofimages._core.values import Reply, Usage
 from chainofimages._runtime import telemetry
 
-# Why a reply ended, in the words of any server.
-_TOO_LONG = ("length", "max_tokens", "model_length", "model_context_window_exceeded")
-_REFUSED = ("refusal", "content_filter", "safety", "recitation", "prohibited_content")
-_FAILED = ("error", "abort", "aborted", "cancelled", "insufficient_system_resource")
-_ENDED = ("stop", "end_turn", "stop_sequence", "eos", "eos_token", "end", "complete", "unknown", "")
+# Why a reply ended, in the words of any server. The last two say only that no reason was given.
+_FINISHED = (
+    *("stop", "end_turn", "stop_sequence", "eos", "eos_token", "end", "complete", "completed"),
+    *("unknown", ""),
+)
+# Any other reason means that it broke off. These only choose the message.
+_TOO_LONG = ("length", "max_tokens", "model_length", "token_limit", "model_context_window_exceeded")
+_REFUSED = ("refusal", "content_filter", "safety", "recitation", "prohibited_content", "guardrail")
+_SERVER_FAILED = ("error", "abort", "aborted", "cancelled", "insufficient_system_resource")
+_END_OF_SVG = "</svg>"
 
 
 def text_of(content: Any) -> str:
@@ -20,29 +25,46 @@ def text_of(content: Any) -> str:
     return str(content or "")
 
 
+def usage_of(read: int | None, written: int | None) -> Usage:
+    """`None` is a count that the server did not give."""
+    unreported = 1 if read is None or written is None else 0
+    return Usage(
+        input_tokens=int(read or 0), output_tokens=int(written or 0), unreported_calls=unreported
+    )
+
+
 def finished(
     model: str,
-    text: str,
-    tokens: tuple[int | None, int | None],
-    warnings: tuple[str, ...],
+    reply: Reply,
     reason: object,
-    length_setting: str,
+    *,
+    length_setting: str = "max_tokens",
+    stops: Any = None,
 ) -> Reply:
-    """Refuse a reply that is known to have broken off, and warn of one that ended strangely."""
-    reason, end = str(reason or "").lower(), f"It ended in {text[-80:]!r}."
+    """Return `reply` if the model finished it. Otherwise raise an error that keeps it.
+
+    `stops` are the request's stop strings.
+    """
     telemetry.note({"gen_ai.request.model": model})
+    if error := _fault(model, reply.text, str(reason or "").lower(), length_setting):
+        error.reply = reply
+        raise error
+    if _END_OF_SVG in (stops or ()) and reply.text.count("<svg") > reply.text.count(_END_OF_SVG):
+        # A server leaves the stop string out, and the drawing would then look cut off.
+        return Reply(reply.text + _END_OF_SVG, usage=reply.usage, warnings=reply.warnings)
+    return reply
+
+
+def _fault(model: str, text: str, reason: str, length_setting: str) -> ChainOfImagesError | None:
+    if reason in _FINISHED:
+        return None if text.strip() else ChainOfImagesError(f"{model} gave an empty reply.")
     if reason.startswith(_REFUSED):
-        raise ChainOfImagesError(f"{model} refused to answer: {excerpt(text or reason, 200)}")
+        return ChainOfImagesError(f"{model} refused to answer ({reason:.40}): {excerpt(text, 200)}")
+    ending = f"It ended in {text[-80:]!r}."
     if reason in _TOO_LONG:
-        raise ChainOfImagesError(
-            f"The reply of {model} was cut off by its length limit; raise {length_setting}. {end}"
+        return ChainOfImagesError(
+            f"The reply of {model} was cut off by its length limit ({reason}); raise "
+            f"{length_setting}. {ending}"
         )
-    if reason in _FAILED or reason == "repetition":
-        kind = ServiceError if reason in _FAILED else ChainOfImagesError
-        raise kind(f"The reply of {model} broke off ({reason}). {end}")
-    if not text.strip():
-        raise ChainOfImagesError(f"{model} gave an empty reply.")
-    if reason not in _ENDED:
-        warnings += (f"The reply may have broken off: the server's reason is {excerpt(reason)}.",)
-    usage = Usage(input_tokens=int(tokens[0] or 0), output_tokens=int(tokens[1] or 0))
-    return Reply(text, usage=usage, warnings=warnings)
+    kind = ServiceError if reason in _SERVER_FAILED else ChainOfImagesError
+    return kind(f"The reply of {model} broke off ({reason:.40}). {ending}")

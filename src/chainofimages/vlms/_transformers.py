@@ -1,30 +1,35 @@
 """A local model from transformers."""
 
+import os
 import threading
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from chainofimages._core.errors import ChainOfImagesError, retryable
 from chainofimages._core.messages import convert
-from chainofimages._core.stored import StrPath
-from chainofimages._core.values import Message, Reply
+from chainofimages._core.sight import UNLIMITED
+from chainofimages._core.values import Message, Reply, Usage
 from chainofimages._runtime import scope
 from chainofimages._runtime.extras import needs
-from chainofimages._runtime.identity import spelled, with_more
-from chainofimages.vlms._limits import check_max_images, keep_images
+from chainofimages._runtime.identity import digest_of_model, spelled, unknown, with_more
+from chainofimages._runtime.local import LocalModel
+from chainofimages.vlms._pictures import as_sent, check_max_images
 from chainofimages.vlms._replies import finished
 
-_LOCK = threading.Lock()  # generation already uses every core, or the whole GPU
+_LOCK = threading.Lock()  # Generation already uses every core, or the whole GPU.
 
 
-class TransformersChat:
-    """An image-text-to-text model, loaded at the first call. Needs the `local` extra.
+class TransformersChat(LocalModel):
+    """A VLM or a text-only causal model, loaded at the first call. Needs the `local` extra.
+
+    A model with no chat template gets the messages' text as it is.
 
     Args:
-        model: A hub id or a folder.
+        model: A hub id or a folder, of a whole model or of a PEFT adapter. Or a loaded model.
+        processor: With a loaded model, its processor or tokenizer.
         device: By default CUDA or Apple's MPS where there is one, otherwise the CPU.
-        dtype: By default bfloat16 where the hardware has it, otherwise float16 on a GPU and
-            float32 on a CPU.
+        dtype: By default bfloat16 where the hardware has it. Otherwise it is float16 on a GPU,
+            and float32 on a CPU and for models that are unstable in float16, such as Gemma.
         processor_options: For the processor, such as `{"do_image_splitting": False}`.
         extra: More arguments for `generate`. Decoding is greedy unless they say otherwise.
         max_images: Show at most so many pictures.
@@ -32,12 +37,11 @@ class TransformersChat:
         quantize: Load the weights in 4 bits (nf4). Needs bitsandbytes, from the `train` extra.
     """
 
-    _is_local_model = True
-
     def __init__(
         self,
-        model: StrPath,
+        model: Any,
         *,
+        processor: Any = None,
         device: str | None = None,
         dtype: str | None = None,
         max_new_tokens: int = 2048,
@@ -47,85 +51,110 @@ class TransformersChat:
         device_map: str | Mapping[str, Any] | None = None,
         quantize: bool = False,
     ) -> None:
+        self._is_named = isinstance(model, str | os.PathLike)
+        if self._is_named == (processor is not None):
+            raise ValueError("Give a model's name alone, or a loaded model with its processor=.")
+        if not self._is_named and (device or dtype or device_map or quantize or processor_options):
+            raise ValueError("A loaded model is used as it is, so it takes no options for loading.")
         if device and device_map:
             raise ValueError("Give device or device_map, not both.")
-        self._device_map, self._quantize = device_map, quantize
-        self._name, self._device, self._dtype = str(model), device, dtype
-        self._processing, self._max_images = (
-            dict(processor_options or {}),
-            check_max_images(max_images),
-        )
+        self._name = str(model) if self._is_named else type(model).__name__
+        self._loaded = None if self._is_named else (processor, model)
+        self._weights: str | None = None  # of the folder, once it has been loaded
+        self.device, self._device_map = device, device_map
+        self._dtype, self._quantize = dtype, quantize
+        self._processor_options = dict(processor_options or {})
+        self._max_images = check_max_images(max_images)
         self._extra = {"max_new_tokens": max_new_tokens, "do_sample": False, **(extra or {})}
-        self._loaded: tuple[Any, Any] | None = None
 
     def chat(self, messages: Sequence[Message], /) -> Reply:
         """Return the next turn. A reply that is empty or cut off is an error."""
-        messages, warnings = keep_images(messages, self._max_images)
-        with _LOCK:
+        messages, warnings = as_sent(messages, UNLIMITED, self._max_images)
+        with scope.taking_turns(_LOCK):
             processor, model = self._loaded = self._loaded or self._load()
-            turns = convert(messages, "transformers")
-            for part in (part for turn in turns for part in turn["content"] if "text" in part):
-                # Text that spells a special token, such as <image>, must not act as one.
-                for token in processor.tokenizer.all_special_tokens:
-                    part["text"] = part["text"].replace(token, f"{token[0]} {token[1:]}")
-            inputs = processor.apply_chat_template(
-                turns,
-                add_generation_prompt=True,
-                tokenize=True,
-                return_dict=True,
-                return_tensors="pt",
-            ).to(model.device, model.dtype)
+            tokenizer = getattr(processor, "tokenizer", processor)
+            inputs = self._inputs(messages, processor, tokenizer).to(model.device)
+            if "pixel_values" in inputs:
+                inputs = inputs.to(model.dtype)
+            options: dict[str, Any] = {"stopping_criteria": [_check_the_run]}
+            if "stop_strings" in self._extra:
+                options["tokenizer"] = tokenizer
             read = inputs["input_ids"].shape[1]
-            watch = {"stopping_criteria": [_check_the_run]}
-            written = model.generate(**inputs, **watch | self._extra)[0, read:].tolist()
-            text = processor.decode(written, skip_special_tokens=True).strip()
+            written = model.generate(**inputs, **options | self._extra)[0, read:].tolist()
+            text = tokenizer.decode(written, skip_special_tokens=True).strip()
         ends = model.generation_config.eos_token_id
-        cut = len(written) >= self._extra["max_new_tokens"] and written[-1] not in (
-            ends if isinstance(ends, list) else [ends]
-        )
+        has_ended = written[-1] in (ends if isinstance(ends, list) else [ends])
+        is_cut_off = len(written) >= self._extra["max_new_tokens"] and not has_ended
+        usage = Usage(input_tokens=read, output_tokens=len(written))
         return finished(
             self._name,
-            text,
-            (read, len(written)),
-            warnings,
-            "length" if cut else "stop",
-            "max_new_tokens",
+            Reply(text, usage=usage, warnings=warnings),
+            "length" if is_cut_off else "stop",
+            length_setting="max_new_tokens",
+        )
+
+    def _inputs(self, messages: Sequence[Message], processor: Any, tokenizer: Any) -> Any:
+        messages = [_disarmed(message, tokenizer.all_special_tokens) for message in messages]
+        is_text_only = processor is tokenizer
+        if any(message.images for message in messages):
+            if is_text_only:
+                raise ChainOfImagesError(
+                    f"{self._name} reads only text, and was sent a picture. Have it draw with "
+                    "LLMDrawer, ahead of a VLM."
+                )
+            if not processor.chat_template:
+                raise ChainOfImagesError(f"{self._name} has no chat template to place pictures by.")
+        if not processor.chat_template:
+            return tokenizer("\n\n".join(message.text for message in messages), return_tensors="pt")
+        turns = convert(messages, "openai" if is_text_only else "transformers")
+        return processor.apply_chat_template(
+            turns, add_generation_prompt=True, tokenize=True, return_dict=True, return_tensors="pt"
         )
 
     def _load(self) -> tuple[Any, Any]:
         with needs("local"):
-            from transformers import AutoModelForImageTextToText, AutoProcessor
-
-            from chainofimages._learning.devices import choose, in_four_bits
-        device, dtype = choose(self._device, self._dtype, half=True)
-        placement = {"dtype": dtype, "device_map": self._device_map or {"": device}}
-        placement |= in_four_bits(dtype) if self._quantize else {}
+            from chainofimages.vlms._loading import load
         try:
-            processor = AutoProcessor.from_pretrained(
-                self._name, trust_remote_code=False, **self._processing
-            )
-            model = AutoModelForImageTextToText.from_pretrained(
-                self._name, trust_remote_code=False, **placement
+            self._weights = digest_of_model(self._name)
+            return load(
+                self._name,
+                device=self.device,
+                device_map=self._device_map,
+                dtype=self._dtype,
+                quantize=self._quantize,
+                processor_options=self._processor_options,
             )
         except (OSError, ValueError, ImportError) as error:
             raise retryable(ChainOfImagesError(f"Cannot load {self._name}: {error}")) from error
-        return processor, model
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_loaded": None}
+        return vars(self) | {"_loaded": None} if self._is_named else vars(self)
 
     def __repr__(self) -> str:
+        if not self._is_named:  # Its weights may have been changed since it was loaded.
+            return unknown(self)
         call = spelled(
             self,
             self._name,
             dtype=self._dtype,
-            processor_options=self._processing,
+            processor_options=self._processor_options,
             extra=self._extra,
             max_images=self._max_images,
             device_map=self._device_map,
             quantize=self._quantize or None,
         )
-        return with_more(call, device=self._device)
+        return with_more(
+            call, device=self.device, weights=self._weights or digest_of_model(self._name)
+        )
+
+
+def _disarmed(message: Message, special_tokens: Sequence[str]) -> Message:
+    """Text that spells a special token, such as <image>, must not act as one."""
+    parts = list(message.parts)
+    for token in special_tokens:
+        spaced = f"{token[0]} {token[1:]}"
+        parts = [part.replace(token, spaced) if isinstance(part, str) else part for part in parts]
+    return Message(message.role, parts)
 
 
 def _check_the_run(*_: Any, **__: Any) -> bool:

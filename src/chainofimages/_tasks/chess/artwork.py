@@ -3,6 +3,8 @@
 A square is one unit, with a8 at the origin. Pieces are designed on a grid of 40 to the square.
 """
 
+import chess
+
 _BASE = '<rect x="9" y="31" width="22" height="4.6" rx="2"/>'
 
 # Each piece's silhouette, and the lines engraved on it.
@@ -81,3 +83,8 @@ PREFIX = (
     )
     + "</g>"
 )
+
+
+def piece_id(piece: chess.Piece) -> str:
+    """The id of its definition, such as wK."""
+    return chess.COLOR_NAMES[piece.color][0] + piece.symbol().upper()

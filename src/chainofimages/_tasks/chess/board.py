@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import chess
 
 from chainofimages._protocols import Canvas
-from chainofimages._tasks.chess.artwork import PREFIX
+from chainofimages._tasks.chess.artwork import PREFIX, piece_id
 from chainofimages._tasks.chess.notation import parse
 
 
@@ -21,10 +21,7 @@ def last_move(board: chess.Board) -> tuple[int, ...]:
 def contents(board: chess.Board) -> str:
     """What follows the fixed prefix, up to and including `</svg>`."""
     marks = [("last", square) for square in last_move(board)]
-    marks += [
-        ("bw"[piece.color] + piece.symbol().upper(), square)
-        for square, piece in sorted(board.piece_map().items())
-    ]
+    marks += [(piece_id(piece), square) for square, piece in sorted(board.piece_map().items())]
     uses = "".join(f'<use href="#{name}" x="{at % 8}" y="{7 - at // 8}"/>' for name, at in marks)
     return f'<use href="#{chess.COLOR_NAMES[board.turn]}"/>{uses}</svg>'
 

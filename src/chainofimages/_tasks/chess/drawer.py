@@ -8,15 +8,15 @@ import chess
 from PIL.Image import Image
 
 from chainofimages._core.stored import StrPath
-from chainofimages._core.values import Declined, Reply
+from chainofimages._core.values import NoAnswer
 from chainofimages._learning.inference import Network
-from chainofimages._protocols import Canvas
+from chainofimages._protocols import Canvas, Item
 from chainofimages._runtime.identity import with_more
 from chainofimages._svg.scan import MARKER
 from chainofimages._tasks.chess.board import board_svg
-from chainofimages._tasks.chess.encoding import NO_MATE, as_pixels
-from chainofimages._tasks.chess.notation import parse
-from chainofimages._tasks.chess.question import check_asked
+from chainofimages._tasks.chess.encoding import NO_MATE, PROMOTING_FROM, as_pixels, as_seen
+from chainofimages._tasks.chess.question import position_asked_about
+from chainofimages._tasks.chess.review import SEES_NO_MATE, check_move
 
 WEIGHTS = Path(__file__).with_name("reader.safetensors")
 
@@ -34,31 +34,26 @@ class MateDrawer:
     def __repr__(self) -> str:
         return with_more("MateDrawer()", weights=self._network.digest)
 
-    def draw(self, canvas: Canvas, /) -> Iterator[str | Reply]:
-        check_asked(canvas.question)
-        board = parse(canvas.question)
+    def draw(self, canvas: Canvas, /) -> Iterator[Item]:
+        board = position_asked_about(canvas.question)
         yield board_svg(board) + MARKER
         move = self._read(canvas.steps[-1].image)
         if move is None:
-            yield Reply("", warnings=(Declined("The reader sees no mate in one."),))
-        elif move not in list(board.legal_moves):
-            yield Reply("", warnings=(f"The reader chose {move.uci()}, which is illegal.",))
+            yield NoAnswer(SEES_NO_MATE)
         else:
-            san = board.san(move)
-            warnings = () if san.endswith("#") else (f"The reader chose {san}, which is not mate.",)
-            yield Reply(f"<!--Answer: {san}-->", warnings=warnings)
+            yield check_move(board, move) or f"<!--Answer: {board.san(move)}-->"
 
     def _read(self, image: Image) -> chess.Move | None:
-        chances, squares, black = self._network(as_pixels([image]))
-        if chances[0, NO_MATE] > 0.5:
+        (chances,), (squares,), (black,) = self._network(as_pixels([image]))
+        if chances[NO_MATE] > 0.5:
             return None
-        source, target = divmod(int(chances[0, :NO_MATE].argmax()), 64)
-        promotion, flip = None, 56 * bool(black[0])
-        if source >= 64:
-            source, promotion = source - 16, chess.KNIGHT
-        elif target >= 56 and squares[0, source, chess.PAWN] > 0.5:
+        source, target = divmod(int(chances[:NO_MATE].argmax()), len(chess.SQUARES))
+        promotion = None
+        if source not in chess.SQUARES:
+            source, promotion = PROMOTING_FROM + source - len(chess.SQUARES), chess.KNIGHT
+        elif target >= chess.A8 and squares[source, chess.PAWN] > 0.5:
             promotion = chess.QUEEN
-        return chess.Move(source ^ flip, target ^ flip, promotion)
+        return chess.Move(as_seen(source, black), as_seen(target, black), promotion)
 
 
 Drawer = MateDrawer

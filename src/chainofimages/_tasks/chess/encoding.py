@@ -13,6 +13,14 @@ SIDE = 9 * SQUARE
 # rank, promoting to a knight. Otherwise they become queens, which mate wherever a rook would.
 SOURCES = 72
 NO_MATE = SOURCES * 64
+PROMOTING_FROM = 48  # a7
+
+_OTHER_END = 56  # Toggling these bits of a square's number mirrors its rank.
+
+
+def as_seen(square: int, black: bool) -> int:
+    """Between a square's own number, and the one that it has from the mover's side."""
+    return square ^ _OTHER_END if black else square
 
 
 def as_pixels(images: Sequence[Image.Image]) -> NDArray[np.uint8]:

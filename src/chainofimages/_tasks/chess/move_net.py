@@ -7,14 +7,21 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import logsigmoid, pad
 
-KINDS = 14  # empty; the mover's six pieces; the other side's six; a pawn that just stepped twice
-_THEIR_KING = 12
+# What may stand on a square. Each side has six kinds, from the pawn to the king.
+EMPTY, OWN, THEIRS = 0, slice(1, 7), slice(7, 13)
+OWN_PAWN, THEIR_PAWN, _THEIR_KING = 1, 7, 12
+JUST_STEPPED = 13  # their pawn, which has just made a double step
+KINDS = 14
+
+FIFTH_RANK, SEVENTH_RANK = slice(32, 40), slice(48, 56)
 
 # Of each move: it is legal; it checks; and the king cannot flee, the king cannot take the piece,
 # nothing else can take it, nothing can block.
 CONDITIONS = 6
 
-_RAYS, _LEAPS, _CHANNELS, _NEAR = 8, 4, 8, 12
+_RAYS, _LEAPS = 8, 4  # the directions of sight, and the patterns of offsets that are learned
+_CHANNELS, _NEAR = 8, 12  # in a message along one of those, and from a square beside the king
+_OFFSETS = 15 * 15  # from one square to another
 
 
 class _Layer(nn.Module):
@@ -24,7 +31,7 @@ class _Layer(nn.Module):
         super().__init__()
         self.norm = nn.LayerNorm(width)
         self.send = nn.Linear(width, (_RAYS + _LEAPS) * _CHANNELS + _NEAR)
-        self.leaps = nn.Parameter(torch.randn(_LEAPS, 15 * 15) * 0.005)
+        self.leaps = nn.Parameter(torch.randn(_LEAPS, _OFFSETS) * 0.005)
         self.near = nn.Linear(9 * _NEAR, hidden)
         self.up = nn.Linear(width + (_RAYS + _LEAPS) * _CHANNELS, hidden, bias=False)
         self.down = nn.Linear(hidden, width)
@@ -56,19 +63,19 @@ class MoveNet(nn.Module):
             self.register_buffer(name, value, persistent=False)
         self.kinds = nn.Parameter(torch.randn(KINDS, width))
         self.places = nn.Parameter(torch.randn(64, width) * 0.1)
-        self.from_king = nn.Parameter(torch.randn(15 * 15, width) * 0.05)
+        self.from_king = nn.Parameter(torch.randn(_OFFSETS, width) * 0.05)
         self.layers = nn.ModuleList(_Layer(width, hidden) for _ in range(layers))
         self.norm = nn.LayerNorm(width)
         self.source, self.promoting, self.target = (
             nn.Linear(width, CONDITIONS * rank) for _ in range(3)
         )
-        self.steps = nn.Parameter(torch.zeros(KINDS, 15 * 15))
+        self.steps = nn.Parameter(torch.zeros(KINDS, _OFFSETS))
         self.obstructed = nn.Parameter(torch.zeros(KINDS))
 
     def forward(self, squares: Tensor) -> Tensor:
         """Logits of shape (boards, CONDITIONS, NO_MATE)."""
         king = squares[..., _THEIR_KING]
-        blockers = ((1 - squares[..., 0]) @ self.between).unflatten(1, (64, 64)).clamp(max=1)
+        blockers = ((1 - squares[..., EMPTY]) @ self.between).unflatten(1, (64, 64)).clamp(max=1)
         rays = (1 - blockers)[:, None] * self.directions
         ring = (king @ self.around).unflatten(1, (9, 64))
         from_king = king @ (10 * self.from_king)[self.offset].flatten(1)
@@ -77,12 +84,12 @@ class MoveNet(nn.Module):
             x = layer(x, rays, ring, self.offset)
         x = self.norm(x)
 
-        ends = torch.cat([self.source(x), self.promoting(x[:, 48:56])], 1), self.target(x)
+        ends = torch.cat([self.source(x), self.promoting(x[:, SEVENTH_RANK])], 1), self.target(x)
         source, target = (end.unflatten(2, (CONDITIONS, -1)).transpose(1, 2) for end in ends)
         logits = (source / source.shape[3] ** 0.5) @ target.transpose(2, 3)
         reach = torch.einsum("bik,kij->bij", squares, self.steps[:, self.offset])
         reach = 30 * (reach + blockers * (squares @ self.obstructed)[..., None]) - 5
-        logits[:, 0] += torch.cat([reach, reach[:, 48:56]], 1)
+        logits[:, 0] += torch.cat([reach, reach[:, SEVENTH_RANK]], 1)
         return logits.flatten(2).float()  # type: ignore[no-any-return]
 
 
@@ -95,6 +102,12 @@ def choose(conditions: Tensor) -> Tensor:
 def _expm1(x: Tensor) -> Tensor:
     """ONNX has no such operator, and this form is as exact near zero."""
     return torch.tanh(x / 2) * (x.exp() + 1)
+
+
+def from_the_other_side(squares: Tensor, black: Tensor) -> Tensor:
+    """Between White's view of the ranks and the mover's."""
+    flipped = squares.unflatten(1, (8, 8)).flip(1).flatten(1, 2)
+    return torch.where(black[:, None, None], flipped, squares)
 
 
 def _geometry() -> dict[str, Tensor]:

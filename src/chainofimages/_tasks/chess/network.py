@@ -1,10 +1,22 @@
-"""The reader: eyes that see what stands on each square, ahead of a mind that finds the mate."""
+"""The reader: one network sees what stands on each square, and a second finds the mate."""
 
 import torch
 from torch import Tensor, nn
 
 from chainofimages._tasks.chess.encoding import SQUARE
-from chainofimages._tasks.chess.move_net import MoveNet, choose
+from chainofimages._tasks.chess.move_net import (
+    FIFTH_RANK,
+    JUST_STEPPED,
+    KINDS,
+    SEVENTH_RANK,
+    THEIR_PAWN,
+    MoveNet,
+    choose,
+    from_the_other_side,
+)
+
+_LIT = KINDS - 1  # the output that says whether a square was part of the last move
+_SIDES_SWAPPED = [0, *range(7, 13), *range(1, 7), _LIT]
 
 
 class SquareNet(nn.Module):
@@ -20,7 +32,7 @@ class SquareNet(nn.Module):
             nn.Flatten(),
             nn.Linear(32 * (SQUARE // 4) ** 2, 64),
             nn.ReLU(),
-            nn.Linear(64, 14),
+            nn.Linear(64, KINDS),
         )
         self.margin = nn.Linear(3 * (SQUARE // 2) * 9 * SQUARE // 16, 1)
 
@@ -35,19 +47,27 @@ class SquareNet(nn.Module):
 class MateNet(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.eyes = SquareNet()
+        self.eyes = SquareNet()  # These two names are those in the weights' files.
         self.mind = MoveNet()
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Return the choices' probabilities, the squares as seen, and whether Black is to move."""
+        squares, black = self.see(pixels)
+        return self.chances(squares), squares, black
+
+    def see(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
+        """What stands on each square, from the mover's side, and whether that is Black."""
         logits, turn = self.eyes(pixels)
-        seen = torch.cat([logits[..., :13].softmax(-1), logits[..., 13:].sigmoid()], -1)
+        seen = torch.cat([logits[..., :_LIT].softmax(-1), logits[..., _LIT:].sigmoid()], -1)
         black = turn < 0
-        turned = seen.unflatten(1, (8, 8)).flip(1).flatten(1, 2)
-        turned = turned[..., [0, *range(7, 13), *range(1, 7), 13]]
-        squares = torch.where(black[:, None, None], turned, seen)
-        lit = squares[..., 13].clone()
-        squares[..., 13] = 0
-        squares[:, 32:40, 13] = squares[:, 32:40, 7] * lit[:, 32:40] * lit[:, 48:56]
-        squares[..., 7] -= squares[..., 13]
-        return choose(self.mind(squares)).softmax(-1), squares, black
+        seen = torch.where(black[:, None, None], seen[..., _SIDES_SWAPPED], seen)
+        squares = from_the_other_side(seen, black)
+        lit = squares[..., _LIT].clone()
+        stepped = squares[:, FIFTH_RANK, THEIR_PAWN] * lit[:, FIFTH_RANK] * lit[:, SEVENTH_RANK]
+        squares[..., JUST_STEPPED] = 0
+        squares[:, FIFTH_RANK, JUST_STEPPED] = stepped
+        squares[..., THEIR_PAWN] -= squares[..., JUST_STEPPED]
+        return squares, black
+
+    def chances(self, squares: Tensor) -> Tensor:
+        return choose(self.mind(squares)).softmax(-1)

@@ -8,75 +8,144 @@ from torch import Tensor
 from torch.nn.functional import one_hot, pad
 
 from chainofimages._tasks.chess import encoder
+from chainofimages._tasks.chess.encoder import END_OF_A_MOVE, FILES_AND_RANKS
 from chainofimages._tasks.chess.encoding import NO_MATE
-from chainofimages._tasks.chess.move_net import KINDS
+from chainofimages._tasks.chess.move_net import (
+    EMPTY,
+    FIFTH_RANK,
+    JUST_STEPPED,
+    OWN,
+    OWN_PAWN,
+    THEIR_PAWN,
+    THEIRS,
+    from_the_other_side,
+)
 
-_PIECES, _RAYS = 16, 8
+_PIECES, _TYPES, _RAYS, _SQUARES = 16, 6, 8, 64
+_BOARD_DIGITS = 128  # of a caption: eight masks of 64 bits, in hexadecimal
+_STRAY_SHARE = 0.2  # of the boards with no choice in their caption, which get a random one
+
+# The features of a piece's token, in order, and the width of each.
+_PIECE_FEATURES = {
+    "type": _TYPES,
+    "square": _SQUARES,
+    "file": 8,
+    "rank": 8,
+    "squares in sight": _SQUARES,
+    "what ends each line of sight": _RAYS * 2 * _TYPES,
+    "which lines end at the next square": _RAYS,
+    "black": 1,
+    "type on square": _TYPES * _SQUARES,
+    "pieces in sight": _SQUARES,
+}
+_MATE_WIDTH = encoder.Encoder.width + 2 * _SQUARES
 
 
 class Encoder(encoder.Encoder):
     """A token for each of the mover's pieces, and one for where the reader sees a mate.
 
-    A piece's token tells its kind, its square, and what lies in its eight lines of sight. That is
-    the same for every kind: how pieces move is for the language model to learn.
+    A piece's token tells its type, its square, and what lies in its eight lines of sight. That is
+    the same for every type: how pieces move is for the language model to learn.
     """
 
     tokens = _PIECES + 1
-    width = (6 + 64 + 16 + 64 + _RAYS * 13 + 1 + 6 * 64 + 64) + (encoder.Encoder.width + 2 * 64)
+    width = sum(_PIECE_FEATURES.values()) + _MATE_WIDTH
 
     def forward(self, pixels: Tensor) -> Tensor:
-        chances, squares, black = self.network(pixels)
-        # Several mates would blur into none, so the likeliest stands alone.
-        choices = chances[:, :NO_MATE].argmax(1).masked_fill(chances[:, NO_MATE] > 0.5, NO_MATE)
+        squares, black = self.network.see(pixels)
+        choices = torch.cat([self._choice(board) for board in squares])
         return self._tokens(squares, black, choices)
+
+    def _choice(self, squares: Tensor) -> Tensor:
+        """The likeliest mate stands alone, since several would blur into none.
+
+        These boards do not show the last move. So where the reader sees no mate, it also looks
+        at each pawn that may just have made a double step, as if it had.
+        """
+        chances = self.network.chances(torch.stack([squares, *_after_double_steps(squares)]))
+        mating = chances[chances[:, NO_MATE] <= 0.5, :NO_MATE]
+        return (
+            mating[:1].argmax(1) if len(mating) else torch.tensor([NO_MATE], device=squares.device)
+        )
 
     @torch.no_grad()
     def described(self, captions: Sequence[str]) -> Tensor:
-        """The features of boards that are seen without fault, from `moves.py`'s captions.
+        """The features of boards that are seen without fault, from training's captions.
 
         A caption may end in the move that the reader is to have chosen. Other boards get no mate
         or a random one, which teaches the model to pass that token over.
         """
-        masks = np.frombuffer(bytes.fromhex("".join(c[:128] for c in captions)), np.uint8)
+        masks = np.frombuffer(bytes.fromhex("".join(c[:_BOARD_DIGITS] for c in captions)), np.uint8)
         bits = np.unpackbits(masks.reshape(-1, 8, 8)[..., ::-1], 2, bitorder="little")
         planes = torch.from_numpy(bits).to(self.network.mind.between.device).float().transpose(1, 2)
-        kinds, own, black = planes[..., :6], planes[..., 6:7], planes[:, 0, 7] == 0
-        squares = torch.cat([1 - kinds.sum(2, True), kinds * own, kinds * (1 - own)], 2)
-        squares = _turned(pad(squares, (0, 1)), black)
-        strays = torch.randint(5 * NO_MATE, black.shape).clamp(max=NO_MATE).tolist()
-        choices = [int(c[128:] or stray) for c, stray in zip(captions, strays, strict=True)]
+        types, own, turn = planes.split([_TYPES, 1, 1], 2)
+        black = turn[:, 0, 0] == 0
+        squares = torch.cat([1 - types.sum(2, True), types * own, types * (1 - own)], 2)
+        squares = from_the_other_side(pad(squares, (0, 1)), black)
+        strays = (
+            torch.randint(round(NO_MATE / _STRAY_SHARE), black.shape).clamp(max=NO_MATE).tolist()
+        )
+        choices = [
+            int(c[_BOARD_DIGITS:] or stray) for c, stray in zip(captions, strays, strict=True)
+        ]
         return self._tokens(squares, black, torch.tensor(choices, device=black.device))
 
     def _tokens(self, squares: Tensor, black: Tensor, choices: Tensor) -> Tensor:
-        mates = self.summary(one_hot(choices, NO_MATE + 1).float(), squares, black)
-        mind, squares = self.network.mind, _turned(squares, black)
-        theirs = torch.cat([squares[..., 7:8] + squares[..., 13:], squares[..., 8:13]], 2)
-        held = torch.cat([squares[..., 1:7], theirs], 2)
-        order = (held[..., :6].sum(2) > 0.5).int().argsort(dim=1, descending=True, stable=True)
-        at = order[:, :_PIECES]
-        kinds = held[..., :6].gather(1, at[..., None].expand(-1, -1, 6))
-        blockers = (held.sum(2) @ mind.between).unflatten(1, (64, 64))
-        clear = (1 - blockers.gather(1, at[..., None].expand(-1, -1, 64))).clamp(min=0)
-        rays = mind.directions.transpose(0, 1)[at] * clear[:, :, None]
-        parts = [
-            kinds,
-            *(one_hot(place, count) for place, count in ((at, 64), (at % 8, 8), (at // 8, 8))),
-            rays.sum(2),
-            (rays.flatten(1, 2) @ held).unflatten(1, (_PIECES, _RAYS)).flatten(2),
-            (2 - rays.sum(3)).clamp(0, 1),  # which lines end at the next square
-            black[:, None, None].expand(-1, _PIECES, 1),
-            (kinds[..., None] * one_hot(at, 64)[:, :, None]).flatten(2),
-            rays.sum(2) * held.sum(2)[:, None],  # which of the squares in sight are taken
-        ]
-        ends = (mates[..., start : start + 16] for start in (1, 17 + KINDS))  # files, then ranks
-        mates = torch.cat(
-            [mates, *((e[..., 8:, None] * e[..., None, :8]).flatten(2) for e in ends)], 2
+        pieces = self._piece_tokens(from_the_other_side(squares, black), black)
+        mate = self._mate_token(squares, black, choices)
+        return torch.cat([pad(pieces, (0, mate.shape[2])), pad(mate, (pieces.shape[2], 0))], 1)
+
+    def _mate_token(self, squares: Tensor, black: Tensor, choices: Tensor) -> Tensor:
+        summary = self.summary(one_hot(choices, NO_MATE + 1).float(), squares, black)
+        parts = [summary]
+        for start in (1, 1 + END_OF_A_MOVE):
+            files, ranks = summary[..., start : start + FILES_AND_RANKS].chunk(2, dim=2)
+            parts.append((ranks[..., None] * files[..., None, :]).flatten(2))
+        return torch.cat(parts, 2)
+
+    def _piece_tokens(self, squares: Tensor, black: Tensor) -> Tensor:
+        theirs = squares[..., THEIRS].clone()
+        theirs[..., 0] += squares[..., JUST_STEPPED]
+        own = squares[..., OWN]
+        held = torch.cat([own, theirs], 2)
+        own_first = (own.sum(2) > 0.5).int().argsort(dim=1, descending=True, stable=True)
+        places = own_first[:, :_PIECES]
+        types = own.gather(1, places[..., None].expand(-1, -1, _TYPES))
+        rays = self._lines_of_sight(held.sum(2), places)
+        features = {
+            "type": types,
+            "square": one_hot(places, _SQUARES),
+            "file": one_hot(places % 8, 8),
+            "rank": one_hot(places // 8, 8),
+            "squares in sight": rays.sum(2),
+            "what ends each line of sight": (rays.flatten(1, 2) @ held)
+            .unflatten(1, (_PIECES, _RAYS))
+            .flatten(2),
+            "which lines end at the next square": (2 - rays.sum(3)).clamp(0, 1),
+            "black": black[:, None, None].expand(-1, _PIECES, 1),
+            "type on square": (types[..., None] * one_hot(places, _SQUARES)[:, :, None]).flatten(2),
+            "pieces in sight": rays.sum(2) * held.sum(2)[:, None],
+        }
+        is_there = types.sum(2, True)
+        return torch.cat([features[name] for name in _PIECE_FEATURES], 2) * is_there
+
+    def _lines_of_sight(self, occupied: Tensor, places: Tensor) -> Tensor:
+        """Of shape (boards, pieces, directions, squares)."""
+        geometry = self.network.mind
+        blockers = (occupied @ geometry.between).unflatten(1, (_SQUARES, _SQUARES))
+        clear = (1 - blockers.gather(1, places[..., None].expand(-1, -1, _SQUARES))).clamp(min=0)
+        return torch.mul(geometry.directions.transpose(0, 1)[places], clear[:, :, None])
+
+
+def _after_double_steps(squares: Tensor) -> list[Tensor]:
+    """The board once for each pawn that could be taken en passant, marked as such."""
+    kinds, boards = squares.argmax(1).tolist(), []
+    rank = range(FIFTH_RANK.start, FIFTH_RANK.stop)
+    for at in rank:
+        has_a_taker = any(
+            kinds[beside] == OWN_PAWN for beside in (at - 1, at + 1) if beside in rank
         )
-        pieces = torch.cat(parts, 2) * kinds.sum(2, True)
-        return torch.cat([pad(pieces, (0, mates.shape[2])), pad(mates, (pieces.shape[2], 0))], 1)
-
-
-def _turned(squares: Tensor, black: Tensor) -> Tensor:
-    """Between White's view of the ranks and the mover's."""
-    flipped = squares.unflatten(1, (8, 8)).flip(1).flatten(1, 2)
-    return torch.where(black[:, None, None], flipped, squares)
+        if kinds[at] == THEIR_PAWN and has_a_taker and kinds[at + 8] == kinds[at + 16] == EMPTY:
+            boards.append(squares.clone())
+            boards[-1][at, [THEIR_PAWN, JUST_STEPPED]] = squares[at, [JUST_STEPPED, THEIR_PAWN]]
+    return boards

@@ -2,8 +2,11 @@
 
 import re
 
+import chess
+
 from chainofimages._core.errors import ChainOfImagesError, excerpt
 from chainofimages._inputs.numbers import plain
+from chainofimages._tasks.chess.notation import parse
 
 _NOT_PROSE = re.compile(
     r'\{[^{}]*+\}|\[\s*+\w++\s++"[^"\n]*+"\s*+\]|(?<!\S)(?:\S*?(?:[a-h][1-8]|[O0]-[O0])\S*+|\d++\.++|[?!]++)'
@@ -28,10 +31,38 @@ _SOMETHING_ELSE = re.compile(
     r"|\b(?:who|whose|whom)\b|\b(?:what|which) (?:was|square|piece|side|opening)\b|\bwas the\b"
     r"|\b(?:is|was) (?:it|this|that|the \w+)(?: position)? (?:a |in )?(?:check ?)?mate\W*$"
 )
+_MATING_SIDE = re.compile(
+    r"\b(white|black)(?:'s|s)?(?: (?:can|could|should|must|has|have|to|now|an?|the|quickest|best"
+    r"|only"
+    r"|deliver|give|play|force|find|get))* (?:(?:check ?)?mat(?:e|es|ing)|win(?:s|ning)?|move)\b"
+    r"|\b(?:for|as|play|playing|am|i'm|can|does|should|could) (white|black)\b(?!'s| (?:be|get) )"
+)
+_MATED_SIDE = re.compile(
+    r"\b(?:(?:check ?)?mates?|against|beat) (?:the )?(white|black)\b(?! (?:can|could|has|to))"
+    r"|\b(white|black) (?:be|gets?|is) (?:check ?)?mated"
+)
 
 
-def check_asked(question: str) -> None:
+def position_asked_about(question: str) -> chess.Board:
+    """The position, if what is asked is the mate in one of the side whose move it is."""
     prose = _NOT_PROSE.sub("\n", plain(question))
+    _check_asked(prose)
+    board = parse(question)
+    mover, waiting = (chess.COLOR_NAMES[side] for side in (board.turn, not board.turn))
+    # Words before the last move may be about an earlier turn, unless they speak of the mate.
+    *earlier, last = prose.lower().rstrip().split("\n")
+    words = "\n".join([*(part for part in earlier if "mat" in part), last])
+    mating, mated = (
+        {a or b for a, b in side.findall(words)} for side in (_MATING_SIDE, _MATED_SIDE)
+    )
+    if mating == {waiting} or mated == {mover}:
+        raise ChainOfImagesError(
+            f"The question asks for {waiting}'s mate, but it is {mover}'s move."
+        )
+    return board
+
+
+def _check_asked(prose: str) -> None:
     for sentence in map(str.strip, re.findall(r"[^.?!\n]++\??", prose)):
         text = sentence.lower()
         asks = _ASKS.search(text) and re.search("[a-z]{2}", text)

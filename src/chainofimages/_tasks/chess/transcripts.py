@@ -1,52 +1,54 @@
-"""SyMLLM's chess transcripts: the pieces, the picture, and the mating move."""
+"""SyMLLM's two chess tasks: the paper's whole board, and a game a move at a time."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import chess
 
 from chainofimages._core.errors import ChainOfImagesError
+from chainofimages._core.values import NoAnswer
 from chainofimages._svg.scan import MARKER
 from chainofimages._tasks.chess import moves
 from chainofimages._tasks.chess.artwork import PREFIX
-from chainofimages._tasks.chess.board import board_svg
+from chainofimages._tasks.chess.board import contents
 from chainofimages._tasks.chess.notation import parse
-from chainofimages._tasks.chess.training.games import mating_games
+from chainofimages._tasks.chess.question import position_asked_about
+from chainofimages._tasks.chess.review import OTHER_BOARD, SEES_NO_MATE, check_answer
 from chainofimages._tasks.transcripts import Example, TranscriptTask
 
-INSTRUCTION = "In the following chess position, find a checkmate-in-one move."
 
+def _examples(generator: str, data: Path | None, seed: int) -> Iterator[Example]:
+    from chainofimages._tasks.chess.training import examples  # Answering needs none of it.
 
-def wording(board: chess.Board) -> str:
-    """The question as BIG-bench words it."""
-    played = chess.Board().variation_san(board.move_stack)
-    return f"{INSTRUCTION}\n{played}" + (f" {board.fullmove_number}." if board.turn else "")
-
-
-def _examples(data: Path | None, seed: int) -> Iterator[Example]:
-    for place, board in mating_games(data):
-        mate = board.pop()
-        transcript = f"{board_svg(board)}{MARKER}<!--Answer: {board.san(mate)}-->"
-        yield Example(wording(board), transcript, place)
+    yield from getattr(examples, generator)(data, seed)
 
 
 def _draft(question: str, text: str) -> str:
     if MARKER in text:
         return "<!--Answer:"
     try:
-        return board_svg(parse(question)).removeprefix(PREFIX) + MARKER
+        return contents(parse(question)) + MARKER
     except ChainOfImagesError:
         return ""
 
 
-def _review(question: str, text: str) -> tuple[str, ...]:
-    exact = _draft(question, "")
-    return (
-        () if exact and text.startswith(exact) else ("The model's board differs from the game's.",)
-    )
+def _review(question: str, text: str) -> NoAnswer | None:
+    board = position_asked_about(question)
+    return check_answer(board, text) if text.startswith(contents(board)) else OTHER_BOARD
 
 
 TRANSCRIPT_TASKS = {
-    "chess": TranscriptTask(prefix=PREFIX, examples=_examples, draft=_draft, review=_review),
-    "chess-moves": moves.TASK,
+    "chess": TranscriptTask(
+        prefix=PREFIX, examples=partial(_examples, "whole_boards"), draft=_draft, review=_review
+    ),
+    "chess-moves": TranscriptTask(
+        prefix=moves.board_svg(chess.Board()),
+        examples=partial(_examples, "move_by_move"),
+        cues=moves.cues,
+        review=moves.review,
+        declining=SEES_NO_MATE,
+        encoder="piece_encoder",
+        words=moves.WORDS,
+    ),
 }

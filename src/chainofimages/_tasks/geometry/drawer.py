@@ -7,21 +7,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from chainofimages._core.stored import StrPath
-from chainofimages._core.values import CloseUp, Reply
-from chainofimages._protocols import Canvas
+from chainofimages._core.values import CloseUp
+from chainofimages._protocols import Canvas, Item
 from chainofimages._runtime.identity import with_more
+from chainofimages._svg.limits import MIN_CLOSE_UP
 from chainofimages._svg.scan import MARKER
-from chainofimages._tasks.geometry.parse import read
+from chainofimages._tasks.geometry.parse import parse
 from chainofimages._tasks.geometry.reader import WEIGHTS, Reader, Spot
-from chainofimages._tasks.geometry.shapes import fit, header
+from chainofimages._tasks.geometry.review import check_count
+from chainofimages._tasks.geometry.shapes import CANVAS, Shape, fit, frame_of, header
 
-_SIDES = (1 / 7, 1 / 40, 1 / 240)  # of each successive close-up, as a share of the drawing's
+_SIDES = (1 / 7, 1 / 40, 1 / 240)  # of each successive close-up, as a share of the first view's
+_MARGIN = 1.15  # A close-up is so much larger than what it must show.
+_SMALL = 1 / 20  # of the drawing's side; a shape below this is counted in a close-up of its own
 _TANGENT = 9  # cells; from the second close-up on, a crossing's outlines part sooner
-_LONGEST_RUN = 0.05  # of the drawing's side; a longer one may be a stretch that two outlines share
-_CLEAR = 0.25  # how near to a whole number the count of a touch must be
+_MORE_THAN_ONE = 1.25  # a density from which a touch may be where two earlier shapes meet
 _MOST_CLOSE_UPS, _MOST_STEPS = 36, 200  # for one shape, and before which they may be taken
 
-Item = str | Reply | CloseUp
+Place = NDArray[np.float64]  # x and y, in fractions of the whole drawing
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -40,86 +43,104 @@ class GeometryDrawer:
         return with_more(call, weights=self._reader.network.digest)
 
     def draw(self, canvas: Canvas, /) -> Iterator[Item]:
-        (shapes, passed), total = read(canvas.question), 0
-        if passed:
-            yield Reply("", warnings=(f"These words were passed over: {', '.join(passed):.300}.",))
+        shapes, total = parse(canvas.question), 0
+        counter = _Counter(canvas, self._reader)
         yield header()
-        for number, shape in enumerate(fit(shapes), 1):
+        for number, shape in enumerate(_small_ones_last(fit(shapes)), 1):
             yield f"\n{shape.precise_element()}{MARKER}"
             if number > 1:
-                count = yield from self._count(canvas, number)
+                count = yield from counter.count(shape, close_ups=self.close_ups)
                 total += count
                 yield f"<!--Shape {number} adds {count}, which makes {total}.-->"
-        yield f"</g></svg><!--Answer: {total}-->"
+        yield "</g></svg>"
+        yield check_count(shapes, total) or f"<!--Answer: {total}-->"
 
-    def _count(self, canvas: Canvas, number: int) -> Generator[Item, None, int]:
-        total, last = 0, min(len(canvas.steps) + _MOST_CLOSE_UPS, _MOST_STEPS)
-        for spot in self._reader.read(canvas.steps[-1].image):
-            if not self.close_ups:
-                total += spot.count
-                continue
-            count, settled = yield from self._look_closer(canvas, spot, 0, last)
-            total += count
-            if not settled:
-                warning = f"Shape {number} seems to touch another exactly; its count may be off."
-                yield Reply("", warnings=(warning,))
+
+def _share(shape: Shape) -> float:
+    return frame_of([shape]).width / CANVAS
+
+
+def _small_ones_last(shapes: list[Shape]) -> list[Shape]:
+    """Only the newest shape's crossings are counted, and a small one's are all close to it."""
+    return sorted(shapes, key=lambda shape: -min(_share(shape), _SMALL))
+
+
+class _Counter:
+    """Counts the crossings of the newest shape."""
+
+    def __init__(self, canvas: Canvas, reader: Reader) -> None:
+        self._steps, self._reader = canvas.steps, reader
+        self._first_step = len(canvas.steps)
+        self._last_step = 0  # before which close-ups may be taken
+        self._view = 1.0  # the side of the first view of this shape
+
+    def count(self, shape: Shape, *, close_ups: bool) -> Generator[Item, None, int]:
+        self._last_step = min(len(self._steps) + _MOST_CLOSE_UPS, _MOST_STEPS) if close_ups else 0
+        if close_ups and _share(shape) < _SMALL:
+            frame, self._view = frame_of([shape]), _MARGIN * _share(shape)
+            middle = np.array([frame.left + frame.width / 2, CANVAS - frame.top - frame.height / 2])
+            spots = yield from self._look(middle / CANVAS, self._view)
+        else:
+            spots, self._view = self._reader.read(self._steps[-1].image), 1.0
+        total = 0
+        for spot in spots:
+            total += yield from self._count_in(spot, depth=0)
         return total
 
-    def _look_closer(
-        self, canvas: Canvas, spot: Spot, depth: int, last: int
-    ) -> Generator[Item, None, tuple[int, bool]]:
-        """Count within `spot`, from a close-up if need be. Also says whether the count is sure."""
-        if len(canvas.steps) >= last or not (spot.unsure or (spot.wavers and not depth)):
-            return spot.count, not spot.unsure
+    def _count_in(self, spot: Spot, depth: int) -> Generator[Item, None, int]:
+        needs_a_close_up = spot.unsure or (spot.wavers and depth == 0)
+        if not needs_a_close_up or len(self._steps) >= self._last_step:
+            return spot.count
         if depth >= 2 and spot.run >= _TANGENT:
-            return (yield from self._along_a_run(canvas, spot))
-        if depth == len(_SIDES):  # What no close-up parts is taken to touch exactly.
-            if spot.density > 1 + _CLEAR and (yield from self._met_before(canvas, spot)):
-                return 0, True
-            count = 0 if spot.doubled else round(spot.if_touching)
-            return count, abs(spot.if_touching - count) < _CLEAR
+            return (yield from self._count_along_a_run(spot))
+        if depth == len(_SIDES):
+            return (yield from self._count_as_touching(spot))
         low, high = spot.cells.min(0) - spot.reach, spot.cells.max(0) + spot.reach
-        side = min(max(_SIDES[depth], 1.15 * float((high - low).max()) + 2 * spot.reach), 1)
-        corner = yield from _close_up((low + high) / 2, side)
-        total, settled = 0, True
-        for seen in self._reader.read(canvas.steps[-1].image):
-            seen = replace(seen, cells=corner + seen.cells * side, reach=seen.reach * side)
+        needed = _MARGIN * float((high - low).max()) + 2 * spot.reach
+        total = 0
+        for seen in (
+            yield from self._look((low + high) / 2, max(_SIDES[depth] * self._view, needed))
+        ):
             # The close-up also shows its neighbours' crossings, which are counted with them.
             gaps = np.abs(seen.cells[:, None] - spot.cells).max(2).min(1)
             if np.average(gaps <= spot.reach, weights=seen.weights) > 0.5:
-                count, sure = yield from self._look_closer(canvas, seen, depth + 1, last)
-                total, settled = total + count, settled and sure
-        return total, settled
+                total += yield from self._count_in(seen, depth + 1)
+        return total
 
-    def _met_before(self, canvas: Canvas, spot: Spot) -> Generator[Item, None, bool]:
+    def _count_as_touching(self, spot: Spot) -> Generator[Item, None, int]:
+        """What no close-up parts is taken to touch exactly."""
+        if spot.density > _MORE_THAN_ONE and (yield from self._met_before(spot)):
+            return 0
+        return 0 if spot.doubled else round(spot.if_touching)
+
+    def _met_before(self, spot: Spot) -> Generator[Item, None, bool]:
         """Whether an earlier picture shows a crossing in the same place, at the closest."""
-        centre, side = np.average(spot.cells, 0, spot.weights), _SIDES[-1]
-        drawings = [index for index, step in enumerate(canvas.steps) if step.region is None]
-        for index in drawings[1:-1][: max(_MOST_STEPS - len(canvas.steps), 0)]:
-            corner = yield from _close_up(centre, side, index)
-            for seen in self._reader.read(canvas.steps[-1].image):
-                there = corner + np.average(seen.cells, 0, seen.weights) * side
-                if seen.if_touching > 0.5 and np.abs(there - centre).max() < spot.reach:
+        steps = range(self._first_step, len(self._steps))
+        drawings = [index for index in steps if self._steps[index].region is None]
+        for index in drawings[1:-1][: max(_MOST_STEPS - len(self._steps), 0)]:
+            for seen in (yield from self._look(spot.middle, _SIDES[-1] * self._view, index)):
+                if seen.if_touching > 0.5 and np.abs(seen.middle - spot.middle).max() < spot.reach:
                     return True
         return False
 
-    def _along_a_run(self, canvas: Canvas, spot: Spot) -> Generator[Item, None, tuple[int, bool]]:
+    def _count_along_a_run(self, spot: Spot) -> Generator[Item, None, int]:
         """Outlines that run together are tangent if they still do in the middle, at the closest."""
-        yield from _close_up(np.average(spot.cells, 0, spot.together), _SIDES[-1])
-        if not any(seen.run >= _TANGENT for seen in self._reader.read(canvas.steps[-1].image)):
-            return spot.count, abs(spot.density - spot.count) < _CLEAR
-        # The point is not new if two earlier shapes meet there. A run with no end has no count.
-        return int(not spot.joined), not spot.joined and 2 * spot.run * spot.reach < _LONGEST_RUN
+        middle = np.average(spot.cells, 0, spot.together)
+        closest = yield from self._look(middle, _SIDES[-1] * self._view)
+        if not any(seen.run >= _TANGENT for seen in closest):
+            return spot.count
+        return 0 if spot.joined else 1  # The point is not new if two earlier shapes meet there.
 
-
-def _close_up(
-    centre: NDArray[np.float64], side: float, step: int | None = None
-) -> Generator[Item, None, NDArray[np.float64]]:
-    """Also gives the region's top left corner."""
-    corner = np.clip(centre - side / 2, 0, 1 - side)
-    left, top = corner.tolist()
-    yield CloseUp(left, top, min(left + side, 1), min(top + side, 1), step=step)
-    return corner
+    def _look(
+        self, middle: Place, side: float, step: int | None = None
+    ) -> Generator[Item, None, list[Spot]]:
+        """Take a close-up, and give its spots where they lie in the whole drawing."""
+        side = min(max(side, MIN_CLOSE_UP), 1)
+        corner = np.clip(middle - side / 2, 0, 1 - side)
+        left, top = corner.tolist()
+        yield CloseUp(left, top, min(left + side, 1), min(top + side, 1), step=step)
+        spots = self._reader.read(self._steps[-1].image)
+        return [replace(s, cells=corner + s.cells * side, reach=s.reach * side) for s in spots]
 
 
 Drawer = GeometryDrawer

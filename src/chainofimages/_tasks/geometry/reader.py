@@ -40,12 +40,15 @@ class Spot:
         return round(self.density)
 
     @property
+    def middle(self) -> NDArray[np.float64]:
+        return np.asarray(np.average(self.cells, 0, self.weights))
+
+    @property
     def unsure(self) -> bool:
-        between = abs(self.density - self.count) > _FRACTION
-        touches = abs(self.if_touching - self.count) > _FRACTION or (
-            self.run > 2 and self.count != 1
-        )
-        return between or touches or self.doubt > _DOUBT
+        is_between = abs(self.density - self.count) > _FRACTION
+        may_touch = abs(self.if_touching - self.count) > _FRACTION
+        runs_along = self.run > 2 and self.count != 1
+        return is_between or may_touch or runs_along or self.doubt > _DOUBT
 
     @property
     def wavers(self) -> bool:

@@ -58,10 +58,10 @@ def frame_of(shapes: Sequence[Shape]) -> Box:
     return Box.around(reach).square()
 
 
-def fit(shapes: Sequence[Shape]) -> list[Shape]:
+def fit(shapes: Sequence[Shape], side: float = CANVAS) -> list[Shape]:
     """Move and scale the shapes onto the canvas, since rasterizers compute in single precision."""
     frame = frame_of(shapes)
-    return [shape.moved(-frame.left, -frame.top, CANVAS / frame.width) for shape in shapes]
+    return [shape.moved(-frame.left, -frame.top, side / frame.width) for shape in shapes]
 
 
 def header(width: int = CANVAS) -> str:

@@ -1,12 +1,14 @@
 """Where outlines meet, by arithmetic.
 
-It labels training and test data. Nothing that answers a question imports this file.
+It labels training and test data, and `review` uses it to withhold a wrong count. No count of its
+own ever reaches an answer.
 """
 
 import math
 from collections.abc import Iterator, Sequence
 from itertools import combinations, pairwise, product
 
+from chainofimages._runtime import scope
 from chainofimages._svg.values import Point
 from chainofimages._tasks.geometry.shapes import Shape
 
@@ -25,6 +27,7 @@ def new_crossings(shapes: Sequence[Shape]) -> list[list[Point]]:
         first = len(seen)
         for old in shapes[:index]:
             for point in meetings(new, old):
+                scope.check()
                 if all(abs(point - other) > _SAME for other in seen):
                     seen.append(point)
         found.append([(point.real, point.imag) for point in seen[first:]])
@@ -41,13 +44,15 @@ def meetings(one: Shape, other: Shape) -> Iterator[complex]:
         for side in _sides(other):
             yield from _circle_and_side(complex(*one.points[0]), one.radius, *side)
     else:
-        for first, second in product(_sides(one), _sides(other)):
+        for first, second in scope.checked(product(_sides(one), _sides(other))):
             yield from _two_sides(*first, *second)
 
 
 def _sides(shape: Shape) -> list[tuple[complex, complex]]:
     corners = [complex(*point) for point in shape.points]
-    return [(a, b) for a, b in pairwise(corners + corners[:1] * (len(corners) > 2)) if a != b]
+    if len(corners) > 2:
+        corners.append(corners[0])
+    return [(a, b) for a, b in pairwise(corners) if a != b]
 
 
 def _half_chords(radius: float, distance: float) -> tuple[float, ...]:

@@ -1,16 +1,15 @@
-"""SyMLLM's geometry transcripts: our terse ones, and the paper's."""
+"""SyMLLM's geometry transcripts, in three styles, and the drafts that speed up their decoding."""
 
-import random
 import re
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache, partial
-from itertools import accumulate, count, pairwise
 from pathlib import Path
 
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._svg.scan import MARKER
 from chainofimages._tasks.geometry.parse import parse
+from chainofimages._tasks.geometry.review import review
 from chainofimages._tasks.geometry.shapes import STYLE, Shape
 from chainofimages._tasks.transcripts import Example, TranscriptTask
 
@@ -20,67 +19,60 @@ PAPER_PREFIX = (
     '<svg viewBox="0 0 224 224"><g transform="translate(112,112) scale(16,-16)" fill="none" '
     'stroke-width="0.1">'
 )
+_END = "</g></svg>"
 _COLOURS = ("red", "blue", "green", "orange", "purple", "black", "brown", "teal")
 
+# With each coordinate as one token, a small model soon learns to copy them.
+_WORDS = [
+    *(f"{tenths / 10:.1f}" for tenths in range(-99, 100)),
+    *map(str, range(-9, 100)),
+    *("There is a", " circle", " centered at", " with radius ", " line segment", " from", " to"),
+    *(" polygon", " with coordinates", " (", " [(", ", ", "), (", ")]", ". "),
+    "How many intersection points are there?",
+    *('<circle cx="', '" cy="', '" r="', '<polyline points="', '<polygon points="', f'"/>{MARKER}'),
+    *("<!--", " new-->", " in all-->", f"{_END}<!--Answer: ", "-->"),
+]
 
-def terse(shapes: Sequence[Shape], counts: Sequence[int]) -> str:
+
+def as_sums(shapes: Sequence[Shape], counts: Sequence[int]) -> str:
     """A running total after each picture, since a small model is poor at long sums.
 
     The sums are spaced as in the text that it was pretrained on, where it gets more of them right.
     """
-    totals = zip(counts, accumulate(counts), strict=True)
-    notes = [f"<!-- {total - new} + {new} = {total} -->" for new, total in totals]
-    steps = [
-        shape.element() + MARKER + note
-        for shape, note in zip(shapes, ["", *notes[1:]], strict=True)
-    ]
-    return f"{PREFIX}{''.join(steps)}</g></svg><!--Answer: {sum(counts)}-->"
+    return _transcript(shapes, counts, "<!-- {before} + {new} = {total} -->")
 
 
-def paper(shapes: Sequence[Shape], counts: Sequence[int]) -> str:
+def count_first(shapes: Sequence[Shape], counts: Sequence[int]) -> str:
+    """The first comment after a picture says only what that picture shows."""
+    return _transcript(shapes, counts, "<!--{new} new--><!--{total} in all-->")
+
+
+def _transcript(shapes: Sequence[Shape], counts: Sequence[int], comment: str) -> str:
+    text, total = PREFIX + shapes[0].element() + MARKER, 0
+    for shape, new in zip(shapes[1:], counts[1:], strict=True):
+        text += shape.element() + MARKER + comment.format(before=total, new=new, total=total + new)
+        total += new
+    return f"{text}{_END}<!--Answer: {total}-->"
+
+
+def as_in_figure_6(shapes: Sequence[Shape], counts: Sequence[int]) -> str:
     text = PAPER_PREFIX
     for index, (shape, new) in enumerate(zip(shapes, counts, strict=True)):
         text += shape.element().replace("/>", f' stroke="{_COLOURS[index]}"/>') + MARKER
-        text += f"<!--This shape meets the earlier ones at {new} points.-->" if index else ""
+        if index > 0:
+            text += f"<!--This shape meets the earlier ones at {new} points.-->"
     added = " + ".join(map(str, counts[1:] or [0]))
-    return f"{text}</g></svg><!--{added} = {sum(counts)}. Answer: {sum(counts)}-->"
+    return f"{text}{_END}<!--{added} = {sum(counts)}. Answer: {sum(counts)}-->"
 
 
 def _examples(
-    write: Callable[[Sequence[Shape], Sequence[int]], str],
-    varied: float,
-    sizes: Sequence[int],
-    data: Path | None,
-    seed: int,
+    generator: str, write: Callable[..., str], data: Path | None, seed: int
 ) -> Iterator[Example]:
-    from chainofimages._tasks.geometry.training import questions
+    from chainofimages._tasks.geometry.training import examples  # Answering needs none of it.
 
     if data is not None:
         raise ChainOfImagesError("The geometry tasks generate their examples, and take no data.")
-    for number in count():
-        rng = random.Random(f"transcripts {seed} {number}")
-        if rng.random() < varied:
-            question, shapes, counts = questions.as_people_type(rng)
-        else:
-            shapes, counts = questions.labelled(rng, rng.choice(sizes))
-            question = questions.wording(shapes)
-        yield Example(
-            question, write(shapes, counts), f"generated example {number}", tuple(map(str, counts))
-        )
-
-
-def _in_words(data: Path | None, seed: int) -> Iterator[Example]:
-    """Ordinary wordings, questions to decline, and enough of the usual ones to keep them."""
-    from chainofimages._tasks.geometry.training import wordings
-
-    for number, usual in enumerate(TRANSCRIPT_TASKS["geometry"].examples(data, seed)):
-        rng, place = random.Random(f"wordings {seed} {number}"), usual.place
-        if rng.random() < 0.15:
-            example = usual
-        else:
-            question, shapes, counts = wordings.ordinary(rng)
-            example = Example(question, terse(shapes, counts), place, tuple(map(str, counts)))
-        yield example._replace(declined=[wordings.other(rng)] if rng.random() < 0.3 else [])
+    yield from getattr(examples, generator)(write, seed)
 
 
 @lru_cache(maxsize=256)
@@ -91,58 +83,60 @@ def _elements(question: str) -> tuple[str, ...]:
         return ()
 
 
-def _draft(question: str, text: str) -> str:
+def _draft_rest(question: str, pictures: int, total: int) -> str:
+    """What follows a picture's comments: the next shape, or else the answer."""
+    elements = _elements(question)
+    if pictures < len(elements):
+        return elements[pictures] + MARKER
+    return f"{_END}<!--Answer: {total}-->" if elements else ""
+
+
+def _draft_sums(question: str, text: str) -> str:
     """Guess the boilerplate and the copied numbers. The count is left to the model."""
     *earlier, current = text.split(MARKER)
+    if len(earlier) < 2:
+        return _draft_rest(question, len(earlier), 0)
     totals = re.findall(r"= (\d{1,9}) -->", "".join(earlier))
-    note, total = "", int(totals[-1]) if totals else 0
-    if len(earlier) > 1:
-        if not (match := re.match(rf"<!-- {total} \+ (\d{{1,9}})", current)):
-            return f"<!-- {total} + "
-        total += int(match[1])
-        note = f"{match[0]} = {total} -->"
-    if len(earlier) < len(elements := _elements(question)):
-        return note + elements[len(earlier)] + MARKER
-    return f"{note}</g></svg><!--Answer: {total}-->" if elements else note
+    before = int(totals[-1]) if totals else 0
+    counted = re.match(rf"<!-- {before} \+ (\d{{1,9}})", current)
+    if not counted:
+        return f"<!-- {before} + "
+    total = before + int(counted[1])
+    return f"{counted[0]} = {total} -->" + _draft_rest(question, len(earlier), total)
 
 
-def _review(question: str, text: str) -> tuple[str, ...]:
-    if not (elements := _elements(question)):
-        return ("The parser cannot read this wording, so the model's drawing was not checked.",)
-    drawn = re.findall(r"<(?:circle|poly\w+) [^<>]*+>", text)
-    if Counter(map(_outline, drawn)) != Counter(map(_outline, elements)):
-        return ("The model's drawing differs from the shapes in the question.",)
-    return ()
+def _draft_count_first(question: str, text: str) -> str:
+    """Guess the copied numbers, once the model has written its count and its total."""
+    *earlier, current = text.split(MARKER)
+    if len(earlier) < 2:
+        return _draft_rest(question, len(earlier), 0)
+    counted = re.match(r"<!--\d+ new--><!--(\d{1,9}) in all-->", current)
+    return counted[0] + _draft_rest(question, len(earlier), int(counted[1])) if counted else ""
 
 
-def _outline(element: str) -> object:
-    """The same from whichever corner a shape is drawn, and in either direction."""
-    points = re.findall(r"[^\s\"]+,[^\s\"]+", element)
-    closed = points[:1] * element.startswith("<polygon")
-    return frozenset(map(frozenset, pairwise(points + closed))) or element
-
-
+_SUMS = TranscriptTask(
+    prefix=PREFIX,
+    examples=partial(_examples, "mostly_big_bench", as_sums),
+    draft=_draft_sums,
+    review=review,
+    generated=True,
+    captioned=True,
+)
 TRANSCRIPT_TASKS = {
-    "geometry": TranscriptTask(
+    "geometry": _SUMS,
+    "geometry-words": replace(_SUMS, examples=partial(_examples, "ordinary_wordings", as_sums)),
+    "geometry-general": TranscriptTask(
         prefix=PREFIX,
-        # Long questions have the large sums, and are where a model loses its place.
-        examples=partial(_examples, terse, 0.25, (2, 3, 4, 5, 5, 6, 6, 6, 6, 7)),
-        draft=_draft,
-        review=_review,
+        examples=partial(_examples, "as_in_the_paper", count_first),
+        draft=_draft_count_first,
+        review=review,
+        words=_WORDS,
         generated=True,
-        captioned=True,
-    ),
-    "geometry-words": TranscriptTask(
-        prefix=PREFIX,
-        examples=_in_words,
-        draft=_draft,
-        review=_review,
-        generated=True,
-        captioned=True,
     ),
     "geometry-paper": TranscriptTask(
         prefix=PAPER_PREFIX,
-        examples=partial(_examples, paper, 0, range(2, 7)),
+        examples=partial(_examples, "as_in_the_paper", as_in_figure_6),
+        review=review,
         generated=True,
         captioned=True,
     ),

@@ -1,4 +1,4 @@
-"""The words of a geometry question: those that are read, the harmless, and the fatal."""
+"""The words of a geometry question: those that are read, and those that change nothing."""
 
 import re
 
@@ -13,7 +13,20 @@ NOUNS |= dict.fromkeys(("segment", "line", "stroke", "stick", "rod"), 2)
 CONVEX = ("rectangle", "square", "parallelogram", "rhombus", "trapezoid", "trapezium")
 NOUNS |= dict.fromkeys((*CONVEX, "quadrilateral"), 4)
 NOUNS |= {"pentagon": 5, "hexagon": 6, "heptagon": 7, "octagon": 8}
-SIZES = {"radius": 1.0, "r": 1.0, "diameter": 0.5}
+NOUN = "|".join(NOUNS)
+SIZES = {"radius": 1.0, "r": 1.0, "diameter": 0.5}  # as shares of each, the radius
+
+_UNITS = {
+    "mm": "millimet(?:re|er)s?",
+    "cm": "centimet(?:re|er)s?",
+    "m": "met(?:re|er)s?",
+    "km": "kilomet(?:re|er)s?",
+    "ft": "feet|foot",
+    "inch": "inches",
+    "yd": "yards?",
+    "mile": "miles",
+    "px": "pixels?",
+}
 
 MEETING = re.compile(
     r"\b(?:intersect(?:s|ing|ions?)?|cross(?:es|ings?)?|meet(?:s|ings?)?|cuts?|cutting|touch(?:es|ing)?"
@@ -43,26 +56,19 @@ HARMLESS = _words("""
     sitting sketch spans specified spots start starting starts straight stretches suppose take tell
     thank thanks that the their them then there there's these they third this those times to total
     unique units up vertex vertexes vertices we what what's where which whose will with would you
+    again any anyone appreciated beginning begins big black blue bold briefly brown cartesian case
+    cheers class curious dashed dear diagram dotted drew euclidean exactly exam example exercise few
+    geometry got gray green grey help hey homework i'd i'm i've kindly know large learning
+    lesson let's lie like little look looks lovely made make marked my need new nice ok okay orange
+    our out overlay page paper pen pencil pink plain plot plotted problem purple puzzle
+    quick quickly
+    quiz reads red reply say several sheet shown shows simple single small so some sorry study task
+    teacher test thick thin think thinking tiny today together try understand us want was way well
+    were white wonder wondering work working worksheet write yellow your
 """)
-# Passing over one of these could drop a shape, move one, or change what is counted.
-FATAL = re.compile(
-    # shapes that cannot be drawn
-    r"(?:ellips|oval|parabol|hyperbol|semi|spiral|spher|cub|cone|cylind|curv|sect(?:or|ion)|annul|wave"
-    r"|zigzag|kite|diamond|star(?!t)|heart|cresce|tangen|diagonal|bisect|median|altitud|chord|grid)\w*"
-    r"|arcs?|rays?|dis[ck]s?|ax[ie]s|dots?|\w+gons?|half|quarter|infinite|through|passing|passes|"
-    + "|".join(f"{noun}s" for noun in NOUNS)
-    # changes to a shape
-    + r"|(?:rotat|shift|mov|scal|reflect|mirror|translat|flip|enlarg|shr[iu]nk|doubl|halv|remov"
-    r"|eras"
-    r"|delet|cop[iy]|inscrib|circumscrib|fill|prolong|radii|diameters)\w*|extended|solid|open|regular"
-    # negations
-    r"|no|not|nor|never|none|neither|cannot|\w+n't|without|except\w*|exclud\w+|ignor\w+|apart|aside"
-    r"|besides|unless|instead|but|skip\w*|omit\w*|disregard\w*|fail\w*|miss\w*|avoid\w*"
-    # conditions, and other quantities
-    r"|above|below|under|inside|outside|within|beyond|interior|left|right|upper|lower|top|bottom"
-    r"|quadrants?|positive|negative|integers?|lattice|whole|rational|least|most|more|less|fewer|than"
-    r"|if|when|or|itself|themselves|self|pairs?|pairwise|twice|minus|squared|sum|product|average"
-    r"|maximum|minimum|area|length|perimeter|circumference|distance|slope|angles?|regions?"
-    # parts of a number
-    r"|.|pi|roots?|sqrt|hundreds?|thousands?|[mb]illions?|dozens?|percent|thirds|(?:four|fif|ten)ths?|.*[^a-z'].*"
-)
+
+
+def unit_of(word: str) -> str | None:
+    return next(
+        (unit for unit, names in _UNITS.items() if re.fullmatch(f"{unit}|{names}", word)), None
+    )

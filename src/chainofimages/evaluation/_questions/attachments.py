@@ -7,6 +7,7 @@ written to a temporary folder, which lasts as long as the process.
 import base64
 import hashlib
 import json
+import os
 import re
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -16,16 +17,14 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from PIL.Image import Image
-
 from chainofimages._core.errors import ChainOfImagesError, excerpt
-from chainofimages._core.images import opened_file
-from chainofimages._inputs.tables import as_table, as_tables
+from chainofimages._inputs.images import ImageLike, bytes_of, is_attachment, is_path, open_header
+from chainofimages._inputs.tables.given import as_table, as_tables
 from chainofimages.evaluation._questions.columns import Columns
 from chainofimages.evaluation._task import Question
 
-_EMBEDDED = re.compile(r"data:image/[\w.+-]+;base64,|(?=iVBORw0KGgo|/9j/|R0lGOD|UklGR)")
-_NAMES_A_PICTURE = re.compile(r"(?i)[^\n]{1,300}\.(?:png|jpe?g|gif|webp|bmp|tiff?)")
+_BASE64 = re.compile(r"(?:data:[\w/.+-]+;base64,)?([A-Za-z0-9+/\r\n]{60,}={0,2})\s*")
+_NAMES_A_PICTURE = re.compile(r"(?i)[^\n]{1,300}\.(?:png|jpe?g|gif|webp|bmp|tiff?|avif|heic|pdf)")
 
 
 class Attachments:
@@ -35,17 +34,15 @@ class Attachments:
     def images(self, place: str, record: Mapping[str, Any]) -> tuple[Path, ...]:
         found = self._columns.all("images", record)
         if "images" not in self._columns.named:
-            # MathVista has each picture twice. A file_name may also just say where a text is from.
-            found = {
-                k: v
-                for k, v in found.items()
-                if f"decoded{k}" not in found and (not k.endswith("filename") or _is_picture(v))
-            }
+            if "filename" in found and not _is_picture(found["filename"]):
+                del found["filename"]  # It only says where the text is from.
             self._check_the_rest(place, record)
-            found = dict(
-                sorted(found.items(), key=lambda item: int(re.sub(r"\D", "", item[0]) or 0))
-            )
-        return tuple(self._image(place, value) for cell in found.values() for value in _each(cell))
+            found = {
+                name: found[name] for name in sorted(found, key=lambda name: (len(name), name))
+            }
+        return tuple(
+            self._image(place, value) for cell in found.values() for value in _pictures_in(cell)
+        )
 
     def _check_the_rest(self, place: str, record: Mapping[str, Any]) -> None:
         read = {
@@ -62,18 +59,15 @@ class Attachments:
                 )
 
     def _image(self, place: str, value: Any) -> Path:
-        value = value.get("bytes") or value.get("path") if isinstance(value, dict) else value
         try:
-            if isinstance(value, str) and (start := _EMBEDDED.match(value)):
-                value = base64.b64decode(value[start.end() :])
             if isinstance(value, bytes):
-                opened_file(value)
+                open_header(value)
                 (path := Path(_spool().name) / hashlib.sha256(value).hexdigest()).write_bytes(value)
                 return path
             if not isinstance(value, str) or re.match(r"https?://", value):
                 raise ValueError("give a file's path, since nothing is downloaded")
             with (path := self._path(value)).open("rb") as file:
-                opened_file(file)
+                open_header(file)
             return path
         except (OSError, ValueError) as error:
             name = f"the picture {excerpt(value, 200)}" if isinstance(value, str) else "its picture"
@@ -140,36 +134,67 @@ def _is_table(value: Any) -> bool:
     return value is None or rows or isinstance(value, str | dict)
 
 
+def _pictures_in(cell: Any) -> Iterator[Any]:
+    """Paths and files' bytes, however deep in lists and objects they are."""
+    for value in _each(cell):
+        if isinstance(value, dict) and value.keys() & {"bytes", "path"}:  # as `datasets` has them
+            yield from filter(None, [value.get("bytes") or value.get("path")])
+        elif isinstance(value, dict | list):
+            inner = value.values() if isinstance(value, dict) else value
+            yield from (
+                found for each in inner if _is_picture(each) for found in _pictures_in(each)
+            )
+        else:
+            yield _embedded(value) or value
+
+
+def _embedded(value: Any) -> bytes | None:
+    if isinstance(value, str) and (match := _BASE64.fullmatch(value)):
+        with suppress(ValueError):
+            content = base64.b64decode(match[1])
+            return content if value.startswith("data:") or is_attachment(content) else None
+    return None
+
+
 def _is_picture(cell: Any) -> bool:
-    value = next(_each(cell), None)
-    value = value.get("bytes") or value.get("path") if isinstance(value, dict) else value
+    value = next(_pictures_in(cell), None)
     if isinstance(value, str):
-        return bool(_EMBEDDED.match(value) or _NAMES_A_PICTURE.fullmatch(value.strip()))
-    return isinstance(value, bytes) and value.startswith(
-        (b"\x89PNG", b"\xff\xd8", b"GIF8", b"RIFF")
-    )
+        return bool(_NAMES_A_PICTURE.fullmatch(value.strip()))
+    return isinstance(value, bytes) and is_attachment(value)
 
 
 def self_contained(question: Question) -> Question:
     """With its files' contents, for a machine that shares no disk with this one."""
     try:
-        images = [
-            i if isinstance(i, bytes | Image) else Path(i).read_bytes() for i in question.images
-        ]
+        images = [_contents(given) for given in question.images]
     except OSError as error:
         raise ChainOfImagesError(f"Cannot open {error.filename}: {error.strerror}.") from error
     return replace(question, images=images, data=as_tables(question.data))
+
+
+def _contents(given: ImageLike) -> ImageLike:
+    return (
+        Path(given).read_bytes()
+        if isinstance(given, str | os.PathLike) and is_path(given)
+        else given
+    )
 
 
 def fingerprint(question: Question, known: dict[Path, str]) -> list[Any]:
     """What its images and tables hold, wherever they lie. `known` spares reading a table again."""
     found: list[Any] = []
     for image in self_contained(replace(question, data={})).images:
-        content = image.tobytes() if isinstance(image, Image) else image
-        found.append(hashlib.sha256(content).hexdigest())  # type: ignore[arg-type]
+        content = image.tobytes() if hasattr(image, "tobytes") else bytes_of(image)
+        found.append(hashlib.sha256(content).hexdigest())
     for name, given in question.data.items():
-        digest = known.get(given) if isinstance(given, Path) else None
-        digest = digest or hashlib.sha256(json.dumps(as_table(name, given)).encode()).hexdigest()
-        known |= {given: digest} if isinstance(given, Path) else {}
-        found.append([name, digest])
+        if not isinstance(given, Path):
+            found.append([name, _digest_of_table(name, given)])
+            continue
+        if given not in known:
+            known[given] = _digest_of_table(name, given)
+        found.append([name, known[given]])
     return found
+
+
+def _digest_of_table(name: str, given: Any) -> str:
+    return hashlib.sha256(json.dumps(as_table(name, given)).encode()).hexdigest()

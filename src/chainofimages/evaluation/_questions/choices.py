@@ -4,16 +4,17 @@ import ast
 import math
 import re
 from collections.abc import Callable, Sequence
+from datetime import date, datetime, time
+from decimal import Decimal
 from functools import partial
 from string import ascii_lowercase, ascii_uppercase
 from typing import Any, NamedTuple
 
 from chainofimages._core.errors import ChainOfImagesError, excerpt
+from chainofimages._inputs.tables.cells import SPREADSHEET_ERRORS
 from chainofimages.evaluation._scoring.scorers import normal
 
-_CHOICE_COLUMN = re.compile(
-    r"(?:choice|option|answer|op)?(\d\d?)|(?:choice|option|answer|op)([a-r])"
-)
+_CHOICE_COLUMN = re.compile(r"(?:choice|option)(?:(\d\d?)|([a-r]))")
 
 
 class Choices(NamedTuple):
@@ -25,6 +26,14 @@ class Choices(NamedTuple):
 
 def text_in(value: object, place: str, what: str) -> str:
     """A cell as text. The first of several lines keeps its indentation, which ASCII art needs."""
+    if isinstance(value, datetime) and value.time() == time():
+        value = value.date()
+    if isinstance(value, date | time):
+        return value.isoformat()
+    if isinstance(value, Decimal):
+        return f"{value:f}"
+    if isinstance(value, str) and value.strip() in SPREADSHEET_ERRORS:
+        raise ChainOfImagesError(f"{place}: the {what} is a spreadsheet's error, {value.strip()}.")
     number = isinstance(value, int) or (isinstance(value, float) and math.isfinite(value))
     if not number and not (isinstance(value, str) and value.strip()):
         problem = "is missing" if value in (None, "") else "must be text or a number"
@@ -127,8 +136,7 @@ def resolve(rows: list[Choices]) -> list[tuple[str, ...]]:
             one, other = list(meant.values())[:2]
             raise ChainOfImagesError(
                 f"{answer} is one choice's {one} and another's {other}. Give answers as letters, "
-                "or "
-                "name their column as answer_text or answer_index (from 0), with columns= or "
+                "or name their column as answer_text or answer_index (from 0), with columns= or "
                 "--column."
             )
         found.append(next(iter(meant)))

@@ -4,27 +4,35 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from chainofimages._core.answers import final_answer
 from chainofimages._core.chain import Chain
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.stored import StrPath
-from chainofimages._core.values import Declined, Message
+from chainofimages._core.values import Message
 from chainofimages._protocols import VLMLike
-from chainofimages._runtime.backends import as_vlm, ask
+from chainofimages._runtime.backends import ask, check_backend
 from chainofimages._runtime.extras import needs
-from chainofimages._tasks.paths.drawer import PathDrawer
+from chainofimages.drawers import DataDrawer
 from chainofimages.evaluation._questions.formats import to_questions
 from chainofimages.evaluation._questions.records import Record, records
-from chainofimages.evaluation._scoring.scorers import contains, normal, same_shape
+from chainofimages.evaluation._scoring.scorers import contains, names_place, normal, same_shape
 from chainofimages.evaluation._task import FORMAT, Question, Task, stated
 
 NO_MATE = "no mate"
 _END = f"\n{FORMAT}"
+# What the copies of BIG-bench on the Hugging Face Hub call their columns.
+_SOURCES_NAMES = {"inputs": "input", "targets": "target", "multiplechoicetargets": "choices"}
+
+
+def _usual_names(row: dict[str, Any]) -> dict[str, Any]:
+    return {_SOURCES_NAMES.get(name, name): value for name, value in row.items()}
 
 
 def _read(path: Path, *, choices: bool = True, suffix: str = "") -> list[Question]:
-    questions = to_questions(records(path), path, choices=choices)
+    rows = ((place, _usual_names(row)) for place, row in records(path))
+    questions = to_questions(rows, path, choices=choices)
     return [replace(question, text=question.text + suffix) for question in questions]
 
 
@@ -41,11 +49,12 @@ def _geometry(name: str, path: Path) -> Task:
 def score_mate(question: Question, chain: Chain) -> bool:
     """Any mating move is right. Where there is none, saying so is."""
     from chainofimages._tasks.chess.notation import moves_named, parse
+    from chainofimages._tasks.chess.review import SEES_NO_MATE
 
     board = parse(question.text)
     moves = moves_named(board, stated(chain))
     if question.answers == (NO_MATE,):
-        declined = any(isinstance(warning, Declined) for warning in chain.warnings)
+        declined = SEES_NO_MATE in chain.warnings
         return not moves and (declined or NO_MATE in normal(stated(chain)))
     if len(moves) != 1 or (move := moves.pop()) is None:
         return False
@@ -80,7 +89,7 @@ def _state_tracking(name: str, path: Path) -> Task:
 
 
 def _shapes(name: str, path: Path) -> Task:
-    return Task(name, _read(path, suffix=" ..."), drawer=PathDrawer())
+    return Task(name, _read(path, suffix=" ..."), drawer=DataDrawer())
 
 
 def _grid(name: str, path: Path) -> Task:
@@ -132,13 +141,17 @@ def _scenes(path: Path, ask: str, reference: str) -> list[Question]:
     return list(dict.fromkeys(to_questions(rows(), path)))  # the source has a row for each caption
 
 
-def _score_location(question: Question, chain: Chain) -> bool:
-    return contains(stated(chain), question.answers[0])
+def _score_place(question: Question, chain: Chain) -> bool:
+    return names_place(stated(chain), question.answers[0], question.text)
+
+
+def _by_the_papers_rule(question: Question, chain: Chain) -> dict[str, float]:
+    return {"paper's loose rule": contains(chain.reply or "", question.answers[0])}
 
 
 def _location(name: str, path: Path) -> Task:
     questions = _scenes(path, "Where does this take place?", "imagelocation")
-    return Task(name, questions, scorer=_score_location)
+    return Task(name, questions, scorer=_score_place, measure=_by_the_papers_rule)
 
 
 @dataclass(frozen=True)
@@ -190,4 +203,7 @@ def load_task(name: str, path: StrPath, *, judge: VLMLike | None = None) -> Task
     if (name == "unusual") != (judge is not None):
         raise ChainOfImagesError('The task "unusual", and no other, needs a model as its judge.')
     task = _LOADERS[name](name, Path(path))
-    return task if judge is None else replace(task, scorer=ModelJudge(as_vlm(judge)))
+    if judge is None:
+        return task
+    check_backend(judge, "vlm")
+    return replace(task, scorer=ModelJudge(judge))

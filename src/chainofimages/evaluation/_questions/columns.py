@@ -7,20 +7,19 @@ from typing import Any
 from chainofimages._core.errors import ChainOfImagesError
 
 _USUAL = {
-    "question": ("question", "input", "inputs", "prompt", "questions", "problem", "query"),
-    "answer": ("answer", "target", "targets", "label", "answers", "correctanswer", "expected"),
-    "answer_index": ("answerindex", "answeridx"),
-    "answer_text": (),
-    "choices": ("choices", "options", "multiplechoicetargets"),
+    "question": ("question", "input", "prompt"),
+    "answer": ("answer", "target", "label"),
+    "answer_index": ("answerindex",),
+    "answer_text": ("answertext",),
+    "choices": ("choices", "options"),
     "group": ("group", "level", "category"),
-    "id": ("id", "questionid", "qid", "uid", "pid"),
+    "id": ("id", "questionid", "qid"),
     "images": (),
     "data": ("data", "table", "tables"),
 }
-_SPARE = ("problem", "query")  # questions only in a file that has no other
-_IMAGE = re.compile(
-    r"(?:decoded)?(?:images?|img|pictures?|photos?)(?:paths?|files?|urls?|names?)?\d*|.*filenames?"
-)
+_IMAGE = re.compile(r"images|image\d*|filename")
+# These are never read. But beside one of them, a usual column may not be what it seems.
+_RIVALS = {"answer": ("expected", "correctanswer", "groundtruth", "gold")}
 _ANSWERS = ("answer_index", "answer_text", "answer")
 
 
@@ -56,8 +55,7 @@ class Columns:
         if role in _ANSWERS and self.named.keys() & _ANSWERS:
             return []
         usual = filter(_IMAGE.fullmatch, keys) if role == "images" else _USUAL[role]
-        names = [name for name in usual if name in keys and name not in self.taken]
-        return [name for name in names if name not in _SPARE] or names
+        return [name for name in usual if name in keys and name not in self.taken]
 
     def all(self, role: str, record: Mapping[str, Any]) -> dict[str, Any]:
         return {name: record[name] for name in self._names(role, record) if is_given(record[name])}
@@ -68,11 +66,16 @@ class Columns:
     def only(self, role: str, record: Mapping[str, Any], place: str) -> list[Any]:
         """The values of the columns that were named, or of the one usual column that is there."""
         found = self.all(role, record)
-        if role not in self.named and len({str(value).strip() for value in found.values()}) > 1:
-            one, other = list(found)[:2]
+        candidates = found | {
+            k: record[k] for k in _RIVALS.get(role, ()) if found and is_given(record.get(k))
+        }
+        if (
+            role not in self.named
+            and len({str(value).strip() for value in candidates.values()}) > 1
+        ):
+            one, other = list(candidates)[:2]
             raise ChainOfImagesError(
                 f"{place}: the columns {one!r} and {other!r} could each be the {role}. Name the "
-                "right "
-                f'one, as in columns={{"{role}": "{one}"}} or --column {role}={one}.'
+                f'right one, as in columns={{"{role}": "{one}"}} or --column {role}={one}.'
             )
         return list(found.values())[: None if role in self.named else 1]

@@ -10,7 +10,6 @@ from typing import Any
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.stored import StrPath
 from chainofimages._inputs.numbers import NUMBER_WORDS
-from chainofimages.evaluation._questions import libraries
 from chainofimages.evaluation._questions.attachments import Attachments
 from chainofimages.evaluation._questions.choices import (
     Choices,
@@ -20,7 +19,7 @@ from chainofimages.evaluation._questions.choices import (
     text_in,
 )
 from chainofimages.evaluation._questions.columns import Columns
-from chainofimages.evaluation._questions.records import Record, keyed, records
+from chainofimages.evaluation._questions.records import Record, records, records_of_dataset
 from chainofimages.evaluation._task import Question, Task
 
 _PASSAGES = ("taskprefix", "instruction", "context", "passage")
@@ -40,7 +39,7 @@ def load_questions(
     """
     named = Columns(columns)
     if not isinstance(path, str | os.PathLike):
-        rows = keyed(libraries.dataset(path))
+        rows = records_of_dataset(path)
         return Task(path.info.dataset_name or "dataset", to_questions(rows, "The dataset", named))
     folder = path if (path := Path(path)).is_dir() else path.parent
     return Task(path.stem, to_questions(records(path, named), path, named, folder=Path(folder)))
@@ -81,23 +80,7 @@ def _row(
     attachments: Attachments,
     with_choices: bool,
 ) -> tuple[Question, Choices]:
-    listed, way = columns.all("choices", record), "answer"
-    offered = (
-        next(iter(listed.values()), None)
-        if len(columns.named.get("choices", ())) < 2
-        else list(listed.values())
-    )
-    if isinstance(scores := record.get("targetscores"), dict) and scores:
-        # BIG-bench lists some numbers twice, as "2" and as "two".
-        offered = [k for k in scores if k not in NUMBER_WORDS or str(NUMBER_WORDS[k]) not in scores]
-        answers, way = [text for text in offered if scores[text] == 1], "answer_text"
-    else:
-        way = next(
-            (way for way in ("answer", "answer_text", "answer_index") if columns.all(way, record)),
-            way,
-        )
-        given = columns.only(way, record, place)
-        answers = [answer for cell in given for answer in _answers(cell)]
+    offered, answers, way = _choices_and_answers(place, record, columns)
     before = [record.get(name) for name in _PASSAGES if name not in columns.taken]
     parts = [text_in(part, place, "passage") for part in before if part]
     parts += [
@@ -117,6 +100,24 @@ def _row(
     if way == "answer_index" and not named:
         raise ChainOfImagesError(f"{place}: the answer is an index, but there are no choices.")
     return question, Choices(place, named, question.answers, way)
+
+
+def _choices_and_answers(
+    place: str, record: dict[str, Any], columns: Columns
+) -> tuple[Any, list[Any], str]:
+    """Also gives the role of the column that the answers come from."""
+    if isinstance(scores := record.get("targetscores"), dict) and scores:
+        # BIG-bench lists some numbers twice, as "2" and as "two".
+        texts = [k for k in scores if k not in NUMBER_WORDS or str(NUMBER_WORDS[k]) not in scores]
+        return texts, [text for text in texts if scores[text] == 1], "answer_text"
+    if len(columns.named.get("choices", ())) > 1:
+        offered = list(columns.all("choices", record).values())
+    else:
+        offered = columns.first("choices", record)
+    for way in ("answer", "answer_text", "answer_index"):
+        if cells := columns.only(way, record, place):
+            return offered, [answer for cell in cells for answer in _answers(cell)], way
+    return offered, [], "answer"
 
 
 def _answers(cell: Any) -> list[Any]:

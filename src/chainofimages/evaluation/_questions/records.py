@@ -1,18 +1,18 @@
 """The rows of a file of questions, each with the place that it came from."""
 
-import csv
-import io
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._inputs.delimited import Row, rows_of
-from chainofimages._inputs.files import json_lines, opened_text, read_text
-from chainofimages.evaluation._questions import libraries
+from chainofimages._inputs.files import json_lines, read_text
+from chainofimages._inputs.numbers import decimal
+from chainofimages._inputs.tables import arrow, workbooks
+from chainofimages._inputs.tables.delimited import read_delimited
+from chainofimages._inputs.tables.layout import check_names, rows_under
+from chainofimages._inputs.tables.sheet import Row, Sheet
 from chainofimages.evaluation._questions.columns import Columns, key_of
 
 _HEADER_ROWS = 30
@@ -39,41 +39,54 @@ def records(
     """Keys are lower case, letters and digits only. `header` is for a table that has none."""
     for file in files_in(path):
         level = {"group": file.parent.name} if path.is_dir() and file.parent != path else {}
-        for place, row in keyed(_rows(file, columns or Columns(), header)):
+        for place, row in _keyed(_rows(file, columns or Columns(), header)):
             yield place, row | level
 
 
-def keyed(rows: Iterable[Record]) -> Iterator[Record]:
+def records_of_dataset(given: Any) -> Iterator[Record]:
+    if isinstance(given, Mapping):
+        raise TypeError(f"Pass one split of the dataset, from {', '.join(given)}.")
+    if not hasattr(given, "with_format"):
+        raise TypeError(f"Questions come from a path or a datasets.Dataset, not {given!r:.60}.")
+    return _keyed(_numbered(arrow.read_dataset(given), "The dataset"))
+
+
+def _keyed(rows: Iterable[Record]) -> Iterator[Record]:
     for place, row in rows:
         if len(found := {key_of(name): value for name, value in row.items()}) != len(row):
             raise ChainOfImagesError(f"{place}: two fields have the same name.")
         yield place, found
 
 
+def _numbered(rows: Iterable[dict[str, Any]], source: object) -> Iterator[Record]:
+    return ((f"{source}, row {number}", row) for number, row in enumerate(rows, 1))
+
+
 def _rows(path: Path, columns: Columns, header: Sequence[str]) -> Iterator[Record]:
-    match path.suffix.lower():
-        case ".xls" | ".ods":
-            raise ChainOfImagesError(f"Cannot read {path}: export it as xlsx, CSV or JSON Lines.")
-        case ".parquet":
-            return libraries.parquet(path)
-        case ".xlsx":
-            return _workbook(path, columns)
-        case ".json" | ".jsonl" | ".ndjson":
-            return json_lines(path) if _is_lines(path) else _json(path)
-    return _table(path, columns, header)
+    suffix = path.suffix.lower()
+    if suffix in (".xls", ".ods"):
+        raise ChainOfImagesError(f"Cannot read {path}: export it as xlsx, CSV or JSON Lines.")
+    if suffix == ".parquet":
+        return _numbered(arrow.read_parquet(path), path)
+    if suffix in workbooks.SUFFIXES:
+        return _of_sheets(workbooks.read_workbook(path), path, columns, header)
+    text = read_text(path)
+    if suffix not in (".json", ".jsonl", ".ndjson"):
+        return _of_sheets([read_delimited(text, path, columns.fit)], path, columns, header)
+    return json_lines(text, path) if _is_lines(text, suffix) else _json(text, path)
 
 
-def _is_lines(path: Path) -> bool:
+def _is_lines(text: str, suffix: str) -> bool:
     """The name of a JSON file often says otherwise."""
-    with opened_text(path) as file:
-        first, *more = [*islice(filter(None, map(str.strip, file)), 2)] or ["{}"]
-    whole = first.startswith("{") and first.endswith("}")
-    return whole and bool(more) if path.suffix.lower() == ".json" else not first.startswith("[")
+    first, _, rest = text.strip().partition("\n")
+    if suffix == ".json":
+        return bool(rest) and first.startswith("{") and first.rstrip().endswith("}")
+    return not first.startswith("[")
 
 
-def _json(path: Path) -> Iterator[Record]:
+def _json(text: str, path: Path) -> Iterator[Record]:
     try:
-        data = json.loads(read_text(path))
+        data = json.loads(text)
     except (ValueError, RecursionError) as error:
         raise ChainOfImagesError(f"{path} is not valid JSON: {error}") from error
     examples = data.get("examples") if isinstance(data, dict) else data
@@ -86,73 +99,51 @@ def _json(path: Path) -> Iterator[Record]:
         yield f"{path}, example {number}", shared | example
 
 
-def _workbook(path: Path, columns: Columns) -> Iterator[Record]:
-    found = {}
-    for title, rows in libraries.sheets(path).items():
-        starts = (n for n, (_, cells) in enumerate(rows[:_HEADER_ROWS]) if columns.fit(cells))
+def _of_sheets(
+    sheets: Sequence[Sheet], path: Path, columns: Columns, fallback: Sequence[str]
+) -> Iterator[Record]:
+    """Titles may stand above the header, which is the first row that names the columns."""
+    found = []
+    for sheet in sheets:
+        starts = (n for n, row in enumerate(sheet.rows[:_HEADER_ROWS]) if columns.fit(row.cells))
         if (start := next(starts, None)) is not None:
-            found[title] = rows[start:]
+            found.append((sheet, sheet.rows[start].cells, sheet.rows[start + 1 :]))
     if len(found) > 1:
-        raise ChainOfImagesError(
-            f"{path} has questions on the sheets {', '.join(found)}; keep one."
-        )
-    if not found:
-        raise _no_header(path)
-    (_, header), *rows = found.popitem()[1]
-    return _under(header, rows, f"{path}, row", "")
-
-
-def _table(path: Path, columns: Columns, fallback: Sequence[str]) -> Iterator[Record]:
-    text = read_text(path)
-    separator, skip, header = _header(text, columns) or (",", 0, list(fallback))
-    if not header:
-        raise _no_header(path)
-    body = "\n" * skip + "".join(islice(io.StringIO(text), skip, None))
-    return _under(header, rows_of(body, separator, path), f"{path}, line", separator)
-
-
-def _no_header(path: Path) -> ChainOfImagesError:
-    return ChainOfImagesError(
+        raise ChainOfImagesError(f"{path} has questions on {len(found)} sheets; keep one.")
+    if found:
+        return _under(*found[0])
+    if fallback and sheets:
+        return _under(sheets[0], fallback, sheets[0].rows)
+    raise ChainOfImagesError(
         f'{path}: no header with "question" and "answer" in the first {_HEADER_ROWS} rows. If '
         f"yours have other names, {Columns.HOW}"
     )
 
 
-def _under(header: list[str], rows: Iterable[Row], unit: str, separator: str) -> Iterator[Record]:
+def _under(sheet: Sheet, header: Sequence[str], rows: Sequence[Row]) -> Iterator[Record]:
     keys = list(map(key_of, header))
-    if len(names := list(filter(None, keys))) != len(set(names)):
-        raise ChainOfImagesError(f"{unit.rpartition(',')[0]}: two columns have the same name.")
-    for line, row in rows:
-        place = f"{unit} {line}"
-        cells = [cell.rstrip() if "\n" in cell.strip() else cell.strip() for cell in row]
-        if list(map(key_of, cells)) == keys:
-            continue
-        if any(cells[len(header) :]):
-            hint = f" Put quotes round any cell that holds a {separator!r}." * bool(separator)
+    check_names(keys, sheet.source)
+    lines_with_pictures = {line for line, column in sheet.pictures if column < len(header)}
+    for row in rows_under(header, rows, sheet):
+        place = sheet.place(row)
+        if row.line in lines_with_pictures:
             raise ChainOfImagesError(
-                f"{place} has {len(cells)} cells, but there are {len(header)} columns.{hint}"
+                f"{place} has a picture on it; put its path in an image column instead."
             )
-        cells = [_decimal_comma(cell, place) for cell in cells] if separator == ";" else cells
+        # The first of several lines keeps its indentation, which ASCII art needs.
+        cells = [cell.rstrip() if "\n" in cell.strip() else cell.strip() for cell in row.cells]
+        if sheet.separator == ";":
+            cells = [_with_a_decimal_point(cell, place) for cell in cells]
         yield place, {key: cell for key, cell in zip(keys, cells, strict=False) if key}
 
 
-def _header(text: str, columns: Columns) -> tuple[str, int, list[str]] | None:
-    """The separator, the header's line and its names. Titles and empty rows may stand above."""
-    for number, line in enumerate(islice(io.StringIO(text), _HEADER_ROWS), 1):
-        for separator in ",;\t|":
-            reader = csv.reader([line[:10_000]], delimiter=separator, skipinitialspace=True)
-            if columns.fit(cells := next(reader, [])):
-                return separator, number, cells
-    return None
-
-
-def _decimal_comma(cell: str, place: str) -> str:
+def _with_a_decimal_point(cell: str, place: str) -> str:
     """Spreadsheets that part cells with semicolons write 2.5 as 2,5."""
-    if re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", cell):
+    if not re.fullmatch(r"-?[\d.]+,\d+", cell) or decimal(cell, ",") is None:
+        return cell
+    if decimal(cell, ".") is not None:
         raise ChainOfImagesError(
-            f"{place}: {cell!r} is ambiguous. "
-            f"Write {cell.replace(',', '')} or {cell.replace(',', '.')}."
+            f"{place}: {cell!r} is ambiguous. Write {cell.replace(',', '')} or "
+            f"{cell.replace(',', '.')}."
         )
-    if re.fullmatch(r"-?(\d+|\d{1,3}(\.\d{3})+),\d+", cell):
-        return cell.replace(".", "").replace(",", ".")
-    return cell
+    return cell.replace(".", "").replace(",", ".")

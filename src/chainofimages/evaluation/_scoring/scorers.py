@@ -7,17 +7,14 @@ from fractions import Fraction
 
 from chainofimages._core.answers import RETRACTION, first_sentence
 from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._inputs.cells import ISO_DATE, read_column
-from chainofimages._inputs.numbers import NUMBER_WORDS, plain
+from chainofimages._inputs.dates import read_dates
+from chainofimages._inputs.numbers import IN_WORDS, plain, read_number
 from chainofimages.evaluation._scoring.values import same_value, undressed
 
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()  # noqa: SIM905
-_VALUES = NUMBER_WORDS | {word: 10 * tens for tens, word in enumerate(_TENS, 2)}
 _NUMBER = re.compile(
-    r"(?<![\w.])-?(?:\d{1,3}(?:,\d{3}){1,9}(?!\d)|\d{1,30}+|(?=\.\d))"
-    r"(?:\.\d{1,30}+)?(?:e[-+]?\d\d?)?(?:/[1-9]\d{0,9})?"
-    rf"|\b(?:({'|'.join(_TENS)})[- ](?=(?:{'|'.join(list(NUMBER_WORDS)[1:10])})\b))?"
-    rf"({'|'.join(_VALUES)})\b"
+    r"(?<![\w.])-?(?:(?:\d{1,9} )?\d{1,30}/[1-9]\d{0,9}"
+    r"|(?:[1-9]\d{0,2}(?:,\d{3}){1,9}(?!\d)|\d{1,30}+|(?=\.\d))(?:\.\d{1,30}+)?(?:e[-+]?\d\d?)?(?:/[1-9]\d{0,9})?"
+    rf"|{IN_WORDS})"
 )
 _LETTER = re.compile(
     r"[(\[]([A-Z])[)\]]|\b(?i:option|choice) ([A-Z])\b"
@@ -28,6 +25,9 @@ _LETTER = re.compile(
 _VERDICTS = ({"yes", "true"}, {"no", "false"})
 _HEDGE = re.compile(r"\b(?:or|not|neither|cannot)\b|n't\b")
 _QUOTED = re.compile(r'"([^"\n]++)"|(?<!\w)[\'‘]([^\'\n]++)\'(?!\w)')
+_CLAUSE_END = re.compile(r"[.,;:!?]| but | rather(?! than)")
+_DENIAL = re.compile(r"\b(?:not|no|never|nor|neither|than|instead of|unlike)\b|n't\b")
+_ECHO_WORDS = 6  # so many of the question's words in a row are no answer of the model's own
 # Words and signs that make a number stand for another.
 _MODIFIER = re.compile(
     r"\b(?:not|than|least|most|or more|or less|or fewer|[mb]illion|thousand|hundred|dozen|squared"
@@ -44,26 +44,12 @@ def normal(text: str) -> str:
 
 
 def numbers_in(text: str) -> list[Fraction]:
-    found: list[Fraction] = []
-    text, end = normal(text), -2
-    for match in _NUMBER.finditer(text):
-        if match[2]:
-            sign = -1 if text[: match.start()][-2:] in ("-", " -") else 1
-            found.append(Fraction(sign * (_VALUES.get(match[1], 0) + _VALUES[match[2]])))
-        elif match[0].strip("-"):
-            top, _, bottom = match[0].replace(",", "").partition("/")
-            value = Fraction(top) / int(bottom or 1)
-            if bottom and text[end : match.start()] == " " and found:  # as in 1 1/2
-                value = found[-1] + value if found[-1] >= 0 else found[-1] - value
-                found.pop()
-            found.append(value)
-        end = match.end()
-    return found
+    return [read_number(number, ".") for number in _NUMBER.findall(normal(text))]
 
 
 def is_right(answer: str, answers: Sequence[str], choices: Sequence[str] = ()) -> bool:
     if choices:
-        return _chosen(answer, choices) in answers
+        return chosen(answer, choices) in answers
     return any(_same(answer, expected) for expected in answers)
 
 
@@ -89,8 +75,8 @@ def _moment(text: str) -> str | None:
     if re.fullmatch(r"\d\d?:\d\d(?::\d\d)?", text := text.strip()):
         return text.removeprefix("0") if text[2] == ":" else text
     with suppress(ChainOfImagesError):
-        (cell,) = read_column("", [text[:60]], ".") if len(re.findall(r"\w+", text)) > 2 else [None]
-        return cell if isinstance(cell, str) and ISO_DATE.fullmatch(cell) else None
+        if len(re.findall(r"\w+", text)) > 2:
+            return next(iter(read_dates([plain(text)])), None)
     return None
 
 
@@ -124,7 +110,8 @@ def _bare(text: str) -> str:
     return re.sub(r"^(?:an?|the) ", "", normal(text).strip("'!"))
 
 
-def _chosen(answer: str, choices: Sequence[str]) -> str | None:
+def chosen(answer: str, choices: Sequence[str]) -> str | None:
+    """The one choice that the answer names, by its letter or its text."""
     bare = re.sub(r"[*_`$]", "", plain(answer)).strip()
     bare = bare.upper() if re.fullmatch(r"\(?[a-z][.)]?", bare) else bare
     places = {ord("".join(groups)) - ord("A") for groups in _LETTER.findall(bare)}
@@ -146,12 +133,34 @@ def _chosen(answer: str, choices: Sequence[str]) -> str | None:
     return named.pop() if len(named) == 1 and (lettered or not _HEDGE.search(rest)) else None
 
 
-def contains(answer: str, reference: str) -> bool:
-    """Whether the answer has the reference's words, its article aside, and offers no other."""
-    rest, hits = re.subn(rf"(?<!\w){re.escape(_bare(reference))}(?!\w)", "", normal(answer))
+def names_place(answer: str, reference: str, question: str) -> bool:
+    """Whether the answer puts the reference forward, in words of its own, and offers no other."""
+    text = _without_echo(normal(answer), normal(question))
+    pattern = rf"(?<!\w){re.escape(_bare(reference))}(?!\w)"
+    clauses = [clause for clause in _CLAUSE_END.split(text) if re.search(pattern, clause)]
+    if not any(not _DENIAL.search(re.split(pattern, clause)[0]) for clause in clauses):
+        return False
+    rest = re.sub(pattern, "", text)
     parts = re.split(r"[,/;]", rest)
-    listed = len(parts) > 2 and all(len(part.split()) <= 3 for part in parts)
-    return hits > 0 and not listed and not re.search(r"\bor\b", rest)
+    is_a_list = len(parts) > 2 and all(len(part.split()) <= 3 for part in parts)
+    return not is_a_list and not re.search(r"\bor\b", rest)
+
+
+def _without_echo(answer: str, question: str) -> str:
+    """Less the sentences that only repeat the question, where the scene may name its place."""
+    asked = " ".join(re.findall(r"\w+", question))
+    kept = []
+    for sentence in re.split(r"(?<=[.?!]) ", answer):
+        words = re.findall(r"\w+", sentence)
+        is_whole_sentence = f"{sentence.rstrip('.')}." in re.split(r"(?<=[.?!]) ", question)
+        if not (is_whole_sentence or (len(words) >= _ECHO_WORDS and " ".join(words) in asked)):
+            kept.append(sentence)
+    return " ".join(kept)
+
+
+def contains(answer: str, reference: str) -> bool:
+    """The paper's rule for Location: the reference stands somewhere in the answer."""
+    return _bare(reference) in normal(answer)
 
 
 def same_shape(answer: str, expected: str) -> bool:

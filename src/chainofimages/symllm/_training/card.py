@@ -8,9 +8,10 @@ from huggingface_hub import ModelCard, ModelCardData
 
 from chainofimages._runtime.user_code import names_code
 from chainofimages.symllm._training.recipe import Recipe
+from chainofimages.symllm._training.validation import IGNORES_PICTURES, ignores_pictures
 
 
-def write_card(recipe: Recipe, figures: Mapping[str, float], folder: Path) -> None:
+def write_card(recipe: Recipe, figures: Mapping[str, float], path: Path) -> None:
     local = not recipe.base_model or Path(recipe.base_model).is_absolute()
     data = ModelCardData(
         library_name="chainofimages",
@@ -22,7 +23,7 @@ def write_card(recipe: Recipe, figures: Mapping[str, float], folder: Path) -> No
         for key, value in recipe.settings().items()
         if value != ""
     ]
-    own = ", encoder=YourEncoder" * names_code(recipe.encoder)
+    own = ", encoder=YourEncoder" if names_code(recipe.encoder) else ""
     lines = [
         f"---\n{data.to_yaml()}\n---",
         "# A SyMLLM checkpoint\n",
@@ -31,15 +32,17 @@ def write_card(recipe: Recipe, figures: Mapping[str, float], folder: Path) -> No
         "from chainofimages import ChainOfImages",
         "from chainofimages.drawers import SyMLLM\n",
         f"drawer = SyMLLM.from_pretrained(name{own})",
-        "chain = ChainOfImages(drawer=drawer, size=drawer.size).run(question)",
+        "system = ChainOfImages(drawer=drawer, rasterizer=drawer.rasterizer, size=drawer.size)",
+        "chain = system.run(question)",
         "```\n",
         f"## At the end of training\n\nValidation is on {recipe.validation} held-out examples.\n",
         *(f"- {name}: {value:.4g}" for name, value in figures.items()),
+        *([f"\n{IGNORES_PICTURES}"] if ignores_pictures(figures) else []),
         "\n## Recipe\n\n```",
         *keys,
         "```\n",
     ]
-    ModelCard("\n".join(lines)).save(folder / "README.md")
+    ModelCard("\n".join(lines)).save(path)
 
 
 def _shown(value: object) -> object:

@@ -12,6 +12,8 @@ LEGAL, CHECK, MATE = 1, 2, 3
 _SPARES = [chess.PAWN] * 4 + [chess.KNIGHT, chess.BISHOP, chess.ROOK] * 2 + [chess.QUEEN]
 _FAULTS = chess.STATUS_OPPOSITE_CHECK | chess.STATUS_PAWNS_ON_BACKRANK
 
+Setup = dict[chess.Square, str | None]  # the symbol of the piece to put on each square, if any
+
 
 def outcomes(board: chess.Board) -> dict[chess.Move, int]:
     """Every legal move, as LEGAL, CHECK or MATE. Only moves that could check are played."""
@@ -156,23 +158,46 @@ def _guard(rng: random.Random, board: chess.Board, square: int) -> None:
         board.remove_piece_at(post)
 
 
+def _castling(rng: random.Random) -> tuple[Setup, chess.Move]:
+    if rng.random() < 0.5:
+        setup = {chess.E1: "K", chess.H1: "R", chess.F1: None, chess.G1: None}
+        return setup, chess.Move(chess.E1, chess.G1)
+    setup = {chess.E1: "K", chess.A1: "R", chess.B1: None, chess.C1: None, chess.D1: None}
+    return setup, chess.Move(chess.E1, chess.C1)
+
+
+def _en_passant(rng: random.Random) -> tuple[Setup, chess.Move]:
+    file, beside = _neighbouring_files(rng)
+    source, target = chess.square(file, 4), chess.square(beside, 5)
+    setup = {source: "P", chess.square(beside, 4): "p", target: None, chess.square(beside, 6): None}
+    return setup, chess.Move(source, target)
+
+
+def _promotion(rng: random.Random) -> tuple[Setup, chess.Move]:
+    file, beside = _neighbouring_files(rng)
+    target_file, taken = rng.choice([(file, None), (beside, rng.choice("rnbq"))])
+    source, target = chess.square(file, 6), chess.square(target_file, 7)
+    piece = rng.choice([chess.QUEEN, chess.KNIGHT])
+    return {source: "P", target: taken}, chess.Move(source, target, piece)
+
+
+def _neighbouring_files(rng: random.Random) -> list[int]:
+    left = rng.randrange(7)
+    return rng.sample([left, left + 1], 2)
+
+
+# Real games have almost no mates by en passant, so those are staged most often.
+_STAGINGS = {_castling: 1, _en_passant: 3, _promotion: 1}
+
+
 def staged(rng: random.Random, board: chess.Board) -> tuple[chess.Board, chess.Move] | None:
     """Rearrange the board so that castling, en passant or a promotion gives check."""
-    board, file, kind = board.copy(stack=False), rng.randrange(8), rng.random()
-    beside = file + rng.choice([step for step in (-1, 1) if 0 <= file + step < 8])
-    board.ep_square = None
-    pieces: dict[int, str | None]
-    if kind < 0.35:
-        rook, between, target = rng.choice([(7, (5, 6), 6), (0, (1, 2, 3), 2)])
-        pieces, move = {4: "K", rook: "R"} | dict.fromkeys(between), chess.Move(4, target)
+    (staging,) = rng.choices(list(_STAGINGS), list(_STAGINGS.values()))
+    pieces, move = staging(rng)
+    board = board.copy(stack=False)
+    board.ep_square = move.to_square if staging is _en_passant else None
+    if staging is _castling:
         board.remove_piece_at(board.king(chess.WHITE) or 0)
-    elif kind < 0.65:
-        pieces = {32 + file: "P", 32 + beside: "p", 40 + beside: None, 48 + beside: None}
-        move, board.ep_square = chess.Move(32 + file, 40 + beside), 40 + beside
-    else:
-        target, taken = rng.choice([(56 + file, None), (56 + beside, rng.choice("rnbq"))])
-        pieces = {48 + file: "P", target: taken}
-        move = chess.Move(48 + file, target, rng.choice([chess.QUEEN, chess.KNIGHT]))
     board.remove_piece_at(board.king(chess.BLACK) or 0)
     for square, symbol in pieces.items():
         board.set_piece_at(square, chess.Piece.from_symbol(symbol) if symbol else None)

@@ -1,4 +1,4 @@
-"""Train the reader: its eyes on rendered boards, then its mind on the squares' contents."""
+"""Train the reader: first on rendered boards, and then on the squares' contents."""
 
 from contextlib import closing
 from pathlib import Path
@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, one_hot, softplus
 
 from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._learning.export import export
+from chainofimages._learning.export import check_outputs, export
 from chainofimages._learning.fit import Plan, fit, make_accelerator
 from chainofimages._learning.pool import Batch, Pool
 from chainofimages._learning.weights import load_weights, save_weights
@@ -74,6 +74,7 @@ def train(out: Path, minutes: float, data: Path | None, start: Path | None) -> N
     """Write the reader's weights to `out`. `data` is the folder that `lichess` reads."""
     if data is None:
         raise ValueError("chess-reader needs --data.")
+    check_outputs(out)
     source, held = (
         Source(lichess.games(data, s), lichess.puzzles(data, s)) for s in ("train", "validation")
     )

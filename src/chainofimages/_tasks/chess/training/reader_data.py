@@ -108,7 +108,7 @@ class Source:
         checks = [move for move, outcome in positions.outcomes(board).items() if outcome >= CHECK]
         odds = [8 if positions.discovers(board, check) else 1 for check in checks]
         starts = [(board, rng.choices(checks, odds)[0])] if checks else []
-        if rng.random() < 0.35 and (rare := positions.staged(rng, board)):
+        if rng.random() < 0.7 and (rare := positions.staged(rng, board)):
             starts.append(rare)
         for start, check in starts:
             for tight in positions.tightened(rng, start, check):

@@ -11,6 +11,7 @@ from chainofimages._tasks.geometry.shapes import Shape
 from chainofimages._tasks.geometry.training import phrases, stories
 
 Named = tuple[str, Shape]  # one of `phrases.NOUNS`, and a shape of that kind
+_MEASURED_SHARE = {"circle": 0.22, "segment": 0.3}  # given by sizes or equations, where they can be
 _SPELLED = {float(value): word for word, value in NUMBER_WORDS.items()}
 
 
@@ -32,9 +33,13 @@ class Describer:
             text = text.replace(choice[0], self._rng.choice(choice[1].split("|")), 1)
         return text
 
+    def _maybe(self, templates: Sequence[str], chance: float) -> str:
+        text = self.pick(templates)
+        return text if self._rng.random() < chance else ""
+
     def terse(self, noun: str, shape: Shape) -> str:
         self.names.append(self.pick([phrases.NOUNS[noun]]))
-        number = self.pick(["<1|2| 1| 2| A| B|_a>"]) * (self._rng.random() < 0.2)
+        number = self._maybe(["<1|2| 1| 2| A| B|_a>"], 0.2)
         return self.names[-1] + number + self._details(noun, shape, phrases.TERSE)
 
     def phrase(self, noun: str, shape: Shape) -> str:
@@ -66,7 +71,9 @@ class Describer:
         (noun, a), (_, b) = first, second
         self.names += [noun, noun]
         if a.radius and self._rng.random() < 0.7:
-            kind = "alike" if a.radius == b.radius else "nested" if a.points == b.points else "any"
+            kind = "nested" if a.points == b.points else "any"
+            if a.radius == b.radius:
+                kind = "alike"
             centres, radii = map(self._spelled, a.points + b.points), (a.radius, b.radius)
             return self.pick(phrases.CIRCLES[kind]).format(*centres, *map(self._number, radii))
         told = (self._details(*entry, phrases.AFTER) for entry in (first, second))
@@ -80,21 +87,22 @@ class Describer:
             word = self.pick([stories.SHAPED[noun]]).format(self.names[-1])
         elif rng.random() < 0.15:
             return f"{word} {self.pick(['<A|B|C|K|S|T|C1|C2|S1|L|1|2|AB|PQ|ABC|ABCD>'])}"
-        quality = self.pick(phrases.QUALITIES) * (rng.random() < 0.15)
+        quality = self._maybe(phrases.QUALITIES, 0.15)
         return f"{self.pick(['<a|a|a|a|a|the|the|the|my|one|our>'])} {quality}{word}"
 
     def _details(self, noun: str, shape: Shape, forms: dict[str, list[str]]) -> str:
         rng, points = self._rng, [self._spelled(point) for point in shape.points]
         kind = noun if noun in forms else "polygon"
         measured, fields = self._measures(noun, shape, points)
-        share = 0.22 if shape.radius else 0.3 if noun == "segment" else 0.6
+        share = _MEASURED_SHARE.get(noun, 0.6)
         if measured and "measured" in forms and rng.random() < share:
             return self.pick(forms["measured"]) + self.pick(measured).format(*points, **fields)
         if kind != "polygon":
             return self.pick(forms[kind]).format(*points, **fields)
         joint = rng.choice([", "] * 9 + [" ", " ", ",", " to ", " -> ", " → ", "-", "; "])
         last = rng.choice([", ", " and ", ", and "]) if joint == ", " else joint
-        points += points[:1] * (joint == last and rng.random() < 0.1)  # and back to the start
+        if joint == last and rng.random() < 0.1:  # and back to the start
+            points.append(points[0])
         return self.pick(forms[kind]).format(joint.join(points[:-1]) + last + points[-1])
 
     def _measures(
@@ -116,12 +124,13 @@ class Describer:
             terms = [f"({n} {'+-'[c > 0]} {abs(c):g})" if c else n for n, c in (("x", x), ("y", y))]
             equation = f"{terms[0]}{power} + {terms[1]}{power} = {fields['rr']}"
             fields["equation"] = equation.replace(" ", self._rng.choice([" ", " ", ""]))
-            kinds = ["circle"] + ["equation"] * whole
+            kinds = ["circle", "equation"] if whole else ["circle"]
         elif noun == "segment":
-            kinds = ["level"] * (y == v) + ["upright"] * (x == u)
+            kinds = [kind for kind, holds in (("level", y == v), ("upright", x == u)) if holds]
         elif noun in ("rectangle", "square") and shape.points[1][1] == y and x < u:
             kinds = ["corners", "from the top"] if v < y else ["corners", "spans", "spans"]
-            kinds += [noun] * 2 * (y < v and (whole or middle == (0, 0)))
+            if y < v and (whole or middle == (0, 0)):
+                kinds += [noun, noun]
         else:
             kinds = []
         return phrases.MEASURED[self._rng.choice(kinds)] if kinds else [], fields

@@ -1,7 +1,4 @@
-"""Generated questions, from BIG-bench's distribution, and their labels.
-
-Nothing that answers a question imports this file.
-"""
+"""Generated questions, from BIG-bench's distribution, and their labels."""
 
 import math
 import random

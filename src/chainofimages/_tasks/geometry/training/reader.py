@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import avg_pool2d
 
-from chainofimages._learning.export import export
+from chainofimages._learning.export import check_outputs, export
 from chainofimages._learning.fit import Plan, fit, make_accelerator
 from chainofimages._learning.pool import Batch, Pool
 from chainofimages._learning.weights import load_weights, save_weights
@@ -166,6 +166,7 @@ def train(out: Path, minutes: float, data: Path | None, start: Path | None) -> N
     """Write the reader's weights to `out`, and its graph beside them. `start` has earlier ones."""
     if data is not None:
         raise ValueError("geometry-reader generates its own examples, and takes no --data.")
+    check_outputs(out)
     accelerator, objective = make_accelerator(), _Objective()
     if start:
         load_weights(objective.network, start)

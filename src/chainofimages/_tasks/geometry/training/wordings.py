@@ -11,6 +11,8 @@ from chainofimages._tasks.geometry.training.describing import Describer, Named
 from chainofimages._tasks.geometry.training.questions import random_shape
 
 _THEY = "<the shapes|the outlines|their outlines|their boundaries|these figures|the curves|these>"
+# Where among a question's parts each kind of aside goes, and its chance.
+_ASIDES = ((1, stories.ASIDES, 0.12), (0, stories.OPENINGS, 0.4), (4, stories.CLOSINGS, 0.2))
 _SIDES = {"triangle": 3, "quadrilateral": 4, "pentagon": 5}
 
 
@@ -70,7 +72,10 @@ def _shape(rng: random.Random, digits: int, scale: float, shift: float) -> Named
         return noun, Shape(tuple((corners[turn:] + corners[:turn])[:: rng.choice([1, 1, 1, -1])]))
     if noun == "segment":
         (a, b), level = [(place(-5, 5), place(-5, 5)) for _ in range(2)], rng.random()
-        b = (b[0], a[1]) if level < 0.2 else (a[0], b[1]) if level < 0.35 else b
+        if level < 0.2:
+            b = b[0], a[1]
+        elif level < 0.35:
+            b = a[0], b[1]
         points = [a, b] if math.dist(a, b) > 3 * scale else []
     else:
         corners = list(random_shape(rng, 6).points)
@@ -89,16 +94,16 @@ def _question(rng: random.Random, named: Sequence[Named], asking: Sequence[str])
         asked = writer.pick(asking)
     body, asked = _told(rng, writer, named, asked)
     first, last = writer.names[0], writer.names[-1]
-    names = [f"the {first}", f"the {'other ' * (first == last and len(named) > 1)}{last}"]
+    names = [f"the {first}", f"the other {last}" if first == last and named[1:] else f"the {last}"]
     if len(named) == 2 and rng.random() < 0.3:
         names.reverse()  # The order of drawing is that of the coordinates.
     both = len(named) == 2 and rng.random() < 0.4
     asked = asked.replace("do {all}", rng.choice(["do {all}", "do they"]))
     asked = asked.format(*names, all=" and ".join(names) if both else writer.pick([_THEY]))
     parts = [asked, body] if rng.random() < 0.25 else [body, asked]
-    parts.insert(1, writer.pick(stories.ASIDES) * (rng.random() < 0.12))
-    parts.insert(0, writer.pick(stories.OPENINGS) * (rng.random() < 0.4))
-    parts.append(writer.pick(stories.CLOSINGS) * (rng.random() < 0.2))
+    for place, asides, chance in _ASIDES:
+        aside = writer.pick(asides)
+        parts.insert(place, aside if rng.random() < chance else "")
     text = " ".join(part[0].upper() + part[1:] for part in parts if part)
     return rng.choices([text, text.lower(), text.upper()], [87, 12, 1])[0]
 

@@ -1,0 +1,45 @@
+"""Markdown's code fences, as models and people write them."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+# A fence may open at the end of a sentence, and close at the end of its last line, or never.
+_FENCE = re.compile(
+    r"(?<!`)(?P<ticks>`{3,}+)[ \t]*+(?P<tag>[\w.+#-]*+)(?P<info>[^\n`]*+)\n"
+    r"(?P<body>.*?)(?:(?P<end>(?P=ticks)`*+)|\Z)",
+    re.DOTALL,
+)
+
+
+class Fence(NamedTuple):
+    start: int
+    end: int
+    tag: str  # the word after the opening ticks, in lower case
+    info: str  # the rest of that line
+    body: str
+    is_closed: bool
+
+
+def fences_in(text: str) -> Iterator[Fence]:
+    for match in _FENCE.finditer(text):
+        tag, info, body = match.group("tag", "info", "body")
+        yield Fence(*match.span(), tag.lower(), info, body, is_closed=bool(match["end"]))
+
+
+def as_one_fence(text: str) -> Fence | None:
+    """The fence that is all of `text`, if it is one."""
+    text = text.strip()
+    fence = next(fences_in(text), None)
+    return (
+        fence if fence and fence.is_closed and (fence.start, fence.end) == (0, len(text)) else None
+    )
+
+
+def blanked(text: str, fences: list[Fence]) -> str:
+    """`text` with spaces in place of these fences, so that every position stays as it was."""
+    parts, position = [], 0
+    for fence in fences:
+        parts += [text[position : fence.start], " " * (fence.end - fence.start)]
+        position = fence.end
+    return "".join(parts) + text[position:]

@@ -1,0 +1,114 @@
+"""The ways in which an image or a document may be given, brought to bytes or to a Pillow image."""
+
+import io
+import os
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import IO, Any, Protocol, TypeAlias
+
+from PIL import Image
+
+from chainofimages._core.images import WEB_FORMATS, from_data_url, opened
+
+MAX_FILE_BYTES = 500 * 2**20
+_FORMATS = (*WEB_FORMATS, "TIFF", "BMP", "PPM", "ICO", "AVIF", "JPEG2000", "HEIF")
+_PDF_MARK, _PDF_MARK_WITHIN = b"%PDF-", 1024
+
+
+class _Array(Protocol):
+    def __array__(self) -> Any: ...
+
+
+ImageLike: TypeAlias = Image.Image | bytes | str | os.PathLike[str] | IO[bytes] | _Array
+
+
+def is_path(given: object) -> bool:
+    return isinstance(given, os.PathLike) or (
+        isinstance(given, str) and not given.startswith("data:")
+    )
+
+
+def bytes_of(given: Any) -> bytes:
+    """Of a path, a data URL or a file object. A fault is a ValueError or an OSError."""
+    if is_path(given):
+        with Path(given).open("rb") as file:
+            return _read(file)
+    if isinstance(given, str):
+        return from_data_url(given)
+    if isinstance(given, bytes | bytearray | memoryview):
+        return _read(io.BytesIO(given))
+    if hasattr(given, "read"):
+        return _read(given)
+    raise ValueError(
+        "give a path, bytes, a file object, a data URL, a Pillow image or a numpy array, not "
+        + type(given).__name__
+    )
+
+
+def _read(file: IO[bytes]) -> bytes:
+    size = 0
+    with suppress(OSError, AttributeError):  # A stream has no start to go back to.
+        size = file.seek(0, os.SEEK_END) or 0
+        file.seek(0)
+    content = b"" if size > MAX_FILE_BYTES else file.read(size or MAX_FILE_BYTES + 1)
+    if not isinstance(content, bytes):
+        raise ValueError('open the file in binary mode, with "rb"')
+    if max(size, len(content)) > MAX_FILE_BYTES:
+        raise ValueError(f"it is larger than {MAX_FILE_BYTES // 2**20} MiB, which is the limit")
+    return content
+
+
+def from_array(given: Any) -> Image.Image:
+    """Rows by columns, with 1, 3 or 4 channels last. Colours in floats run to 1, or else to 255."""
+    array = given.__array__()
+    if array.ndim == 3 and array.shape[2] == 1:
+        array = array[..., 0]
+    if array.ndim not in (2, 3) or not array.size or array.shape[2:] not in ((), (3,), (4,)):
+        raise ValueError(
+            "an array needs the shape (height, width) or (height, width, 3 or 4), not "
+            f"{array.shape}"
+        )
+    if array.dtype.kind not in "buif":
+        raise ValueError(f"an array needs numbers, not {array.dtype}")
+    if array.dtype.name == "uint8" or (array.ndim == 2 and array.dtype.kind == "b"):
+        return Image.fromarray(array)
+    if array.ndim == 2:
+        return Image.fromarray(array.astype("float32" if array.dtype.kind == "f" else "int32"))
+    if not (array.min() >= 0 and array.max() < 2**16):
+        raise ValueError("an array's colours must lie between 0 and 1, 255 or 65,535")
+    white = next(white for white in (1, 255, 2**16 - 1) if array.max() <= white)
+    return Image.fromarray((array * (255 / white)).round().astype("uint8"))
+
+
+def open_header(given: bytes | IO[bytes]) -> Image.Image | None:
+    """The picture, of which only the header has been read, or `None` for a PDF."""
+    file = io.BytesIO(given) if isinstance(given, bytes) else given
+    start = file.read(_PDF_MARK_WITHIN)
+    file.seek(0)
+    try:
+        return opened(file, _formats())
+    except ValueError as error:
+        if _PDF_MARK in start:  # Pillow writes PDFs, but does not know one.
+            return None
+        if "not a picture" in str(error) and "HEIF" not in _formats():
+            raise ValueError(f"{error}, nor a PDF. For HEIC, pip install pillow-heif") from None
+        raise
+
+
+def is_attachment(content: bytes) -> bool:
+    try:
+        open_header(content)
+    except (OSError, ValueError, SyntaxError):
+        return False
+    return True
+
+
+@cache
+def _formats() -> list[str]:
+    with suppress(ImportError):
+        import pillow_heif
+
+        pillow_heif.register_heif_opener()
+    Image.init()
+    return [name for name in _FORMATS if name in Image.OPEN]

@@ -1,0 +1,133 @@
+"""Where a table starts, and what its columns are called."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import pairwise, zip_longest
+
+from chainofimages._core.errors import ChainOfImagesError
+from chainofimages._inputs.dates import is_date
+from chainofimages._inputs.tables.cells import is_missing, is_value, tidied
+from chainofimages._inputs.tables.sheet import Row
+
+SAMPLE = 60  # rows that are looked at, to learn what the table's rows are like
+_MOST_HEADER_ROWS = 3
+_YEAR = re.compile(r"(?:1[89]|20)\d\d")
+_BRACKETED = re.compile(r"[(\[].*[)\]]")
+
+
+def first_row(rows: Sequence[Row]) -> int:
+    """The index of the table's own first row. Titles and notes above it are narrower."""
+    sample = [row for row in rows[:SAMPLE] if not _is_comment(row)] or rows[:SAMPLE]
+    widths = Counter(row.width for row in sample if row.width > 1)
+    if not widths:
+        return _first_of_one_column(rows)
+    width = max(widths, key=lambda width: width * widths[width])
+    start = next(row for row in sample if row.width >= width)
+    index = rows.index(start)
+    is_set_apart = index > 0 and start.line > rows[index - 1].line + 1
+    if (
+        is_set_apart
+        or not any(map(is_value, start.filled))
+        or _names_periods(start, rows[index + 1 :])
+    ):
+        return index
+    # It holds data, so a narrower row above it is a header with too few names, or more data.
+    return rows.index(next(row for row in sample if len(row.filled) > 1 or row is start))
+
+
+def _is_comment(row: Row) -> bool:
+    return bool(re.match(r"\s*#+ ?\w+\W+\w", row.cells[0]))
+
+
+def _first_of_one_column(rows: Sequence[Row]) -> int:
+    """A title shows only by an empty line between it and the column's name."""
+    for index, (above, row) in enumerate(pairwise(rows[:SAMPLE]), 1):
+        if is_value(row.cells[0]):
+            break
+        if row.line > above.line + 1 and _holds_values(0, rows[index + 1 :]):
+            return index
+    return 0
+
+
+def names_of(rows: Sequence[Row], place: str) -> tuple[list[str], int]:
+    """The columns' names, and how many of the first `rows` hold them."""
+    if not _is_header(rows[0], rows[1:SAMPLE], place):
+        return [""] * max(row.width for row in rows[:SAMPLE]), 0
+    names, count = [" ".join(cell.split()) for cell in rows[0].cells], 1
+    while count < min(_MOST_HEADER_ROWS, len(rows) - 1):
+        if not _continues_header(names, rows[count], rows[count + 1 : SAMPLE]):
+            break
+        names, count = _joined(names, rows[count].cells), count + 1
+    return names, count
+
+
+def _holds_values(column: int, rows: Sequence[Row]) -> bool:
+    """Whether the column is mostly numbers or dates."""
+    cells = [cell for row in rows[:SAMPLE] if not is_missing(cell := row.cell(column))]
+    return 2 * sum(map(is_value, cells)) > len(cells)
+
+
+def value_columns(rows: Sequence[Row]) -> list[int]:
+    width = max((row.width for row in rows[:SAMPLE]), default=0)
+    return [column for column in range(width) if _holds_values(column, rows)]
+
+
+def _is_period(cell: str) -> bool:
+    return bool(_YEAR.fullmatch(tidied(cell))) or is_date(tidied(cell))
+
+
+def _names_periods(row: Row, below: Sequence[Row]) -> bool:
+    """Whether its values are years or dates, over columns that hold something else."""
+    columns = [column for column, cell in enumerate(row.cells) if is_value(cell)]
+    return all(
+        _is_period(row.cells[column])
+        and not all(_is_period(r.cell(column)) for r in below[:SAMPLE])
+        for column in columns
+    )
+
+
+def _is_header(row: Row, below: Sequence[Row], place: str) -> bool:
+    if _names_periods(row, below):  # as it does if it has no value at all
+        return True
+    over_values = [row.cell(column) for column in value_columns(below)]
+    if any(not is_value(cell) and not is_missing(cell) for cell in over_values):
+        return True
+    numbers = [int(cell) for cell in row.filled if cell.isdecimal() and cell.isascii()]
+    counts_up = len(numbers) > 2 and all(b == a + 1 for a, b in pairwise(numbers))
+    if counts_up and not row.cells[0].strip():
+        return True
+    if counts_up and (numbers[0] == 0 or len(numbers) < len(row.filled)):
+        raise ChainOfImagesError(
+            f"{place} could be a header or data. Start the table with a header of words."
+        )
+    return False
+
+
+def _continues_header(names: Sequence[str], row: Row, below: Sequence[Row]) -> bool:
+    """Whether it holds units, or the names under a row of headings. In doubt, it is data."""
+    if any(map(is_value, row.filled)):
+        return False
+    if all(map(_BRACKETED.fullmatch, row.filled)):
+        return True
+    columns = value_columns(below)
+    words = [cell.strip() for column in columns if not is_missing(cell := row.cell(column))]
+    if not words or any(word[0] in "<>~" or word[0].isdigit() for word in words):
+        return False
+    label = row.cells[0].strip()
+    if any(is_date(tidied(other.cells[0])) for other in below[:_MOST_HEADER_ROWS]):
+        return not re.search(r"\d", label)  # Each row of data has its date.
+    has_spans = "" in names[1:] or len(set(names)) < len(names)
+    if len(words) > 1 and len(set(words)) == 1:  # the same word in place of each value, as ND is
+        return False
+    return not label or (len(words) > 1 and (has_spans or (0 in columns and label.isalpha())))
+
+
+def _joined(headings: Sequence[str], cells: Sequence[str]) -> list[str]:
+    """A heading also stands for the unnamed columns to its right."""
+    names, heading = [], ""
+    for above, cell in zip_longest(headings, cells, fillvalue=""):
+        below = "" if is_missing(cell) else cell
+        heading = above or (heading if below else "")
+        names.append(" ".join((heading if heading == below else f"{heading} {below}").split()))
+    return names

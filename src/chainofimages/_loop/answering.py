@@ -1,0 +1,53 @@
+"""From the pictures, or from a drawer's conclusion, to the answer."""
+
+from chainofimages._core import announcements
+from chainofimages._core.answers import final_answer
+from chainofimages._core.errors import ChainOfImagesError
+from chainofimages._core.messages import Parts
+from chainofimages._loop.outcome import Outcome
+from chainofimages._loop.typed import AnswerType, MismatchError
+from chainofimages._runtime.conversation import Conversation
+
+
+class Answering:
+    def __init__(self, outcome: Outcome, answer_type: AnswerType | None) -> None:
+        self._outcome, self._answer_type = outcome, answer_type
+
+    def ask(self, conversation: Conversation, parts: Parts) -> None:
+        """Have a VLM answer from the pictures in `parts`."""
+        if self._answer_type:
+            parts = [*parts, self._answer_type.request]
+        reply = self._say(conversation, parts)
+        if announcements.is_only_a_plan(reply):
+            reply = self._say(conversation, [announcements.ADVICE])
+        if announcements.is_only_a_plan(reply):
+            self._outcome.warnings.append("The VLM only announced a next step, and did not answer.")
+            return
+        if not reply.strip():
+            self._outcome.warnings.append("The VLM's reply is empty.")
+        self._read(reply, conversation, retries=1)
+
+    def accept(self, reply: str, conversation: Conversation | None) -> None:
+        """Take a drawer's conclusion. Its model has not yet heard of any `answer_type`."""
+        self._outcome.reply = reply
+        self._read(reply, conversation, retries=2)
+
+    def _read(self, reply: str, conversation: Conversation | None, retries: int) -> None:
+        if self._answer_type is None:
+            self._outcome.answer = final_answer(reply)
+            return
+        try:
+            self._outcome.answer, self._outcome.value = self._answer_type.read(reply)
+        except MismatchError as error:
+            if conversation is None or not retries:
+                raise ChainOfImagesError(f"The answer does not fit answer_type: {error}") from None
+            complaint = f"Your answer is not yet in the form that is needed ({error})."
+            reply = self._say(conversation, [complaint, self._answer_type.request])
+            self._read(reply, conversation, retries - 1)
+
+    def _say(self, conversation: Conversation, parts: Parts) -> str:
+        with self._outcome.calling("vlm"):
+            reply = conversation.say(parts)
+        self._outcome.count(reply)
+        self._outcome.reply, self._outcome.messages = reply.text, conversation.messages
+        return reply.text

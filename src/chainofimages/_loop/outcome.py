@@ -1,0 +1,39 @@
+"""What a run has found so far. It becomes the chain, whether the run ends well or not."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from chainofimages._core.values import Message, Reply, Usage
+from chainofimages._runtime import scope
+from chainofimages._runtime.backends import blaming
+
+
+@dataclass
+class Outcome:
+    prompt: str | None = None
+    reply: str | None = None
+    answer: str | None = None
+    value: Any = None
+    messages: Sequence[Message] = ()
+    warnings: list[str] = field(default_factory=list)
+    usage: Usage = field(default_factory=Usage)
+    timings: dict[str, float] = field(default_factory=dict)
+
+    def count(self, reply: Reply) -> None:
+        """Add a reply's cost and warnings."""
+        self.usage += reply.usage
+        self.warnings += reply.warnings
+        scope.spent_at_least(self.usage.input_tokens + self.usage.output_tokens)
+
+    @contextmanager
+    def calling(self, backend: str) -> Iterator[None]:
+        """Time a backend, and name it if it fails."""
+        started = time.monotonic()
+        try:
+            with blaming(backend):
+                yield
+        finally:
+            self.timings[backend] = self.timings.get(backend, 0) + time.monotonic() - started

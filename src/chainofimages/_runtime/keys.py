@@ -1,0 +1,126 @@
+"""Which key a server gets.
+
+A key that the caller passes goes wherever they say. One from the environment goes only to its own
+service over HTTPS, to this machine, or to the server that the environment names for it.
+"""
+
+import ipaddress
+import os
+from dataclasses import dataclass, field
+
+import httpx
+
+
+@dataclass(frozen=True)
+class Key:
+    value: str = field(repr=False)
+    headers: dict[str, str] = field(repr=False)
+    advice: str  # for a server that answers 401
+
+
+@dataclass(frozen=True)
+class Provider:
+    variable: str
+    header: str
+    domains: tuple[str, ...]
+    url_variables: tuple[str, ...]
+    other_headers: tuple[tuple[str, str], ...] = ()  # each with the variable that fills it
+
+    def owns(self, url: httpx.URL) -> bool:
+        return any(f".{url.host}".endswith(f".{domain}") for domain in self.domains)
+
+    def key_for(self, url: httpx.URL, given: str | None) -> Key:
+        is_trusted = self._trusts(url)
+        if given is None and not is_trusted:
+            advice = (
+                f"it needs a key. Pass api_key=, since {self.variable} is not sent to this host."
+            )
+            return Key("", {}, advice)
+        value = (os.environ.get(self.variable, "") if given is None else given).strip()
+        if not (value.isascii() and value.isprintable()):
+            raise ValueError("The API key holds a character that no key has; copy it again.")
+        headers = {}
+        if value:
+            headers[self.header] = f"Bearer {value}" if self.header == "authorization" else value
+        for header, variable in self.other_headers if is_trusted else ():
+            if setting := os.environ.get(variable, "").strip():
+                headers[header] = setting
+        problem = "was rejected" if value else "is missing"
+        remedy = f"Pass api_key=, or set {self.variable}." if is_trusted else "Check api_key=."
+        return Key(value, headers, f"the API key {problem}. {remedy}")
+
+    def _trusts(self, url: httpx.URL) -> bool:
+        if is_loopback(url) or (url.scheme == "https" and self.owns(url)):
+            return True
+        named = [_url_or_none(os.environ.get(variable, "")) for variable in self.url_variables]
+        return any(
+            other and other.host == url.host and url.scheme in (other.scheme, "https")
+            for other in named
+        )
+
+
+OPENAI = Provider(
+    "OPENAI_API_KEY",
+    "authorization",
+    ("api.openai.com",),
+    ("OPENAI_BASE_URL",),
+    (("openai-organization", "OPENAI_ORG_ID"), ("openai-project", "OPENAI_PROJECT_ID")),
+)
+AZURE = Provider(
+    "AZURE_OPENAI_API_KEY",
+    "api-key",
+    (
+        *("openai.azure.com", "services.ai.azure.com", "cognitiveservices.azure.com"),
+        *("api.cognitive.microsoft.com", "openai.azure.us", "openai.azure.cn"),
+    ),
+    ("AZURE_OPENAI_BASE_URL", "AZURE_OPENAI_ENDPOINT"),
+)
+GEMINI = Provider(
+    "GEMINI_API_KEY", "authorization", ("generativelanguage.googleapis.com",), ("GEMINI_BASE_URL",)
+)
+ANTHROPIC = Provider(
+    "ANTHROPIC_API_KEY", "x-api-key", ("api.anthropic.com",), ("ANTHROPIC_BASE_URL",)
+)
+ANTHROPIC_BEARER = Provider(
+    "ANTHROPIC_AUTH_TOKEN", "authorization", ANTHROPIC.domains, ANTHROPIC.url_variables
+)
+
+
+def for_openai_api(base_url: str | None, given: str | None) -> tuple[str, Key]:
+    """The address and the key of any server with OpenAI's API."""
+    address = base_url or os.environ.get("OPENAI_BASE_URL") or "https://api.openai.com/v1"
+    url = parse_url(address)
+    if AZURE.owns(url) or "/openai/deployments/" in url.path:
+        return address, AZURE.key_for(url, given)
+    return address, (GEMINI if GEMINI.owns(url) else OPENAI).key_for(url, given)
+
+
+def for_anthropic_api(base_url: str | None, given: str | None) -> tuple[str, Key]:
+    address = base_url or os.environ.get("ANTHROPIC_BASE_URL") or "https://api.anthropic.com"
+    has_key = given is not None or os.environ.get(ANTHROPIC.variable)
+    uses_token = not has_key and os.environ.get(ANTHROPIC_BEARER.variable)
+    provider = ANTHROPIC_BEARER if uses_token else ANTHROPIC
+    return address.rstrip("/").removesuffix("/v1"), provider.key_for(parse_url(address), given)
+
+
+def is_loopback(url: httpx.URL) -> bool:
+    try:
+        return ipaddress.ip_address(url.host).is_loopback
+    except ValueError:
+        return url.host == "localhost"
+
+
+def parse_url(address: str) -> httpx.URL:
+    if (url := _url_or_none(address)) is None:
+        raise ValueError(
+            "base_url must start with http:// or https://, as in http://localhost:8000/v1."
+        )
+    return url
+
+
+def _url_or_none(address: str) -> httpx.URL | None:
+    try:
+        url = httpx.URL(address)
+    except httpx.InvalidURL:
+        return None
+    return url if url.scheme in ("http", "https") and url.host else None

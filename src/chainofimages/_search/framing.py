@@ -1,0 +1,109 @@
+"""How much of a page to show round some words, so that a question can be answered from it."""
+
+import math
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from statistics import median
+
+from PIL import Image, ImageOps
+
+from chainofimages._core.documents import Document, Line, Region
+
+_SURVEY_SIDE = 400  # pixels, of the small copy in which ink is looked for
+_INK = 200  # Darker is ink, once the contrast is stretched.
+_MARGIN = 0.01  # of the page
+_SHAPE = 0.6  # a close-up's height over its width
+# In heights of a line of print:
+_WIDEST, _LOWEST, _HIGHEST = 110, 8, 36
+_FIGURE, _BESIDE = (
+    4,
+    5,
+)  # An unbroken block so tall is a figure, and one so near belongs to the words.
+
+
+class PageLayout:
+    """Where a page has ink."""
+
+    def __init__(self, document: Document, page: int, lines: Sequence[Line] = ()) -> None:
+        width, height = document.size_of(page)
+        self._aspect = width / height
+        small = document.render(page, Region(), 1).convert("L")
+        small.thumbnail((_SURVEY_SIDE, _SURVEY_SIDE * 4), Image.Resampling.BOX)
+        self._ink = ImageOps.autocontrast(small).point(lambda grey: 255 if grey < _INK else 0)
+        # A line's thickness, as a share of the page's height, whichever way it runs.
+        thicknesses = [min(line.region.height, line.region.width * self._aspect) for line in lines]
+        self._line = median(thicknesses) if thicknesses else 1 / _HIGHEST
+        self.print = self._printed_area(lines)
+
+    def _printed_area(self, lines: Sequence[Line]) -> Region:
+        box, (width, height) = self._ink.getbbox(), self._ink.size
+        regions = [line.region for line in lines]
+        if box:
+            regions.append(Region(box[0] / width, box[1] / height, box[2] / width, box[3] / height))
+        left, top, right, bottom = Region.around(regions or [Region()])
+        return _on_the_page(
+            Region(left - _MARGIN, top - _MARGIN, right + _MARGIN, bottom + _MARGIN)
+        )
+
+    def around(self, words: Region) -> Region:
+        """As wide as the print, for the rest of the row, and with any figure that adjoins."""
+        if words.height > 3 * max(words.width * self._aspect, self._line):  # They run up or down.
+            left, right = _centred(
+                words.left,
+                words.right,
+                _HIGHEST * self._line / self._aspect,
+                self.print.left,
+                self.print.right,
+            )
+            return self.print._replace(left=left, right=right)
+        width = min(self.print.width, _WIDEST * self._line / self._aspect)
+        left, right = _centred(words.left, words.right, width, self.print.left, self.print.right)
+        height = min(
+            max(_SHAPE * width * self._aspect, _LOWEST * self._line), _HIGHEST * self._line
+        )
+        top, bottom = words.top - self._line, words.bottom + self._line
+        for figure_top, figure_bottom in self._figures_beside(words):
+            top, bottom = min(top, figure_top - self._line), max(bottom, figure_bottom + self._line)
+        top, bottom = _centred(top, bottom, height, self.print.top, self.print.bottom)
+        return _on_the_page(Region(left, top, right, bottom))
+
+    def bands(self, most: int) -> list[Region]:
+        """The print from top to bottom, in bands that overlap a little."""
+        area = self.print
+        count = min(math.ceil(area.height / (area.width * self._aspect)), most)
+        step, overlap = area.height / count, self._line if count > 1 else 0
+        return [
+            area._replace(
+                top=max(area.top + index * step - overlap, area.top),
+                bottom=min(area.top + (index + 1) * step + overlap, area.bottom),
+            )
+            for index in range(count)
+        ]
+
+    def _figures_beside(self, words: Region) -> Iterator[tuple[float, float]]:
+        """The top and bottom of each tall block of ink just above or below the words."""
+        _, rows = self._ink.getprojection()
+        top = 0.0
+        for has_ink, run in groupby(rows):
+            bottom = top + len(list(run)) / len(rows)
+            distance = max(top - words.bottom, words.top - bottom)
+            if (
+                has_ink
+                and bottom - top > _FIGURE * self._line
+                and 0 <= distance < _BESIDE * self._line
+            ):
+                yield top, bottom
+            top = bottom
+
+
+def _centred(
+    low: float, high: float, length: float, least: float, most: float
+) -> tuple[float, float]:
+    """A stretch of at least `length` round `low` to `high`, moved to lie within the limits."""
+    length = min(max(length, high - low), most - least)
+    start = min(max((low + high - length) / 2, least), most - length)
+    return start, start + length
+
+
+def _on_the_page(region: Region) -> Region:
+    return Region(*(min(max(side, 0), 1) for side in region))

@@ -1,0 +1,117 @@
+"""A sketchpad with no end, for a server: it opens files on request, and forgets old pictures."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from chainofimages._core.documents import ABOUT
+from chainofimages._core.errors import ChainOfImagesError, excerpt
+from chainofimages._core.sight import ANY_SERVICE, Sight
+from chainofimages._core.stored import StrPath
+from chainofimages._inputs.tables.description import in_words
+from chainofimages._inputs.tables.given import SUFFIXES
+from chainofimages._runtime import scope
+from chainofimages._sketchpad import tools
+from chainofimages._sketchpad.board import Board
+from chainofimages._sketchpad.operation import Argument, Tool
+from chainofimages._sketchpad.settings import Settings
+from chainofimages._sketchpad.tools import Result
+
+_KEPT_PICTURES, _KEPT_FILES = 32, 4
+_MOST_LISTED = 100
+_NETWORK_PATHS = ("\\\\", "//")  # Windows would connect in order to look at one.
+
+
+class FolderPad:
+    def __init__(
+        self,
+        folders: Sequence[StrPath],
+        *,
+        images: Sequence[Any] = (),
+        data: Mapping[str, Any] | None = None,
+        sight: Sight | None = None,
+        **settings: Any,
+    ) -> None:
+        self._folders = [Path(os.path.realpath(Path(folder).expanduser())) for folder in folders]
+        for folder in self._folders:
+            if not folder.is_dir():
+                raise ChainOfImagesError(f"{folder} is not a folder.")
+        self._board = Board(Settings(sight=sight or ANY_SERVICE, **settings))
+        self._board.attach(images, data)
+        self._board.contents.opens_files = bool(folders)
+        self._table_files: dict[str, Path] = {}
+
+    def tools(self) -> list[Tool]:
+        offered = tools.tools_of(self._board.contents)
+        if self._folders:
+            about = (
+                "Open an image or a PDF to zoom into, search or draw on, or a table to chart, from "
+                f'{self._where()}. A folder, such as ".", lists its files.'
+            )
+            offered.append(
+                Tool("open", about, {"path": Argument("string", "Its path.", required=True)})
+            )
+        return offered
+
+    def serve(self, name: str, arguments: Mapping[str, Any]) -> Result:
+        with self._board.lock:
+            try:
+                if name == "open" and self._folders:
+                    with scope.Scope(self._board.settings.timeout).entered():
+                        return self._open(self._find(str(arguments.get("path") or ".")))
+                return tools.serve(self._board, name, arguments, ANY_SERVICE)
+            except (ChainOfImagesError, OSError) as error:
+                return Result(str(error), refused=True)
+            finally:
+                self._board.forget(steps=_KEPT_PICTURES, files=_KEPT_FILES)
+
+    def _where(self) -> str:
+        return ", ".join(map(str, self._folders))
+
+    def _find(self, name: str) -> Path:
+        """Every link is followed before the check. A path outside gets one answer, there or not."""
+        for folder in () if name.startswith(_NETWORK_PATHS) else self._folders:
+            try:
+                path = Path(os.path.realpath(folder / name, strict=True))
+            except (OSError, ValueError):  # as at a loop of links
+                continue
+            if any(map(path.is_relative_to, self._folders)) and (path.is_file() or path.is_dir()):
+                return path
+        raise ChainOfImagesError(f"There is no {excerpt(name, 200)} in {self._where()}.")
+
+    def _open(self, path: Path) -> Result:
+        contents = self._board.contents
+        if path.is_dir():
+            return Result(_listing(path))
+        if path.suffix.lower() in SUFFIXES:
+            name = self._table_name(path)
+            contents.data.pop(name, None)  # so that it counts as the latest
+            self._board.attach((), {name: path})
+            return Result(in_words({name: contents.data[name]}, whole=False))
+        self._board.attach([path], None)
+        (number,) = contents.newest_images
+        image = contents.images[number]
+        about = (
+            f"attachment:{number} {image.info[ABOUT]}"
+            if ABOUT in image.info
+            else contents.describe_images(number)
+        )
+        return Result(about, contents.sight.fit(image))
+
+    def _table_name(self, path: Path) -> str:
+        """Its file's stem, with a number if another file has had that."""
+        stem = path.stem.encode(errors="replace").decode()
+        name, count = stem, 1
+        while self._table_files.setdefault(name, path) != path:
+            count += 1
+            name = f"{stem}_{count}"
+        return name
+
+
+def _listing(folder: Path) -> str:
+    visible = (path for path in folder.iterdir() if not path.name.startswith("."))
+    names = sorted(f"{path.name}/" if path.is_dir() else path.name for path in visible)
+    if len(names) > _MOST_LISTED:
+        names[_MOST_LISTED:] = [f"and {len(names) - _MOST_LISTED:,} more"]
+    return "\n".join(names) or "It is empty."

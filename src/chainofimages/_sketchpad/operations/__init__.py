@@ -1,0 +1,20 @@
+"""The operations, one a file. The loop, the prompted drawer, the tools and MCP walk this list."""
+
+from typing import Any
+
+from chainofimages._core.values import Request
+from chainofimages._sketchpad.operation import Operation
+from chainofimages._sketchpad.operations.draw import Draw
+from chainofimages._sketchpad.operations.edit import EditElement
+from chainofimages._sketchpad.operations.find import FindWords
+from chainofimages._sketchpad.operations.scene import Paint
+from chainofimages._sketchpad.operations.zoom import Zoom
+
+OPERATIONS: list[Operation[Any]] = [Draw(), EditElement(), Zoom(), FindWords(), Paint()]
+
+
+def operation_for(request: Request) -> Operation[Any]:
+    for operation in OPERATIONS:
+        if isinstance(request, operation.requests):
+            return operation
+    raise TypeError(f"No operation serves a {type(request).__name__}.")

@@ -1,0 +1,166 @@
+"""Draw a picture, in SVG or in a language."""
+
+import html
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from types import MappingProxyType
+from typing import Any
+
+from chainofimages._core.errors import DrawingError, excerpt
+from chainofimages._core.fences import Fence, blanked, fences_in
+from chainofimages._core.values import Request, Step
+from chainofimages._inputs.tables.description import in_words
+from chainofimages._protocols import Language
+from chainofimages._runtime.backends import blaming
+from chainofimages._sketchpad.contents import Contents
+from chainofimages._sketchpad.legibility import side_for_labels
+from chainofimages._sketchpad.operation import Argument, Operation, Tool, Turn, Written
+from chainofimages._sketchpad.renderer import LINK, Renderer
+from chainofimages._svg.names import SHAPES
+from chainofimages._svg.scan import Picture, only_picture, pictures
+
+CAPTION = "the drawing so far"
+_SVG = "svg: One complete <svg> with a viewBox. Give ids to elements that you may want to edit."
+_LANGUAGES = (
+    "Instead of SVG, you may draw with one code fence in a language below, and stop after it. It "
+    "works out the layout. Refer to a table by its name, and never copy its rows."
+)
+_OVERLAY = (
+    'To box, number or connect things on an attached image, start an SVG with <image href="'
+    "attachment:N\"/>. With no viewBox, its coordinates are that image's pixels. Add <grid/> to "
+    "see labelled coordinates."
+)
+_ON_A_PAGE = 'For one page of a document, the link is "attachment:N#page=P".'
+# What models also tag a fence with, when they mean one of the bundled languages.
+_OTHER_TAGS = {
+    **dict.fromkeys(("graphviz", "gv"), "dot"),
+    **dict.fromkeys(("vegalite", "vl"), "vega-lite"),
+    **dict.fromkeys(("wkt", "geojson"), "geo"),
+    "chess": "fen",
+}
+_DRAWING_TAGS = ("dot", "graphviz", "mermaid", "tikz", "plantuml", "vega", "vega-lite", "plot")
+_LOOSE_ELEMENT = re.compile(
+    rf"(?<![`\w])<(?:{'|'.join(SHAPES)}|text|g|use|image|svg)\s++[\w:-]++\s*+="
+)
+_ROOT = re.compile(r"<svg\b[^<>]*+")
+_DESCRIPTION = re.compile(r"<svg\b[^<>]*+>\s*+<desc>([^<]*+)</desc>")
+
+
+@dataclass(frozen=True)
+class Figure(Request):
+    """A drawing in a `Language`, given as itself or as the name of one of the run's, or "svg"."""
+
+    source: str
+    language: Language | str
+
+
+class Draw(Operation[Figure | Picture]):
+    requests = (Figure, Picture)  # The latter is what the loop finds in a drawer's text.
+
+    def make(self, request: Figure | Picture, contents: Contents, renderer: Renderer) -> Step:
+        if isinstance(request, Picture):
+            return renderer.render(request, contents, caption=CAPTION)
+        if request.language == "svg":
+            return renderer.render(only_picture(request.source), contents, caption=CAPTION)
+        language = _language(request, contents)
+        with blaming(f"language {language.name}"):
+            svg = language.to_svg(request.source, data=MappingProxyType(contents.data))
+        picture, settings = only_picture(svg), renderer.settings
+        size = side_for_labels(picture.xml, settings.size, contents.sight)
+        step = renderer.render(
+            picture, contents, caption=CAPTION, size=size if settings.may_grow else None
+        )
+        described = _DESCRIPTION.match(picture.xml.lstrip())
+        words = html.unescape(described[1]) if described else ""
+        return replace(step, source=request.source, language=language.name, words=words)
+
+    def text_of(self, request: Figure | Picture) -> str:
+        return request.text if isinstance(request, Picture) else request.source
+
+    def tool(self, contents: Contents) -> Tool:
+        paragraphs = ["Draw a picture and look at it. No code is run.", _SVG]
+        paragraphs += [f"{language.name}: {language.guide}" for language in contents.languages]
+        if contents.documents or contents.opens_files:
+            paragraphs.append(f"{contents.describe_images()} {_overlay(contents)}".strip())
+        if contents.data:
+            paragraphs.append(in_words(contents.data, whole=False).strip())
+        arguments = {
+            "source": Argument("string", "The whole drawing.", required=True),
+            "language": Argument("string", "By default svg.", choices=_names(contents)),
+        }
+        return Tool("draw", "\n\n".join(paragraphs), arguments)
+
+    def read_call(self, arguments: Mapping[str, Any], contents: Contents) -> Figure:
+        return _figure(arguments["source"], arguments.get("language", "svg"), contents)
+
+    def introduce(self, contents: Contents) -> Iterator[str]:
+        if contents.languages:
+            yield _LANGUAGES
+            yield from (f"`{language.name}`: {language.guide}" for language in contents.languages)
+        if contents.images:
+            yield _overlay(contents)
+
+    def find_in(self, turn: Turn, contents: Contents) -> Iterator[Written]:
+        in_languages = []
+        for fence in turn.fences:
+            if language := _language_of(fence, contents):
+                in_languages.append(fence)
+                yield Written(
+                    fence.start, fence.end, partial(_figure, fence.body.rstrip(), language)
+                )
+        end = 0
+        for picture in pictures(blanked(turn.text, in_languages), markers=False):
+            start, end = end, end + len(picture.text)
+            root = _ROOT.search(picture.text)
+            yield Written(
+                start + (root.start() if root else 0), end, partial(_figure, picture.text, "svg")
+            )
+
+    def advise(self, unread: str, contents: Contents) -> str | None:
+        if _LOOSE_ELEMENT.search(unread):
+            return "Elements outside a complete <svg> draw nothing."
+        tags = [fence.tag for fence in fences_in(unread) if fence.tag in _DRAWING_TAGS]
+        if "matplotlib.pyplot" in unread:
+            tags.append("matplotlib")
+        return f"There is no way to draw {tags[0]} here, and no code is run." if tags else None
+
+
+def _overlay(contents: Contents) -> str:
+    return f"{_OVERLAY} {_ON_A_PAGE}" if contents.has_pages else _OVERLAY
+
+
+def _names(contents: Contents) -> tuple[str, ...]:
+    return ("svg", *(language.name for language in contents.languages))
+
+
+def _language(figure: Figure, contents: Contents) -> Language:
+    if not isinstance(figure.language, str):
+        return figure.language
+    if language := contents.language_named(figure.language):
+        return language
+    raise DrawingError(
+        f"There is no language {excerpt(figure.language)}. There are: "
+        f"{', '.join(_names(contents))}."
+    )
+
+
+def _language_of(fence: Fence, contents: Contents) -> Language | None:
+    if fence.tag == "json" and re.search(r'"(?:mark|layer)"\s*+:', fence.body):
+        return contents.language_named("vega-lite")
+    return contents.language_named(fence.tag) or contents.language_named(
+        _OTHER_TAGS.get(fence.tag, "")
+    )
+
+
+def _figure(source: str, language: Language | str, contents: Contents) -> Figure:
+    """A model's drawing. One on an attached image is in the pixels that the model has seen."""
+    root, link = _ROOT.search(source), LINK.search(source)
+    if language != "svg" or not root or not link or int(link["number"]) not in contents.documents:
+        return Figure(source, language)
+    if re.search(r"(?i)\s(?:viewBox|width)\s*=", root[0]):
+        return Figure(source, language)
+    width, height = contents.size_as_seen(int(link["number"]), int(link["page"] or 0) or None)
+    framed = f'{root[0]} viewBox="0 0 {width} {height}"'
+    return Figure(source[: root.start()] + framed + source[root.end() :], language)

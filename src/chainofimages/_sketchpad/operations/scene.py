@@ -1,0 +1,37 @@
+"""Have the imaginer paint a scene. Only a drawer asks for one, so it has no tool and no syntax."""
+
+from dataclasses import dataclass
+
+from chainofimages._core.errors import ChainOfImagesError
+from chainofimages._core.values import Request, Step
+from chainofimages._runtime import backends
+from chainofimages._sketchpad.contents import Contents
+from chainofimages._sketchpad.operation import Operation
+from chainofimages._sketchpad.renderer import Renderer, take_warnings
+
+CAPTION = "the scene"
+
+
+@dataclass(frozen=True)
+class Scene(Request):
+    """A drawer's request that the imaginer paint `prompt`."""
+
+    prompt: str
+
+
+class Paint(Operation[Scene]):
+    requests = (Scene,)
+    backend = "imaginer"
+    keeps_words = False
+
+    def make(self, request: Scene, contents: Contents, renderer: Renderer) -> Step:
+        if renderer.settings.imaginer is None:
+            raise ChainOfImagesError("A Scene was asked for, but no imaginer was given.")
+        with backends.blaming("imaginer"):
+            painted = backends.imagine(renderer.settings.imaginer, request.prompt)
+        image = renderer.settings.admitted(painted)
+        warnings = tuple(take_warnings(image))
+        return Step(text="", svg=None, image=image, warnings=warnings, caption=CAPTION)
+
+    def text_of(self, request: Scene) -> str:
+        return request.prompt

@@ -1,0 +1,212 @@
+"""Look closely at a region of a picture, or of an attached image."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from chainofimages._core.answers import is_marked
+from chainofimages._core.crops import adjusted, cut
+from chainofimages._core.errors import DrawingError
+from chainofimages._core.values import CloseUp, Step
+from chainofimages._sketchpad import boxes
+from chainofimages._sketchpad.contents import Contents
+from chainofimages._sketchpad.operation import Argument, Operation, Tool, Turn, Written, with_types
+from chainofimages._sketchpad.regions import WHOLE, of_a_whole_picture, region_of, with_target
+from chainofimages._sketchpad.renderer import Renderer
+from chainofimages._svg.scan import Picture
+
+_SIDES = "left=..., top=..., right=..., bottom=..."
+
+_OPTIONS = (
+    'After the box you may add "rotate=90", to turn it clockwise, and "enhance", for more contrast.'
+)
+
+_TARGET = (
+    r"(?:(?P<kind>attachment|(?:attached )?image|picture)[: ]{0,2}(?P<number>\d{1,6})|drawing"
+    r"|document)"
+)
+_SENTENCE = re.compile(
+    rf"\bclose[- ]?up(?: (?:of|on|in))?(?: page (?P<page_first>\d{{1,6}})(?: (?:of|in))?)?(?: "
+    rf"(?:the )?{_TARGET})?"
+    r"(?:[, (#]{1,2}page[ =](?P<page>\d{1,6})\)?)?"
+    rf"[*_ ]*+:[*_ `(\[{{]*+(?:page[ =](?P<page_inside>\d{{1,6}}), ?)?(?P<box>{boxes.FOUR_VALUES})"
+    r"(?P<options>(?:[)\]]?[ ,;]++(?:and )?(?:page|rotate|enhance)\b(?: ?[=: ] ?(?:-?\d{1,6}|true"
+    r"|false))?)*+)",
+    re.IGNORECASE,
+)
+_OPTION = re.compile(
+    r"(page|rotate|enhance)\W*?(-?\d+|true|false|(?=[\s,;]*(?:and |page|rotate|enhance|$)))"
+)
+# As Qwen's and Gemini's own tools take a box.
+_JSON_BOX = re.compile(r'\{[^{}]{0,300}?"b?box_2d"\s*+:[^{}]{0,300}+\}')
+_ASKS_FOR_A_BOX = re.compile(
+    r"\b(?:b?box_2d|bbox|bounding|coordinates|locate|detect)|\b(?:give|return|output|draw)\b[^.?]{0,30}\bbox",
+    re.IGNORECASE,
+)
+_ATTEMPT = re.compile(
+    r"(?im)^[\s*_#>-]{0,9}+(?:close[- ]?up|zoom(?: in)?|crop(?=[^\n]{0,99}[\d<(]))"
+    r"\b(?:[^\n:.]{0,40}:| ?\()"
+    r"""|<tool_call>|"(?:name|tool)"\s*+:\s*+"(?:zoom|close|image_zoom)"""
+)
+
+
+class Zoom(Operation[CloseUp]):
+    requests = (CloseUp,)
+
+    def make(self, request: CloseUp, contents: Contents, renderer: Renderer) -> Step:
+        region, size = of_a_whole_picture(request, contents), int(renderer.settings.size)
+        caption = _caption(region, contents)
+        whole = None if region.step is None else contents.step(region.step)
+        if whole and whole.drawing is not None:
+            picture = Picture("", whole.drawing, whole.faults)
+            side = max(whole.image.size) if whole.language and renderer.settings.may_grow else None
+            step = renderer.render(picture, contents, caption=caption, region=region, size=side)
+            return replace(step, image=adjusted(step.image, region.rotate, region.enhance))
+        if whole:
+            image = cut(whole.image, region_of(region), size)
+        else:
+            image = contents.document(region.image or 0).render(
+                region.page or 1, region_of(region), size
+            )
+        image = adjusted(image, region.rotate, region.enhance)
+        return Step(text="", svg=None, image=image, region=region, caption=caption)
+
+    def tool(self, contents: Contents) -> Tool:
+        about = (
+            "Look closely at a region of a picture, of an earlier close-up, or of an attached "
+            "image, at full detail. The origin is the top left corner. "
+            f"{contents.describe_images()}"
+        )
+        side = Argument(
+            "number", f"In {boxes.UNITS[contents.sight.boxes]}.", required=not contents.has_pages
+        )
+        arguments = dict.fromkeys(boxes.SIDES, side) | {
+            "picture": Argument("integer", "The N of Picture N. By default, the latest whole one."),
+            "image": Argument("integer", "Instead of a picture: the N of attachment:N."),
+            "page": Argument("integer", "For a document: which page, counted from 1."),
+            "rotate": Argument("number", "Degrees by which to turn the close-up clockwise."),
+            "enhance": Argument("boolean", "Stretch the contrast, for faint print."),
+        }
+        return Tool(
+            "zoom", about.strip(), arguments, other_names=(*boxes.NAMES, "label", "img_idx")
+        )
+
+    def read_call(self, arguments: Mapping[str, Any], contents: Contents) -> CloseUp:
+        image = arguments.get("image", arguments.get("img_idx"))
+        # A framework's strict mode sends every argument, with 0 for one that has no use.
+        picture = arguments.get("picture") or None
+        if image == 0 and (picture or not contents.images):
+            image = None
+        if not isinstance(image, int | None):
+            raise DrawingError("image must be the N of attachment:N.")
+        target = replace(
+            WHOLE,
+            image=image,
+            step=picture - 1 if picture else None,
+            page=arguments.get("page") or None,
+            rotate=arguments.get("rotate", 0),
+            enhance=arguments.get("enhance", False),
+        )
+        if target.page and not arguments.keys() & boxes.NAMES:
+            return target
+        return _read_box(boxes.box_in_arguments(arguments), target, contents)
+
+    def introduce(self, contents: Contents) -> Iterator[str]:
+        names = [
+            f"attachment:{number}, page 2" if document.page_count > 1 else f"attachment:{number}"
+            for number, document in contents.documents.items()
+        ]
+        names += [f"picture {index + 1}" for index in contents.steps]
+        if names:
+            yield f"To see a detail at full resolution, write {_syntax(contents, names[-1])}."
+        if contents.has_pages:
+            yield (
+                'For a document, name the page, as in "Close-up of page 2: 0, 0, 1, 1" for all of '
+                "it."
+            )
+        if contents.documents:
+            yield _OPTIONS
+
+    def suggest(self, step: Step, number: int, contents: Contents) -> Iterator[str]:
+        if step.region is None:
+            yield f"To look at a region, write {_syntax(contents)}."
+        else:
+            yield (
+                f"To look closer still, write {_syntax(contents, f'picture {number}')}. If you "
+                "name "
+                "no picture, the region is of the whole drawing or image."
+            )
+
+    def find_in(self, turn: Turn, contents: Contents) -> Iterator[Written]:
+        for match in _SENTENCE.finditer(turn.text):
+            yield Written(*match.span(), partial(_read_sentence, match))
+        is_call = "<tool_call>" in turn.text
+        if is_call or not (is_marked(turn.text) or _ASKS_FOR_A_BOX.search(turn.question)):
+            for match in _JSON_BOX.finditer(turn.text):
+                with suppress(ValueError):
+                    yield Written(*match.span(), partial(self._read_json, json.loads(match[0])))
+
+    def _read_json(self, arguments: Mapping[str, Any], contents: Contents) -> CloseUp:
+        return self.read_call(with_types(self.tool(contents), arguments), contents)
+
+    def advise(self, unread: str, contents: Contents) -> str | None:
+        if _ATTEMPT.search(unread):
+            return f"A request was not understood. Write a close-up as {_syntax(contents)}."
+        return None
+
+
+def _syntax(contents: Contents, whole: str = "") -> str:
+    start = f"Close-up of {whole}" if whole else "Close-up"
+    return f'"{start}: {_SIDES}" in {boxes.UNITS[contents.sight.boxes]}'
+
+
+def _read_sentence(match: re.Match[str], contents: Contents) -> CloseUp:
+    kind, number = (match["kind"] or "").lower(), int(match["number"] or 0)
+    if kind == "picture":
+        target = replace(WHOLE, step=max(number - 1, 0))
+    elif kind == "attachment":
+        target = replace(WHOLE, image=number)
+    elif kind:  # "Image 1" is the first one, and so is "image 0".
+        target = replace(WHOLE, image=max(number - 1, 0))
+    else:
+        target = WHOLE
+    options = dict(_OPTION.findall(match["options"].lower()))
+    page = next(
+        filter(None, (*match.group("page_first", "page", "page_inside"), options.get("page"))), ""
+    )
+    target = replace(
+        target,
+        page=int(page) if page.isdecimal() else None,
+        rotate=int(angle) if (angle := options.get("rotate", "")).lstrip("-").isdecimal() else 0,
+        enhance=options.get("enhance", "false") not in ("false", "0"),
+    )
+    return _read_box(boxes.box_in_text(match["box"]), target, contents)
+
+
+def _read_box(box: boxes.Box, target: CloseUp, contents: Contents) -> CloseUp:
+    target = with_target(target, contents)
+    if target.step is None:
+        size, is_drawn = contents.size_as_seen(target.image or 0, target.page), False
+    else:
+        step = contents.step(target.step)
+        size, is_drawn = contents.sight.size_of(step.image), step.svg is not None
+    left, top, right, bottom = boxes.in_fractions(box, size, contents.sight.boxes, drawn=is_drawn)
+    return replace(target, left=left, top=top, right=right, bottom=bottom)
+
+
+def _caption(region: CloseUp, contents: Contents) -> str:
+    whole = f"attachment:{region.image}" if region.step is None else f"picture {region.step + 1}"
+    parts = [f"a close-up of {whole}"]
+    if region.page and contents.document(region.image or 0).page_count > 1:
+        parts.append(f"page {region.page}")
+    parts.append(
+        f"{region.left:.0%} to {region.right:.0%} across and {region.top:.0%} to "
+        f"{region.bottom:.0%} down"
+    )
+    if region.rotate % 360:
+        parts.append(f"turned by {region.rotate:g}°")
+    return ", ".join(parts)

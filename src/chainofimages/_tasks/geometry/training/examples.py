@@ -1,0 +1,57 @@
+"""SyMLLM's generated examples: a question, and the transcript that answers it."""
+
+import random
+from collections.abc import Callable, Iterator, Sequence
+from itertools import count
+
+from chainofimages._tasks.geometry.shapes import Shape
+from chainofimages._tasks.geometry.training import questions, wordings
+from chainofimages._tasks.transcripts import Example
+
+Writer = Callable[[Sequence[Shape], Sequence[int]], str]  # a transcript, from shapes and counts
+
+# Long questions have the large sums, and are where a model loses its place.
+_SHAPE_COUNTS = (2, 3, 4, 5, 5, 6, 6, 6, 6, 7)
+_PAPERS_SHAPE_COUNTS = range(2, 7)
+_TYPED_SHARE = 0.25  # of the questions, which are in other words and at other scales
+_USUAL_SHARE = 0.15  # of a stage on ordinary wordings, so that BIG-bench's is not forgotten
+_DECLINED_SHARE = 0.3  # of that stage's examples, which come with a question to decline
+
+
+def as_in_the_paper(write: Writer, seed: int) -> Iterator[Example]:
+    """Only BIG-bench's wording, with two to six shapes."""
+    return _generated(write, seed, _PAPERS_SHAPE_COUNTS, typed_share=0)
+
+
+def mostly_big_bench(write: Writer, seed: int) -> Iterator[Example]:
+    return _generated(write, seed, _SHAPE_COUNTS, _TYPED_SHARE)
+
+
+def ordinary_wordings(write: Writer, seed: int) -> Iterator[Example]:
+    for number, example in enumerate(mostly_big_bench(write, seed)):
+        rng = random.Random(f"wordings {seed} {number}")
+        if rng.random() >= _USUAL_SHARE:
+            example = _example(number, write, *wordings.ordinary(rng))
+        if rng.random() < _DECLINED_SHARE:
+            example = example._replace(declined=[wordings.other(rng)])
+        yield example
+
+
+def _generated(
+    write: Writer, seed: int, shape_counts: Sequence[int], typed_share: float
+) -> Iterator[Example]:
+    for number in count():
+        rng = random.Random(f"transcripts {seed} {number}")
+        if rng.random() < typed_share:
+            question, shapes, counts = questions.as_people_type(rng)
+        else:
+            shapes, counts = questions.labelled(rng, rng.choice(shape_counts))
+            question = questions.wording(shapes)
+        yield _example(number, write, question, shapes, counts)
+
+
+def _example(
+    number: int, write: Writer, question: str, shapes: Sequence[Shape], counts: Sequence[int]
+) -> Example:
+    captions = tuple(map(str, counts))
+    return Example(question, write(shapes, counts), f"generated example {number}", captions)

@@ -1,1 +1,0 @@
-"""Geometric Shapes: name the figure that an SVG path draws."""

@@ -1,1 +1,0 @@
-"""Find drawable data in a question, one kind a file."""

@@ -1,0 +1,123 @@
+"""A drawer that calls no model: the question's own words choose where to look closely."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from chainofimages._core.documents import Document, Line, Region
+from chainofimages._core.values import CloseUp, Reply
+from chainofimages._protocols import Canvas, Item, Narrated
+from chainofimages._search.framing import PageLayout
+from chainofimages._search.pages import can_recognise, unread_pages
+from chainofimages._search.ranking import Place, ranked_places
+from chainofimages._search.words import words_in
+
+_MOST_CLOSE_UPS, _MOST_BANDS = 4, 3
+_RIVAL_PAGE, _RIVAL_PLACE = 0.9, 0.7  # of the best one's score, below which another is left out
+_LEAST_NEW = 0.5  # the likeness from which a word that no close-up has shown earns one
+_LONGEST_TEXT = 4000  # characters, of the words that go with one close-up
+# These are rare in print such as a form's, and yet say nothing about where to look.
+_FUNCTION_WORDS = """
+    a about all also am an and answer any are as at be been beside briefly but by can could did do
+    does for from give had has have how i if in into is it its many me much my next no not of on one
+    or our please printed reply s say says shown so tell than that the their there these they this
+    those to us was we were what when where whether which who whom whose why will with word would
+    yes you your
+"""
+_PASSED_OVER = frozenset(_FUNCTION_WORDS.split())
+
+
+class _View(NamedTuple):
+    image: int
+    page: int
+    region: Region
+
+
+@dataclass(frozen=True, kw_only=True)
+class SearchDrawer:
+    """Shows the few places in the attachments that have the question's rarer words, the best first.
+
+    Where nothing matches, it shows the first page's print in bands. A PDF needs the `documents`
+    extra, and a scan or a photo the `ocr` extra.
+    """
+
+    keep_text: bool = True
+    """Give the VLM the words that are printed in each close-up too."""
+
+    def draw(self, canvas: Canvas, /) -> Iterator[Item]:
+        """Yield at most four close-ups."""
+        documents = dict(enumerate(canvas.documents))
+        if not documents:
+            return
+        words = [word for word in words_in(canvas.question) if word not in _PASSED_OVER]
+        views = _best_views(ranked_places(documents, words), canvas.documents)
+        unread = unread_pages(documents)
+        if unread and not can_recognise(unread):
+            yield Reply(
+                "", warnings=(f"{len(unread):,} pages hold no text, and were not searched.",)
+            )
+        for image, page, region in views or _bands(canvas, unread):
+            lines = documents[image].lines(page) if self.keep_text else []
+            yield Narrated(
+                CloseUp(*region, image=image, page=page), "", words=_print_in(region, lines)
+            )
+
+
+def _best_views(places: Sequence[Place], documents: Sequence[Document]) -> list[_View]:
+    """After the best place come its rivals, and places on its page that have other words."""
+    views: list[_View] = []
+    layouts: dict[tuple[int, int], PageLayout] = {}
+    shown_words: set[str] = set()
+    for place in places:
+        if len(views) == _MOST_CLOSE_UPS or place.page_score < _RIVAL_PAGE * places[0].page_score:
+            break
+        key, document = (place.image, place.page), documents[place.image]
+        words = {word for word, likeness in place.found.items() if likeness >= _LEAST_NEW}
+        is_shown = any(view[:2] == key and _holds(view.region, place.region) for view in views)
+        if not is_shown and (place.score >= _RIVAL_PLACE * places[0].score or words - shown_words):
+            if key not in layouts:
+                layouts[key] = PageLayout(document, place.page, document.lines(place.page))
+            views.append(_View(*key, layouts[key].around(place.region)))
+        shown_words |= words
+    return views
+
+
+def _bands(canvas: Canvas, unread: Sequence[tuple[int, int]]) -> list[_View]:
+    """Of the first pages of the newest attachments."""
+    numbers = range(len(canvas.documents))
+    pages = [
+        (image, page)
+        for image in numbers[canvas.earlier.images :] or numbers
+        for page in range(1, min(canvas.documents[image].page_count, _MOST_CLOSE_UPS) + 1)
+        if (image, page) not in unread or can_recognise(unread)
+    ][:_MOST_CLOSE_UPS]
+    views = []
+    for image, page in pages:
+        document = canvas.documents[image]
+        layout = PageLayout(document, page, document.lines(page))
+        views += [
+            _View(image, page, band)
+            for band in layout.bands(min(_MOST_BANDS, _MOST_CLOSE_UPS // len(pages)))
+        ]
+    return views
+
+
+def _holds(outer: Region, inner: Region) -> bool:
+    """Whether the middle of `inner` is in it."""
+    x, y = (inner.left + inner.right) / 2, (inner.top + inner.bottom) / 2
+    return outer.left <= x <= outer.right and outer.top <= y <= outer.bottom
+
+
+def _print_in(region: Region, lines: Sequence[Line]) -> str:
+    """Lines that stand side by side, such as a label and its value, make one row."""
+    rows: list[list[Line]] = []
+    for line in (line for line in lines if _holds(region, line.region)):
+        if rows and _holds(rows[-1][0].region._replace(left=0, right=1), line.region):
+            rows[-1].append(line)
+        else:
+            rows.append([line])
+    text = "\n".join(
+        " ".join(line.text.strip() for line in sorted(row, key=lambda line: line.region.left))
+        for row in rows
+    )
+    return f"It reads:\n{text[:_LONGEST_TEXT]}" if text else ""

@@ -1,0 +1,56 @@
+"""What a resumed evaluation must share with the run that it resumes."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from chainofimages._core.errors import ChainOfImagesError
+from chainofimages._loop.system import ChainOfImages
+from chainofimages._runtime.identity import identity, is_known
+from chainofimages.drawers import PromptedDrawer
+from chainofimages.evaluation._questions.attachments import fingerprint
+from chainofimages.evaluation._questions.coieval import ModelJudge
+from chainofimages.evaluation._task import Question, Task
+
+# Raise it when a text of ours changes that no repr shows: the lines that teach the sketchpad's
+# operations, or how a question's images and tables are introduced.
+_WORDING = 3
+
+
+def settings_of(
+    system: ChainOfImages, baseline: ChainOfImages | None, task: Task, questions: Sequence[Question]
+) -> dict[str, Any]:
+    digest, tables = hashlib.sha256(), dict[Path, str]()
+    for question in questions:
+        whole = [question.prompt, question.answers, question.group, *fingerprint(question, tables)]
+        digest.update(json.dumps(whole).encode())
+    drawers = [*system.drawers, *(baseline.drawers if baseline else ())]
+    is_prompted = any(isinstance(drawer, PromptedDrawer) for drawer in drawers)
+    has_attachments = any(question.images or question.data for question in questions)
+    return {
+        "task": task.name,
+        "system": identity(system),
+        "baseline": baseline and identity(baseline),
+        "judge": identity(task.scorer.vlm) if isinstance(task.scorer, ModelJudge) else None,
+        "scorer": identity(task.scorer),
+        "measure": task.measure and identity(task.measure),
+        "wording": _WORDING if is_prompted or has_attachments else None,
+        "count": len(questions),
+        "questions": digest.hexdigest(),
+    }
+
+
+def check_known(
+    system: ChainOfImages, baseline: ChainOfImages | None, task: Task, folder: Path
+) -> None:
+    """Refuse to reuse results, where a change to what made them could not be seen."""
+    parts = {"system": system, "baseline": baseline, "scorer": task.scorer, "measure": task.measure}
+    for role, part in parts.items():
+        if not is_known(part):
+            raise ChainOfImagesError(
+                f"Cannot resume {folder}: the {role} has a part that does not show its settings, "
+                f"so it may have changed: {identity(part):.400}. Use another folder. To be able to "
+                "resume, pass name= from the first run on, or give that part a repr."
+            )

@@ -1,0 +1,95 @@
+"""The sums over a results file, taken in one pass."""
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+from chainofimages.evaluation._scoring.statistics import Estimate, paired_difference, proportion
+
+COSTS = ("pictures", "tokens", "input_tokens", "calls", "seconds")
+MOST_MESSAGES = 50  # different errors, and different warnings
+
+_MISSING, _RIGHT, _WRONG = 0, 1, 2
+_CHOICE = re.compile(r"(?m)^\(([A-Z])\) (.*)$")
+
+
+class Tally:
+    def __init__(self, rows: Iterable[dict[str, Any]], arms: Iterable[str], count: int) -> None:
+        self._marks = {arm: bytearray(count) for arm in arms}
+        self._sums: dict[tuple[str, str | None], Counter[str]] = defaultdict(Counter)
+        self._first_of_group: dict[str, int] = {}
+        self._answers: dict[int, frozenset[str]] = {}
+        self.to_retry: set[tuple[str, int]] = set()
+        self.measures: dict[str, None] = {}
+        self.errors, self.warnings = Counter[str](), Counter[str]()
+        for row in rows:
+            self._add(row)
+        self.arms = tuple(arm for arm, marks in self._marks.items() if any(marks))
+        self.groups = tuple(sorted(self._first_of_group, key=self._first_of_group.__getitem__))
+        self.missing = sum(marks.count(_MISSING) for marks in self._marks.values())
+
+    def _add(self, row: dict[str, Any]) -> None:
+        arm, group, number = row["arm"], row["group"], row["number"]
+        self._marks[arm][number] = _RIGHT if row["right"] else _WRONG
+        self._first_of_group[group] = min(self._first_of_group.get(group, number), number)
+        self._answers[number] = _right_replies(row)
+        self.measures |= dict.fromkeys(row["measures"])
+        if row["retry"]:
+            self.to_retry.add((arm, number))
+        figures = {name: math.nan if row[name] is None else row[name] for name in COSTS}
+        figures |= {"n": 1, "right": int(row["right"]), "errors": 1 if row["error"] else 0}
+        for level in (None, group):
+            self._sums[arm, level].update(figures | row["measures"])
+        _count(self.warnings, (re.sub(r"^Step \d+: ", "", warning) for warning in row["warnings"]))
+        _count(self.errors, filter(None, [row["error"]]))
+
+    def has(self, arm: str, group: str | None = None) -> bool:
+        return (arm, group) in self._sums
+
+    def totals(self, arm: str, group: str | None = None) -> Counter[str]:
+        if not self.has(arm, group):
+            raise KeyError(f"There are no results for arm {arm!r} and group {group!r}.")
+        return self._sums[arm, group]
+
+    def accuracy(self, arm: str, group: str | None = None) -> Estimate:
+        totals = self.totals(arm, group)
+        return proportion(totals["right"], totals["n"])
+
+    def difference(self, arm: str, other: str, *, settled: bool = False) -> Estimate | None:
+        """On the questions that both have run. With `settled`, less those to be tried again."""
+        if not (self.has(arm) and self.has(other)):
+            return None
+        pairs = Counter(
+            marks
+            for number, marks in enumerate(zip(self._marks[arm], self._marks[other], strict=True))
+            if _MISSING not in marks
+            and not (settled and {(arm, number), (other, number)} & self.to_retry)
+        )
+        if not pairs:
+            return None
+        return paired_difference(pairs[_RIGHT, _WRONG], pairs[_WRONG, _RIGHT], pairs.total())
+
+    def commonest_answer(self) -> tuple[str, Estimate] | None:
+        """The one reply that would be right most often, and its score."""
+        counts = Counter(answer for answers in self._answers.values() for answer in sorted(answers))
+        for answer, count in counts.most_common(1):
+            return answer, proportion(count, len(self._answers))
+        return None
+
+
+def _right_replies(row: dict[str, Any]) -> frozenset[str]:
+    """With choices, a letter is as right as its text."""
+    letters = (
+        f"({letter})"
+        for letter, text in _CHOICE.findall(row["question"])
+        if text in row["expected"]
+    )
+    return frozenset([*row["expected"], *letters])
+
+
+def _count(counts: Counter[str], messages: Iterable[str]) -> None:
+    for message in messages:
+        if message in counts or len(counts) < MOST_MESSAGES:
+            counts[message] += 1

@@ -1,0 +1,99 @@
+"""The work of running one small group of questions through the arms."""
+
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from chainofimages._core.chain import Chain
+from chainofimages._core.errors import ChainOfImagesError
+from chainofimages._core.values import Usage
+from chainofimages._loop.system import ChainOfImages
+from chainofimages._runtime.scope import Scope
+from chainofimages.evaluation._arms import as_asked, asking_for_the_answer, control
+from chainofimages.evaluation._task import Question
+
+
+class Item(NamedTuple):
+    number: int
+    question: Question
+    arms: tuple[str, ...]  # those still to run
+
+
+class Outcome(NamedTuple):
+    row: dict[str, Any]
+    chain: Chain | None
+
+
+@dataclass(frozen=True)
+class Worker:
+    system: ChainOfImages
+    text: ChainOfImages | None
+    scorer: Callable[[Question, Chain], bool]
+    measure: Callable[[Question, Chain], Mapping[str, float]] | None
+    keeps_all: bool
+
+    def outcomes(self, items: Sequence[Item]) -> Iterator[Outcome]:
+        """Each has its chain only if that may be stored."""
+        for row, chain in self._all_outcomes(items):
+            is_kept = not row["retry"] and (self.keeps_all or not row["right"])
+            yield Outcome(row, chain if is_kept else None)
+
+    def _all_outcomes(self, items: Sequence[Item]) -> Iterator[Outcome]:
+        """Neighbours in `items` swap pictures, so that the control draws nothing twice."""
+        drawn: dict[int, Outcome] = {}
+        for place, item in enumerate(items):
+            if "images" in item.arms or "swapped" in items[(place + 1) % len(items)].arms:
+                drawn[place] = self._attempt(self.system, item, "images")
+            if "images" in item.arms:
+                yield drawn[place]
+        for place, item in enumerate(items):
+            if "text" in item.arms and self.text:
+                yield self._attempt(self.text, item, "text")
+            if "blank" in item.arms:
+                yield self._attempt(control(self.system, []), item, "blank")
+            if "swapped" in item.arms:
+                yield self._swapped(item, drawn[(place - 1) % len(items)])
+
+    def _swapped(self, item: Item, neighbour: Outcome) -> Outcome:
+        pictures = [step.image for step in neighbour.chain.steps] if neighbour.chain else []
+        outcome = self._attempt(control(self.system, pictures), item, "swapped")
+        if neighbour.row["retry"] and not pictures:  # This saw white, through no fault of its own.
+            outcome.row["retry"] = True
+        return outcome
+
+    def _attempt(self, system: ChainOfImages, item: Item, arm: str) -> Outcome:
+        question, started, tally = item.question, time.monotonic(), Scope()
+        asked, chain = asking_for_the_answer(system), None
+        result: dict[str, Any] = {"right": False, "error": None, "retry": False, "measures": {}}
+        try:
+            with tally.entered():
+                chain = asked.run(question.prompt, images=question.images, data=question.data)
+            if self.measure and arm == "images":
+                result["measures"] = dict(self.measure(question, chain))
+            result["right"] = bool(self.scorer(question, chain))
+        except ChainOfImagesError as error:
+            chain = chain or error.partial
+            result |= {"error": str(error), "retry": error.retryable}
+        if chain and asked is not system:
+            chain = replace(chain, messages=as_asked(chain.messages))
+        row = {
+            "number": item.number,
+            "arm": arm,
+            "id": question.id,
+            "group": question.group,
+            "question": question.prompt,
+            "expected": list(question.answers),
+            "answer": chain.answer if chain else None,
+            "pictures": len(chain.steps) if chain else 0,
+            "calls": tally.calls,
+            "warnings": list(chain.warnings) if chain else [],
+            "seconds": round(chain.timings["total"] if chain else time.monotonic() - started, 4),
+        }
+        return Outcome(row | result | _tokens(chain.usage if chain else Usage()), chain)
+
+
+def _tokens(usage: Usage) -> dict[str, int | None]:
+    if usage.unreported_calls:
+        return {"tokens": None, "input_tokens": None}
+    return {"tokens": usage.input_tokens + usage.output_tokens, "input_tokens": usage.input_tokens}

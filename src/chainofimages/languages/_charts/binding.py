@@ -1,0 +1,176 @@
+"""Give each view of a chart its rows, once its fields are checked."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from chainofimages._core.errors import DrawingError, excerpt
+from chainofimages._core.values import Table
+from chainofimages._inputs.tables.columns import kind, length
+from chainofimages.languages._charts import channels, fields, rows
+from chainofimages.languages._charts.channels import Columns
+from chainofimages.languages._charts.filters import with_dates
+
+Node = dict[str, Any]
+
+_CHILDREN = ("layer", "hconcat", "vconcat", "concat")
+_SUMMARIZING = ("aggregate", "bin", "timeUnit", "stack", "condition")
+
+
+class _View(NamedTuple):
+    """What a view inherits from those round it."""
+
+    table: Columns | None = None  # `None` for rows that Vega-Lite generates
+    fields: Sequence[str] | None = None  # `None` once a transform makes them unknown
+    encoding: Mapping[str, Any] = {}
+    holder: Node | None = None  # the view that names the data
+    is_plain: bool = True  # The rows reach the marks as they are.
+
+
+def bind(spec: Node, data: Mapping[str, Table]) -> None:
+    """Change `spec` in place."""
+    if any(fields.values_of("url", spec, skip=("values", "datasets", "data"))):
+        raise DrawingError("A chart cannot load a URL.")
+    tables = dict(data) | {
+        name: rows.table_of(given) for name, given in spec.pop("datasets", {}).items()
+    }
+    if "data" not in spec and len(tables) == 1:
+        spec["data"] = {"name": next(iter(tables))}
+    binder = _Binder(tables)
+    binder.visit(spec, _View())
+    words = json.dumps(spec, ensure_ascii=False)
+    for holder, table in binder.shared.values():
+        used = [
+            name
+            for name in table
+            if json.dumps(name, ensure_ascii=False)[1:-1] in words or name != fields.escaped(name)
+        ]
+        holder["data"] = rows.as_data(table, used or ["index"])
+
+
+def children_of(node: Node) -> list[Node]:
+    children = [child for key in _CHILDREN for child in node.get(key, ())]
+    return [*children, node["spec"]] if "spec" in node else children
+
+
+def mark_of(node: Node) -> str | None:
+    mark = node.get("mark")
+    return mark.get("type") if isinstance(mark, dict) else mark
+
+
+def is_faceted(node: Node) -> bool:
+    return bool(
+        {"facet", "repeat"} & node.keys()
+        or {"row", "column", "facet"} & node.get("encoding", {}).keys()
+    )
+
+
+class _Binder:
+    def __init__(self, tables: Mapping[str, Table]) -> None:
+        self._tables = tables
+        self.shared: dict[int, tuple[Node, Columns]] = {}  # the views that need all their rows
+
+    def visit(self, node: Node, view: _View) -> None:
+        if node.get("data") is not None:
+            table = self._table(node["data"])
+            view = _View(table, None if table is None else list(table), view.encoding, node)
+            if table is not None:
+                node["data"] = {"values": []}
+        for step in node.get("transform", ()):
+            if "lookup" in step and (other := self._table(step["from"].get("data", {}))):
+                step["from"]["data"] = rows.as_data(other, other)
+            view = view._replace(fields=fields.after(step, view.fields), is_plain=False)
+            if "filter" in step:
+                step["filter"] = with_dates(step["filter"])
+        view = _with_channels(node, view)
+        for child in children_of(node):
+            self.visit(child, view)
+        if "mark" in node:
+            self._fill(node, view)
+
+    def _table(self, given: Any) -> Columns | None:
+        given = {"name": given} if isinstance(given, str) else given
+        name = given.get("name") or given.get("url") or given.get("values")
+        if isinstance(given.get("values"), list):
+            found: Table | None = rows.table_of(given["values"])
+        elif name is None:
+            return None
+        else:
+            found = self._tables.get(name) or self._tables.get(str(name).removesuffix(".csv"))
+        if found is None:
+            raise DrawingError(
+                f"There is no table {excerpt(str(name))}, and no URL is loaded. {self._known()}"
+            )
+        return {**found, "index": found.get("index", range(length(found)))}
+
+    def _known(self) -> str:
+        return (
+            f"The tables are: {', '.join(map(repr, self._tables))}."
+            if self._tables
+            else 'Give "values".'
+        )
+
+    def _fill(self, node: Node, view: _View) -> None:
+        """Give a view that has marks its rows: of its own if they can be fewer, or else shared."""
+        if mark_of(node) == "image":
+            raise DrawingError("A chart cannot show images.")
+        if view.holder is None:
+            raise DrawingError(f'The chart has no "data". {self._known()}')
+        if view.table is None:
+            return
+        names = {
+            key: str(c["field"]).replace("\\", "")
+            for key, c in view.encoding.items()
+            if isinstance(c, dict) and "field" in c
+        }
+        for key in ("x", "y") if mark_of(node) in ("bar", "area") else ():
+            channel = view.encoding.get(key, {})
+            if (channel.get("scale") or {}).get("type") == "log":
+                node.setdefault("encoding", {})[key] = channel
+                channels.start_bars_below_their_values(
+                    channel, view.table.get(names.get(key, ""), [])
+                )
+        groups = [name for key, name in names.items() if key not in ("x", "y", "tooltip")]
+        is_one_line_each = mark_of(node) == "line" or (mark_of(node) == "area" and not groups)
+        if is_one_line_each and _can_be_thinned(view, view.table, names):
+            node["data"] = rows.as_data(
+                view.table, names.values(), rows.thinned(view.table, names["x"], names["y"], groups)
+            )
+        else:
+            self.shared[id(view.holder)] = view.holder, view.table
+
+
+def _with_channels(node: Node, view: _View) -> _View:
+    """Check and complete a view's own channels, and add them to those that it inherits."""
+    for channel in fields.channels_in([node.get("encoding"), node.get("facet")]):
+        fields.check([channel["field"]], view.fields)
+        if view.table and channel["field"] in view.table:
+            channels.complete(
+                channel, view.table, keeps_columns=view.fields is None or "index" in view.fields
+            )
+    repeated = node.get("repeat", [])
+    fields.check(
+        repeated if isinstance(repeated, list) else fields.flattened(repeated.values()), view.fields
+    )
+    encoding = dict(view.encoding)
+    for key, own in node.get("encoding", {}).items():
+        encoding[key] = {**encoding.get(key, {}), **own} if isinstance(own, dict) else own
+    return view._replace(encoding=encoding, is_plain=view.is_plain and not is_faceted(node))
+
+
+def _can_be_thinned(view: _View, table: Columns, names: Mapping[str, str]) -> bool:
+    if (
+        not view.is_plain
+        or not {"x", "y"} <= names.keys()
+        or "order" in names
+        or not set(names.values()) <= table.keys()
+    ):
+        return False
+    if any(any(fields.values_of(key, dict(view.encoding))) for key in _SUMMARIZING):
+        return False
+    is_along_an_axis = view.encoding["x"].get("type") in ("quantitative", "temporal")
+    return (
+        is_along_an_axis
+        and kind(table[names["y"]]) == "number"
+        and kind(table[names["x"]]) != "text"
+    )

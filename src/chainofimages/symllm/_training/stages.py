@@ -1,0 +1,199 @@
+"""The stages of training, in the order in which they run. Only the last is always there."""
+
+import math
+import random
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import torch
+from accelerate import Accelerator
+from torch import Tensor, nn
+
+from chainofimages._core.errors import ChainOfImagesError
+from chainofimages._learning.fit import Plan, fit
+from chainofimages.symllm._model import Batch, Model
+from chainofimages.symllm._training import rows
+from chainofimages.symllm._training.data import Data
+from chainofimages.symllm._training.recipe import Recipe
+from chainofimages.symllm._training.rows import Row
+from chainofimages.symllm._training.validation import validate
+
+STATE, PICTURE_STATE = "state.safetensors", "pictures.safetensors"
+_ALIGNMENT_RATE, _ALIGNMENT_BATCH = 3e-3, 128
+_HARDEST_FROM = 0.6  # With `easy_first`, the hardest rows join in after this share of an epoch.
+
+
+@dataclass(frozen=True)
+class Stages:
+    model: Model
+    data: Data
+    recipe: Recipe
+    accelerator: Accelerator
+    folder: Path  # for each stage's state
+    settings: dict[str, Any]  # what a resumed run must share
+
+    def align(self) -> None:
+        """Fit the projector to the embeddings of the pictures' captions, and freeze it.
+
+        This needs no pass through the language model, so it takes seconds instead of hours.
+        """
+        model, examples = self.model, self.data.examples
+        assert self.data.features is not None  # The recipe has a task's own frozen encoder.
+        features = self.data.features.to(model.device)
+        captions = [caption for example in examples for caption in example.captions]
+        held_out = sum(len(example.captions) for example in examples[: self.recipe.validation])
+        with torch.no_grad():
+            targets = model.embed(torch.tensor([_spell(model, text) for text in captions])).float()
+
+        def batch_at(_: int) -> tuple[Tensor, Tensor]:
+            chosen = torch.randint(held_out, len(captions), (_ALIGNMENT_BATCH,))
+            return features[chosen], targets[chosen]
+
+        steps = self.recipe.alignment
+        plan = Plan(name="alignment", learning_rate=_ALIGNMENT_RATE, steps=steps, every=steps)
+        fit(_Distance(model.projector), batch_at, plan, self.accelerator)
+        model.projector.requires_grad_(False)
+
+    def train_on_pictures(self) -> None:
+        """Train on each picture and what follows it, with no other text to answer from."""
+        recipe = self.recipe
+        held_out, taught = self._picture_rows()
+        if not taught:
+            raise ChainOfImagesError(
+                "picture_epochs needs transcripts that say something straight after a marker."
+            )
+        self._fit(
+            "pictures",
+            taught,
+            held_out,
+            epochs=recipe.picture_epochs,
+            batch_size=recipe.picture_batch_size,
+            accumulation=1,
+            easy_first=recipe.easy_first,
+            state=PICTURE_STATE,
+        )
+
+    def train_on_transcripts(self) -> dict[str, float]:
+        """Train on the whole examples. Returns the last figures, if any step was left to take."""
+        recipe, held_out, taught = self.recipe, list[Row](), list[Row]()
+        for number, example in enumerate(self.data.examples):
+            if number < recipe.validation:
+                held_out += rows.transcript_rows(number, example, self.model)
+            else:
+                drills = self.data.works_from_captions
+                taught += rows.training_rows(number, example, self.model, drills=drills)
+        return self._fit(
+            "",
+            taught,
+            held_out,
+            epochs=recipe.epochs + self._epochs_in_place_of_pictures(len(taught)),
+            batch_size=recipe.batch_size,
+            accumulation=recipe.accumulation,
+            easy_first=recipe.easy_first and not recipe.picture_epochs,
+            state=STATE,
+        )
+
+    def _picture_rows(self) -> tuple[list[Row], list[Row]]:
+        """Those that are held out, and those that are taught."""
+        held_out, taught = list[Row](), list[Row]()
+        for number, example in enumerate(self.data.examples):
+            part = held_out if number < self.recipe.validation else taught
+            part += rows.picture_rows(number, example, self.model)
+        return held_out, taught
+
+    def _epochs_in_place_of_pictures(self, rows_an_epoch: int) -> float:
+        """The text baseline has no stage on pictures, and must get no fewer steps for that."""
+        recipe = self.recipe
+        if self.model.encoder or not recipe.picture_epochs:
+            return 0
+        steps = recipe.picture_epochs * len(self._picture_rows()[1]) / recipe.picture_batch_size
+        as_many_steps = math.ceil(steps) * recipe.batch_size * recipe.accumulation / rows_an_epoch
+        return max(as_many_steps, recipe.picture_epochs)
+
+    def _fit(
+        self,
+        name: str,
+        taught: Sequence[Row],
+        held_out: Sequence[Row],
+        *,
+        epochs: float,
+        batch_size: int,
+        accumulation: int,
+        easy_first: bool,
+        state: str,
+    ) -> dict[str, float]:
+        model, recipe = self.model, self.recipe
+        rows_a_step = batch_size * accumulation * self.accelerator.num_processes
+        plan = Plan(
+            name=name,
+            learning_rate=recipe.learning_rate,
+            steps=math.ceil(epochs * len(taught) / rows_a_step),
+            accumulation=accumulation,
+            seed=recipe.seed,
+            every=recipe.checkpoint_every,
+            state=self.folder / state,
+            settings=self.settings,
+            muon=[] if recipe.base_model else _layer_matrices(model),
+        )
+        row_at = _order(taught, recipe.seed, epochs, easy_first)
+
+        def batch_at(index: int) -> Batch:
+            places = range(index * batch_size, (index + 1) * batch_size)
+            return self.data.batch([row_at(place) for place in places])
+
+        return fit(
+            model,
+            batch_at,
+            plan,
+            self.accelerator,
+            lambda: validate(model, self.data, held_out, batch_size),
+        )
+
+
+def _order(
+    taught: Sequence[Row], seed: int, epochs: float, easy_first: bool
+) -> Callable[[int], Row]:
+    """Which row comes at each place of the run. Every epoch has an order of its own."""
+
+    @lru_cache(maxsize=2)
+    def order_of(epoch: int) -> list[Row]:
+        rng = random.Random(f"{seed} {epoch}")
+        shuffled = rng.sample(taught, len(taught))
+        if easy_first and epoch == 0:
+            used = math.ceil(min(epochs, 1) * len(taught))
+            shuffled[:used] = _easy_first(shuffled[:used], rng)
+        return shuffled
+
+    return lambda place: order_of(place // len(taught))[place % len(taught)]
+
+
+def _easy_first(some: list[Row], rng: random.Random) -> list[Row]:
+    """A drawing gets harder with each step. Easy rows keep coming once the hard ones have begun."""
+    ranked = sorted(some, key=lambda row: row.pictures.stop)
+    times = [rng.uniform(_HARDEST_FROM * rank / len(ranked), 1) for rank in range(len(ranked))]
+    return [ranked[rank] for rank in sorted(range(len(ranked)), key=times.__getitem__)]
+
+
+def _layer_matrices(model: Model) -> list[Tensor]:
+    named = model.lm.named_parameters()
+    return [value for name, value in named if ".layers." in name and value.ndim == 2]
+
+
+def _spell(model: Model, caption: str) -> list[int]:
+    """A caption as exactly one token for each of a picture's embeddings."""
+    room = model.picture_tokens
+    ids = model.cached_tokens(caption.ljust(room))[-room:]
+    return ids + ids[-1:] * (room - len(ids))
+
+
+class _Distance(nn.Module):
+    def __init__(self, projector: nn.Module) -> None:
+        super().__init__()
+        self.projector = projector
+
+    def forward(self, batch: tuple[Tensor, Tensor]) -> Tensor:
+        features, targets = batch
+        return nn.functional.l1_loss(self.projector(features), targets)

@@ -1,0 +1,136 @@
+"""Train SyMLLM from a recipe, into a folder."""
+
+import hashlib
+import json
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from pickle import UnpicklingError
+
+import torch
+from accelerate import Accelerator
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save
+
+from chainofimages._core.errors import ChainOfImagesError
+from chainofimages._core.stored import StrPath, atomic_write
+from chainofimages._learning.devices import choose_dtype
+from chainofimages._learning.fit import make_accelerator
+from chainofimages._runtime import user_code
+from chainofimages._tasks import transcript_task
+from chainofimages._tasks.transcripts import Example
+from chainofimages.symllm import _checkpoint
+from chainofimages.symllm._config import Config
+from chainofimages.symllm._language_model import make_base
+from chainofimages.symllm._model import Model
+from chainofimages.symllm._training.card import write_card
+from chainofimages.symllm._training.data import Data
+from chainofimages.symllm._training.examples import read_examples
+from chainofimages.symllm._training.folder import RunFolder
+from chainofimages.symllm._training.recipe import Recipe
+from chainofimages.symllm._training.stages import Stages
+from chainofimages.symllm._training.validation import IGNORES_PICTURES, ignores_pictures
+
+
+def run(recipe: Recipe, out: StrPath) -> None:
+    folder = RunFolder(Path(out))
+    folder.check_is_free()
+    try:
+        _train(recipe, folder)
+    except (OSError, SafetensorError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise ChainOfImagesError(
+            f"Cannot write to {out}: {reason}. Mend that, and run the same command to resume."
+        ) from error
+
+
+def _train(recipe: Recipe, folder: RunFolder) -> None:
+    accelerator = make_accelerator(recipe.trackers, folder.path / "logs")
+    examples = read_examples(recipe, resuming=folder.has_state())
+    if recipe.layers:
+        with accelerator.main_process_first():
+            if accelerator.is_main_process and not folder.has_state():
+                _make_new_model(recipe, examples, folder)
+    model = _load_model(recipe, folder, accelerator.device)
+    data = Data(examples, model, recipe)
+    settings = recipe.settings() | {"processes": accelerator.num_processes}
+    # The data is known by its content, since its path may change.
+    settings["data"] = _digest([(example.question, example.transcript) for example in examples])
+    if model.frozen_encoder and not data.works_from_captions:
+        key = _digest([settings[name] for name in ("data", "encoder", "size", "rasterizer")])
+        _encode_once(data, folder.work / f"features-{key}.safetensors", accelerator)
+
+    accelerator.init_trackers("chainofimages")
+    stages = Stages(model, data, recipe, accelerator, folder.work, settings)
+    if model.encoder and recipe.alignment:
+        stages.align()
+    if model.encoder and recipe.picture_epochs:
+        stages.train_on_pictures()
+    if recipe.freeze_encoder and model.encoder and not model.frozen_encoder:
+        model.freeze_encoder_and_projector()
+        _encode_once(data, folder.work / f"features-{_digest(settings)}.safetensors", accelerator)
+    figures = stages.train_on_transcripts()
+    for tracker in accelerator.trackers:
+        tracker.finish()
+
+    if accelerator.is_main_process:
+        _checkpoint.save(model, folder.path)
+        if not folder.card.exists():
+            write_card(recipe, figures, folder.card)
+        if ignores_pictures(figures):
+            print(IGNORES_PICTURES, file=sys.stderr)
+    accelerator.wait_for_everyone()
+
+
+def _make_new_model(recipe: Recipe, examples: Sequence[Example], folder: RunFolder) -> None:
+    tasks = [transcript_task(source.task) for source in recipe.sources() if source.task]
+    words = [word for task in tasks for word in task.words]
+    prefix = recipe.shared_prefix()
+    texts = (example.question + example.transcript.removeprefix(prefix) for example in examples)
+    folder.claim()
+    torch.manual_seed(recipe.seed)
+    make_base(folder.new_model, recipe.layers, recipe.width, words, texts)
+
+
+def _load_model(recipe: Recipe, folder: RunFolder, device: torch.device) -> Model:
+    config = Config(
+        base_model=recipe.base_model,
+        encoder=user_code.without_folder(recipe.encoder) if recipe.images else "",
+        size=recipe.size,
+        task=recipe.shared_task(),
+        prefix=recipe.shared_prefix(),
+        quantize=recipe.quantize,
+        lora_rank=recipe.lora_rank,
+        memory=recipe.memory,
+        rasterizer=recipe.rasterizer,
+        encoder_layers=recipe.encoder_layers,
+        picture_tokens=recipe.picture_tokens,
+    )
+    own = user_code.resolve(recipe.encoder) if user_code.names_code(config.encoder) else None
+    # Weights that are themselves updated need all their digits.
+    dtype = choose_dtype(device, None if recipe.lora_rank else "float32")
+    torch.manual_seed(recipe.seed)
+    try:
+        if recipe.start:
+            model = _checkpoint.load(recipe.start, device, dtype, own)
+            model.config = config
+        else:
+            base = folder.new_model if recipe.layers else None
+            model = Model(config, device, dtype, base=base, own_encoder=own)
+    except (OSError, ValueError, UnpicklingError) as error:
+        raise ChainOfImagesError(f"Cannot load the recipe's models: {error}") from error
+    if device.type == "cpu" and dtype == torch.bfloat16:
+        model.lm.set_attn_implementation("eager")  # The fused kernel is slow at this precision.
+    return model
+
+
+def _encode_once(data: Data, cache: Path, accelerator: Accelerator) -> None:
+    with accelerator.main_process_first():
+        if not cache.exists():
+            with atomic_write(cache) as file:
+                file.write(save({"features": data.encode()}))
+    data.features = load_file(cache)["features"]
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:16]

@@ -1,0 +1,50 @@
+"""Which of a conversation's pictures are sent, and at what size."""
+
+from collections.abc import Sequence
+
+from chainofimages._core.errors import LimitError
+from chainofimages._core.messages import as_seen, is_caption
+from chainofimages._core.sight import Sight
+from chainofimages._core.values import Message
+from chainofimages._runtime import scope
+
+Place = tuple[int, int]  # of a picture: its message, and its part
+
+
+def check_max_images(most: int | None) -> int | None:
+    if most is not None and most < 1:
+        raise ValueError(f"max_images must be at least 1, not {most}.")
+    return most
+
+
+def as_sent(
+    messages: Sequence[Message],
+    sight: Sight,
+    max_images: int | None = None,
+    host_limit: int | None = None,
+) -> tuple[list[Message], tuple[str, ...]]:
+    """The messages, and a warning if any picture was left out. The run's own sight comes first.
+
+    The newest picture stays, then the user's own images, and then the later of the rest. Only
+    the user's `max_images` may drop one of their own.
+    """
+    parts = {(n, i): part for n, turn in enumerate(messages) for i, part in enumerate(turn.parts)}
+    places = [place for place, part in parts.items() if not isinstance(part, str)]
+    most, warnings = max_images or host_limit, tuple[str, ...]()
+    if most is not None and len(places) > most:
+        own = {(n, i) for n, i in places if not is_caption(parts.get((n, i - 1), ""))}
+        ranked = sorted(places, key=lambda place: (place == places[-1], place in own, place))
+        dropped = set(ranked[:-most])
+        if max_images is None and dropped & own:
+            raise LimitError(
+                f"The question needs {len(own | {places[-1]})} images, and this server takes "
+                f"{most} in one request. Send fewer, or set max_images to let some be left out."
+            )
+        messages = [_without(turn, n, dropped) for n, turn in enumerate(messages)]
+        warnings = (f"The model saw only {most} of {len(places)} pictures.",)
+    return [as_seen(message, scope.sight() or sight) for message in messages], warnings
+
+
+def _without(message: Message, number: int, dropped: set[Place]) -> Message:
+    parts = ["(left out)" if (number, i) in dropped else p for i, p in enumerate(message.parts)]
+    return Message(message.role, parts)

@@ -1,0 +1,167 @@
+"""The one reader of tables, for `data=` and for files of questions."""
+
+import datetime
+import decimal
+import io
+
+import openpyxl
+import pyarrow
+import pyarrow.parquet
+import pytest
+from openpyxl.drawing.image import Image as Drawing
+from PIL import Image
+from servers import png
+
+from chainofimages import ChainOfImages, ChainOfImagesError, LimitError, Sketchpad
+from chainofimages.evaluation import load_questions
+from chainofimages.testing import ScriptedDrawer, ScriptedVLM
+
+
+def read(tmp_path, text, encoding="utf-8"):
+    (tmp_path / "t.csv").write_bytes(text.encode(encoding))
+    return Sketchpad(data={"t": tmp_path / "t.csv"}).data["t"]
+
+
+def told(table):
+    vlm = ScriptedVLM("Answer: 1")
+    ChainOfImages(drawer=ScriptedDrawer(), vlm=vlm).run("What?", data={"t": table})
+    return vlm.calls[0][-1].text
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16"])
+def test_a_file_from_excel_on_windows(tmp_path, encoding):
+    table = read(tmp_path, "Gericht;Preis €\r\nKäse;6,5\r\nChef’s Soße;4\r\n", encoding)
+    assert table == {"Gericht": ["Käse", "Chef’s Soße"], "Preis €": [6.5, 4]}
+
+
+@pytest.mark.parametrize(
+    ("text", "table"),
+    [
+        ("t,v\n(s),[m/s]\n1,2\n2,#DIV/0!\n", {"t (s)": [1, 2], "v [m/s]": [2, None]}),
+        ("Time,Speed\nhour,mean\n1,2\n2,3\n", {"Time hour": [1, 2], "Speed mean": [2, 3]}),
+        (",2023,,2024,\nsite,in,out,in,out\nA,1,2,3,4\nB,5,6,7,8\n", {"site": ["A", "B"], "2023 in": [1, 5], "2023 out": [2, 6], "2024 in": [3, 7], "2024 out": [4, 8]}),
+        ("task,hours\nwrite,2\nfix the login bug,\n", {"task": ["write", "fix the login bug"], "hours": [2, None]}),
+        ("d,n\na,1\nb,2\nc,3\nd,4\n,10\n", {"d": list("abcd"), "n": [1, 2, 3, 4]}),
+        ("a,b\nn/a,n/a\n1,2\n2,3\n", {"a": [None, 1, 2], "b": [None, 2, 3]}),
+        ("site,tin,zinc\nwell,ND,trace\nlake,1,2\npond,3,4\n", {"site": ["well", "lake", "pond"], "tin": ["ND", "1", "3"], "zinc": ["trace", "2", "4"]}),
+        ("at,level\n9:00,1\n9:05,\n", {"at": ["9:00", "9:05"], "level": [1, None]}),
+        ("firm,sales\nA,100\nB,110\nTotal,211\n", {"firm": ["A", "B", "Total"], "sales": [100, 110, 211]}),
+        ("shop,n,mean\nA,4,1.5\nB,6,2.5\nTotal,10,2.1\n", {"shop": ["A", "B"], "n": [4, 6], "mean": [1.5, 2.5]}),
+        ("Owner,Club\n\nday,what,sum\n2024-03-04,tea,2\n", {"day": ["2024-03-04"], "what": ["tea"], "sum": [2]}),
+        ("1.5,up\n2.5,down\n", {"column 1": [1.5, 2.5], "column 2": ["up", "down"]}),
+        ("crop,2021,2022\nrye,7,6\n", {"crop": ["rye"], "2021": [7], "2022": [6]}),
+        ("depth\n1\n\n3\n4\n", {"depth": [1, None, 3, 4]}),
+        ("depth\n1,5\n2,25\n", {"depth": [1.5, 2.25]}),
+        ("m,n\nJan-18,1\nFeb-18,2\n", {"m": ["2018-01-01", "2018-02-01"], "n": [1, 2]}),
+        ("m,n\n2001-01,1\n2001-02,2\n", {"m": ["2001-01-01", "2001-02-01"], "n": [1, 2]}),
+        ("season,n\n2001-02,1\n2002-03,2\n", {"season": ["2001-02", "2002-03"], "n": [1, 2]}),
+        ("price,n\n$5,1\n€5,2\n", {"price": ["$5", "€5"], "n": [1, 2]}),
+    ],
+)  # fmt: skip
+def test_no_row_is_lost_and_none_is_made_up(tmp_path, text, table):
+    assert read(tmp_path, text) == table
+
+
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [
+        ("day,n\n01/02/2024,1\n03/04/2024,2\n", "2024-01-31"),
+        ("a;b\n1,200;2\n3,400;4\n", "thousands separator"),
+        ("site,1,2,3\nA,5,9,7\nB,6,2,8\n", "header"),
+        ("a,b\n1,2\n3,4,5\n", "line 3.*quotes"),
+        ("a,b\n" + "," * 10_000_001, "10,000,000 cells"),
+    ],
+    ids=["date", "number", "header", "extra cell", "too many cells"],
+)
+def test_two_readings_get_an_error_that_says_what_to_do(tmp_path, text, advice):
+    with pytest.raises(ChainOfImagesError, match=advice):
+        read(tmp_path, text)
+
+
+def test_the_model_is_told_what_was_set_aside_and_what_is_missing(tmp_path):
+    rows = "A,CHF 1\nB,\nC,inf\nD,CHF 2\nTotal,CHF 3\n"
+    (tmp_path / "t.csv").write_text(
+        f"Rents in thousands\nflat,rent\n{rows}\nSource: the landlord\n"
+    )
+    text = told(tmp_path / "t.csv")
+    assert "rent (number, from 1 to 2, 1 missing, 1 infinite)" in text
+    assert all(
+        words in text for words in ("in thousands", "Total, CHF 3", "the landlord", "is in CHF")
+    )
+
+
+def test_a_table_too_long_to_send_is_refused():
+    with pytest.raises(LimitError, match="DataDrawer"):
+        told(list(range(200_000)))
+
+
+def workbook(path, rows, change=lambda sheet: None):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    change(book.active)
+    book.save(path)
+    return path
+
+
+def test_a_workbook_is_read_as_its_owner_sees_it(tmp_path):
+    def change(sheet):
+        sheet.merge_cells("A3:A4")
+        sheet["B3"].number_format, sheet["B4"].number_format = '0"%"', "0%"
+
+    rows = [
+        ["Shares"],
+        ["region", "share", "day"],
+        ["north", 25, datetime.date(2024, 1, 2)],
+        [None, 0.5, "#N/A"],
+    ]
+    table = Sketchpad(data={"t": workbook(tmp_path / "t.xlsm", rows, change)}).data["t"]
+    assert table == {"region": ["north", "north"], "share": [25, 50], "day": ["2024-01-02", None]}
+
+
+def test_a_formula_with_no_stored_value_is_named(tmp_path):
+    with pytest.raises(ChainOfImagesError, match="formula in A3"):
+        Sketchpad(data={"t": workbook(tmp_path / "t.xlsx", [["a"], [1], ["=A2+1"]])})
+
+
+def test_a_logo_is_passed_over_but_a_picture_on_a_question_is_not(tmp_path):
+    rows = [["Quiz"], ["question", "answer"], ["One?", 1]]
+    with_logo = workbook(
+        tmp_path / "a.xlsx", rows, lambda sheet: sheet.add_image(Drawing(io.BytesIO(png())), "A1")
+    )
+    assert load_questions(with_logo).questions[0].answers == ("1",)
+    with pytest.raises(ChainOfImagesError, match="row 3 has a picture"):
+        load_questions(
+            workbook(
+                tmp_path / "b.xlsx",
+                rows,
+                lambda sheet: sheet.add_image(Drawing(io.BytesIO(png())), "B3"),
+            )
+        )
+
+
+@pytest.mark.parametrize(
+    ("answer", "text"),
+    [
+        (pyarrow.array([0.1], pyarrow.float32()), "0.1"),
+        ([datetime.date(2024, 1, 2)], "2024-01-02"),
+        ([decimal.Decimal("2.50")], "2.50"),
+    ],
+)
+def test_parquet_keeps_its_answers_and_nested_pictures(tmp_path, answer, text):
+    Image.new("RGB", (4, 4)).save(tiff := io.BytesIO(), "TIFF")
+    columns = {
+        "question": ["What?"],
+        "answer": answer,
+        "images": [[{"scan": {"bytes": tiff.getvalue()}}]],
+    }
+    pyarrow.parquet.write_table(pyarrow.table(columns), tmp_path / "q.parquet")
+    (question,) = load_questions(tmp_path / "q.parquet").questions
+    assert (question.answers, len(question.images)) == ((text,), 1)
+
+
+def test_parquet_is_a_table_too(tmp_path):
+    pyarrow.parquet.write_table(
+        pyarrow.table({"x": pyarrow.array([0.1, None], pyarrow.float32())}), tmp_path / "t.parquet"
+    )
+    assert Sketchpad(data={"t": tmp_path / "t.parquet"}).data["t"] == {"x": [0.1, None]}
