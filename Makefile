@@ -8,12 +8,20 @@ coordinates [(-3.8, -2.0), (3.9, -1.4), (0.4, 4.6)]. There is a line segment fro
 to (3.7, -3.0). How many intersection points are there?
 GRID := '\#   \#  \#\#\#' '\#   \#   \#' '\#\#\#\#\#   \#' '\#   \#   \#' '\#   \#  \#\#\#' 'Which word is this?'
 
-.PHONY: demo test lint docs benchmarks
+.PHONY: demo example test lint docs benchmarks
 
-demo: .venv/.readers
+demo: .venv/.demo
 	$(BIN)/chainofimages ask "$(QUESTION)" --html demo.html
 	printf '%s\n' $(GRID) | $(BIN)/chainofimages ask --draw-data --html demo-grid.html
-	@echo "The pictures are in demo.html and demo-grid.html. Add --vlm to have a model read the grid."
+	$(BIN)/python scripts/demo_pdf.py demo.pdf
+	$(BIN)/chainofimages ask "Are pets allowed?" --image demo.pdf --search --html demo-search.html
+	@echo "The pictures are in demo.html, demo-grid.html and demo-search.html. Add --vlm to have a model read them."
+
+example: .venv/.torch
+	$(BIN)/python scripts/demo_pdf.py lease.pdf
+	$(BIN)/chainofimages ask "What colour is the stamp that allows pets?" --image lease.pdf --search \
+	    --vlm transformers:HuggingFaceTB/SmolVLM-256M-Instruct --html demo-example.html \
+	    --vlm-options '{"processor_options": {"do_image_splitting": false}}'
 
 test: .venv/.dev
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
@@ -34,6 +42,9 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 # One stamp for each set of extras that is installed.
-.venv/.readers .venv/.dev: .venv/.%: pyproject.toml constraints.txt | $(BIN)/python
-	$(PIP) --editable ".[$*]"
+.venv/.demo: EXTRAS := readers,documents
+.venv/.torch: EXTRAS := torch,documents
+.venv/.dev: EXTRAS := dev
+.venv/.demo .venv/.torch .venv/.dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(PIP) --editable ".[$(EXTRAS)]"
 	@touch $@

@@ -37,25 +37,25 @@ plugins:
 nav:
   - Start here: index.md
   - How it works: how-it-works.md
-  - Use:
-      - Your data: data.md
-      - Your images: images.md
-      - Your VLM: vlms.md
+  - When pictures help: when-pictures-help.md
+  - Guides:
+      - Plug in an SVG model: svg-models.md
+      - Paint a scene: scenes.md
+      - PDFs, scans and photos: images.md
+      - Tables and diagrams: data.md
+      - Connect your VLM: vlms.md
       - In an application: applications.md
-      - Agents and MCP: agents.md
-      - Scenes: scenes.md
+      - In an agent: agents.md
+      - Write a backend: backends.md
+  - Research:
+      - Evaluate: evaluation.md
+      - Train a model: training.md
       - Geometry: geometry.md
       - Chess: chess.md
-  - Extend:
-      - Backends and languages: backends.md
-      - Adding a task: adding-a-task.md
-  - Research:
-      - Training SyMLLM: training.md
-      - Evaluating: evaluation.md
       - Results: results.md
   - Reference:
       - Limits and safety: limits.md
-      - Stored formats and compatibility: compatibility.md
+      - Compatibility: compatibility.md
       - Architecture: architecture.md
       - API: api.md
       - Commands: commands.md

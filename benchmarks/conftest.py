@@ -3,6 +3,7 @@
 import argparse
 import math
 import re
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,7 @@ RESULTS = Path(__file__).parent.parent / "docs" / "results.md"
 def pytest_addoption(parser):
     add = parser.getgroup("chainofimages").addoption
     add("--data", type=Path, help="a folder of public sets, laid out as in docs/evaluation.md")
+    add("--slow", action="store_true", help="run the benchmarks that train a model")
     add("--sample", type=int, help="questions a level (default: all of a public set, or a few)")
     add("--cache", help="keep and replay the VLM's replies in this folder")
     add("--out", type=Path, help="keep results here, so that a run can resume")
@@ -29,11 +31,15 @@ def pytest_addoption(parser):
 
 
 def pytest_collection_modifyitems(config, items):
-    """A test marked `needs("--x")` runs only with --x. With --data, only such tests run."""
+    """A test marked `needs("--x")` runs only with --x. With --data or --slow, no other runs."""
 
     def wanted(item):
         options = [option for mark in item.iter_markers("needs") for option in mark.args]
-        return all(map(config.getoption, options)) if options else not config.getoption("--data")
+        return (
+            all(map(config.getoption, options))
+            if options
+            else not (config.getoption("--data") or config.getoption("--slow"))
+        )
 
     config.hook.pytest_deselected(items=[item for item in items if not wanted(item)])
     items[:] = filter(wanted, items)
@@ -70,9 +76,9 @@ def flags(option):
 def run(request, tmp_path, show):
     """`evaluate`, into a folder of this test's, with the report shown."""
 
-    def run(system, task, name="", **options):
+    def run(system, task, suffix="", **options):
         root = request.config.getoption("--out") or tmp_path
-        folder = root / request.path.stem / (request.node.name + name)
+        folder = root / request.path.stem / (request.node.name + suffix)
         report = evaluate(system, task, folder, **{"concurrency": 2} | options)
         show(report)
         return report
@@ -82,17 +88,29 @@ def run(request, tmp_path, show):
 
 @pytest.fixture
 def as_documented():
-    """Fail if an accuracy is three standard errors below the results page's for that set."""
-    section = RESULTS.read_text(encoding="utf-8").split("## Generated questions")[1]
+    """Fail if an accuracy is three standard errors below the one on the results page."""
+    page = RESULTS.read_text(encoding="utf-8")
 
-    def check(report, model):
-        row = re.search(rf"^\| `{model}` \|[^|]*\|(.*)\|$", section, re.MULTILINE)[1]
-        figures = [float(cell) / 100 for cell in row.split("|") if cell.strip()]
-        for group, documented in zip(report.groups, figures, strict=True):
-            measured = report.accuracy(group=group)
-            # One right and one wrong answer are added, or a documented 100% would have no error.
-            share = (documented * measured.n + 1) / (measured.n + 2)
-            error = math.sqrt(share * (1 - share) / measured.n)
-            assert measured.value > documented - 3 * error, f"{model}, {group}: {measured}"
+    def check(measured, row, column=0):
+        """`row` is how a row of figures starts, and `column` counts from the one after its n."""
+        cells = re.search(rf"^\| {re.escape(row)}[^|]*\|[^|]*\|(.*)\|$", page, re.MULTILINE)[1]
+        documented = float(cells.split("|")[column].strip(" *").split()[0]) / 100
+        # One right and one wrong answer are added, or a documented 100% would have no error.
+        share = (documented * measured.n + 1) / (measured.n + 2)
+        error = math.sqrt(share * (1 - share) / measured.n)
+        assert measured.value > documented - 3 * error, f"{row}: {measured}"
+
+    return check
+
+
+@pytest.fixture
+def no_better_than_chance():
+    """Fail if a control clearly beats giving the commonest answer every time."""
+
+    def check(report, task, arms=("blank", "swapped")):
+        answers = Counter(answer for question in task.questions for answer in question.answers)
+        chance = max(answers.values()) / len(task.questions)
+        for arm in arms:
+            assert report.accuracy(arm).low <= chance, f"{arm}: {report.accuracy(arm)}"
 
     return check

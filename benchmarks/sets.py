@@ -4,14 +4,13 @@ import random
 from dataclasses import replace
 from itertools import count, islice
 
-from chainofimages._tasks.chess import artwork, moves, notation, transcripts
-from chainofimages._tasks.chess.training import lichess, positions
+from chainofimages._tasks.chess import artwork, moves, notation
+from chainofimages._tasks.chess.training import examples, lichess, positions
 from chainofimages._tasks.geometry import parse
 from chainofimages._tasks.geometry.training import questions
-from chainofimages._tasks.geometry.transcripts import terse
+from chainofimages._tasks.geometry.transcripts import as_sums
 from chainofimages.evaluation import Question, Task, load_task, similarity
 from chainofimages.evaluation._questions.coieval import NO_MATE, score_mate
-from chainofimages.rasterizers import Resvg
 
 LEVELS = [2, 3, 4, 5, 6]
 
@@ -41,7 +40,7 @@ def _chess(name, boards, total):
     found = []
     for position in islice(boards, total):
         mates = tuple(map(position.san, positions.mates(position)))
-        text = transcripts.wording(position)
+        text = examples.wording(position)
         found.append(Question(text, mates or (NO_MATE,)))
     return Task(name, found, scorer=score_mate)
 
@@ -51,6 +50,28 @@ def random_mates(total):
     games = (positions.random_game(random.Random(f"benchmark {seed}")) for seed in count())
     firsts = (next(filter(positions.mates, game), None) for game in games)
     return _chess("first mates in random games", filter(None, firsts), total)
+
+
+def en_passant(total):
+    """Staged positions whose only mates are captures en passant."""
+
+    def boards():
+        for seed in count():
+            rng = random.Random(f"benchmark {seed}")
+            *_, board = (board.copy() for board in positions.random_game(rng, 40))
+            staged = positions.staged(rng, board)
+            if staged and staged[0].is_en_passant(staged[1]):
+                for position in positions.tightened(rng, *staged):
+                    mates = positions.mates(position)
+                    if mates and all(map(position.is_en_passant, mates)):
+                        yield position.copy()
+                        break
+
+    found = [
+        Question(board.fen(), tuple(map(board.san, positions.mates(board))))
+        for board in islice(boards(), total)
+    ]
+    return Task("mates en passant", found, scorer=score_mate)
 
 
 def no_mates(folder, total):
@@ -73,7 +94,7 @@ def puzzles(folder, total):
     return Task("held-out puzzles", found, scorer=score_mate)
 
 
-def with_similarity(task):
+def with_similarity(task, rasterizer):
     """Compare the last picture with the exact drawing. It is exactly right if every pixel is."""
 
     def measure(question, chain):
@@ -83,11 +104,11 @@ def with_similarity(task):
         size = max(drawn.size)
         if "geometry" in task.name:
             shapes = parse.parse(question.text)
-            svg = terse(shapes, [0] * len(shapes))
+            svg = as_sums(shapes, [0] * len(shapes))
         else:
             svg = moves.board_svg(notation.parse(question.text))
-            paper = Resvg().rasterize(artwork.PREFIX + "</svg>", size=size)
-        score = similarity(drawn, Resvg().rasterize(svg, size=size), background=paper)
+            paper = rasterizer.rasterize(artwork.PREFIX + "</svg>", size=size)
+        score = similarity(drawn, rasterizer.rasterize(svg, size=size), background=paper)
         return {"similarity": score, "exact": float(score == 1)}
 
     return replace(task, measure=measure)

@@ -1,3 +1,5 @@
+"""The exact board ahead of the small reader."""
+
 import pytest
 import sets
 
@@ -11,18 +13,26 @@ def system():
     return ChainOfImages.from_pretrained("chess")
 
 
-def test_generated(run, system, option, as_documented):
-    report = run(system, sets.random_mates(option("--sample") or 100))
-    as_documented(report, "chess")
-    assert max(report.accuracy(arm).value for arm in ("blank", "swapped")) < 0.05
+def test_generated(run, system, option, no_better_than_chance):
+    task = sets.random_mates(option("--sample") or 100)
+    report = run(system, task)
+    assert report.accuracy().value >= 0.9
+    no_better_than_chance(report, task)
+
+
+def test_en_passant(run, system, option, as_documented):
+    report = run(system, sets.en_passant(option("--sample") or 60), arms=["images"])
+    as_documented(report.accuracy(), "`chess`, on staged mates en passant")
 
 
 @pytest.mark.needs("--data")
-def test_public(run, system, option):
+def test_public(run, system, option, as_documented, no_better_than_chance):
     task = load_task("checkmate_in_one", option("--data") / "checkmate_in_one")
-    report = run(system, task, sample=option("--sample"))
-    assert report.accuracy().value >= 0.9925  # 99.3 to one decimal
-    assert max(report.accuracy(arm).value for arm in ("blank", "swapped")) < 0.05
+    no_better_than_chance(
+        run(system, task, " controls", arms=["blank", "swapped"], sample=20), task
+    )
+    report = run(system, task, arms=["images"], sample=option("--sample"))
+    as_documented(report.accuracy(), "`chess`")
     for group, figure in PAPER["checkmate_in_one"]["images"].items():
         assert report.accuracy(group=group).value > figure / 100
 

@@ -43,4 +43,6 @@ def test_the_path_works_with_smolvlm(run, option, smolvlm, name):
 @pytest.mark.parametrize("name", ["location", "unusual"])
 def test_table_3(run, option, flags, name):
     task = load(name, option("--data"), system.make_vlm(flags, option("--judge") or flags.vlm))
-    assert run(system.build(flags), task, sample=option("--sample")).mean("errors") < 0.5
+    report = run(system.build(flags), task, sample=option("--sample"))
+    # The paper's claim is that the painted scene helps. It must beat the controls as well.
+    assert all(report.difference("images", arm).value > 0 for arm in report.arms if arm != "images")

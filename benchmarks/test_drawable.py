@@ -1,6 +1,8 @@
 """Do pictures of a question's data help a model that nobody tuned?"""
 
+import json
 import random
+import re
 from dataclasses import replace
 from statistics import mean
 
@@ -42,6 +44,23 @@ def test_each_question_gets_its_picture(option, show, name):
     )
     show(f"{drawn} of {len(asked)} get one picture, in the right language and with no warning")
     assert drawn >= 0.95 * len(asked)
+
+
+@pytest.mark.needs("--data")
+@pytest.mark.parametrize("name", ["graphs", "adjacency"])
+def test_each_graph_is_the_one_that_was_stated(option, name):
+    system = ChainOfImages(drawer=DataDrawer())
+    for question in load(option, name).questions:
+        if name == "graphs":
+            stated = re.findall(r"\((\d+),(\d+)\)", question.text)
+        else:
+            matrix = json.loads(re.search(r"\[\[.*\]\]", question.text)[0])
+            stated = [(a, b) for a, row in enumerate(matrix) for b, edge in enumerate(row) if edge]
+        (step,) = system.run(question.prompt).steps
+        drawn = re.findall(r'"?(\d+)"? -[->] "?(\d+)"?', step.text)
+        assert {frozenset(map(int, edge)) for edge in drawn} == {
+            frozenset(map(int, edge)) for edge in stated
+        }
 
 
 @pytest.mark.needs("--data")

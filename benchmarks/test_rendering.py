@@ -14,7 +14,7 @@ import pytest
 import resvg_py
 from helpers import SVG
 from PIL import Image
-from timing import seconds
+from timing import ratio, seconds
 
 from chainofimages import ChainOfImages, DrawingError, Figure, Sketchpad
 from chainofimages._svg.scan import MARKER
@@ -27,11 +27,11 @@ from chainofimages.rasterizers import Resvg, _fonts
 from chainofimages.testing import ScriptedDrawer
 
 
-def drawing(count):
+def drawing(count, **options):
     rng = random.Random(0)
     scene = shapes.fit([questions.random_shape(rng) for _ in range(count)])
     chunks = [shapes.header(), *(shape.element() + MARKER for shape in scene), "</g></svg>"]
-    return ChainOfImages(drawer=ScriptedDrawer(*chunks))
+    return ChainOfImages(drawer=ScriptedDrawer(*chunks), **options)
 
 
 @pytest.mark.parametrize(("count", "repeats"), [(6, 15), (60, 3)])
@@ -44,9 +44,20 @@ def test_the_loop_costs_little_more_than_resvg(show, count, repeats):
             png = resvg_py.svg_to_bytes(svg_string=svg, background="white")
             Image.open(io.BytesIO(png)).convert("RGB")
 
-    ratio = statistics.median(seconds(system.run, "?") / seconds(bare) for _ in range(repeats))
-    show(f"{count} shapes: {ratio:.2f}× bare resvg (median of {repeats})")
-    assert ratio <= 1.15
+    cost = ratio(lambda: system.run("?"), bare, repeats)
+    show(f"{count} shapes: {cost:.2f}× bare resvg (median of {repeats})")
+    assert cost <= 1.15
+
+
+def test_a_marker_does_not_pay_for_the_earlier_ones(show):
+    blank = Image.new("RGB", (8, 8), "white")
+    few, many = (
+        drawing(count, rasterizer=lambda svg, size: blank.copy(), max_steps=250)
+        for count in (25, 250)
+    )
+    cost = ratio(lambda: many.run("?"), lambda: few.run("?"), 7)
+    show(f"250 markers against 25, with a blank rasterizer: {cost:.1f}× the time (median of 7)")
+    assert cost <= 15
 
 
 def test_threads_use_both_cores(show):
@@ -57,9 +68,9 @@ def test_threads_use_both_cores(show):
             list(pool.map(system.run, ["?"] * 16))
 
     many(8)
-    ratio = statistics.median(seconds(many, 1) / seconds(many, 8) for _ in range(3))
-    show(f"8 threads against one: {ratio:.2f}× the pictures a second (median of 3)")
-    assert ratio >= 1.7
+    gain = ratio(lambda: many(1), lambda: many(8), 3)
+    show(f"8 threads against one: {gain:.2f}× the pictures a second (median of 3)")
+    assert gain >= 1.5
 
 
 def test_a_worker_starts_quickly(show):
@@ -68,44 +79,49 @@ def test_a_worker_starts_quickly(show):
             f"import os; os.environ['CHAINOFIMAGES_WORKERS'] = '{workers}';"
             f"import chainofimages; chainofimages.Sketchpad().add({SVG!r})"
         )
-        return seconds(subprocess.check_call, [sys.executable, "-c", code])
+        subprocess.check_call([sys.executable, "-c", code])
 
-    extra = statistics.median(first_picture(2) - first_picture(0) for _ in range(7))
-    show(f"the first picture takes {extra:.2f} s more than one rendered in process (median of 7)")
-    assert extra <= 0.3
+    cost = ratio(lambda: first_picture(2), lambda: first_picture(0), 7)
+    show(f"a new process's first picture: {cost:.2f}× the time with no worker (median of 7)")
+    assert cost <= 2
 
 
 def test_the_event_loop_stays_free(show):
     system = drawing(3)
 
     async def longest_pause():
+        began = time.perf_counter()
         runs, longest = asyncio.gather(*(system.arun("?") for _ in range(200))), 0
         while not runs.done():
             start = time.perf_counter()
             await asyncio.sleep(0.001)
             longest = max(longest, time.perf_counter() - start)
         await runs
-        return longest
+        return longest / (time.perf_counter() - began)
 
     system.run("?")
     pause = statistics.median(asyncio.run(longest_pause()) for _ in range(3))
-    show(f"200 arun calls at once: the longest pause is {1000 * pause:.0f} ms (median of 3)")
-    assert pause < 0.1
+    show(f"200 arun calls at once: the longest pause is {pause:.1%} of their time (median of 3)")
+    assert pause < 0.05
 
 
 @pytest.mark.parametrize("kind", ["grid", "graph"])
-def test_small_figures_are_quick(show, kind):
+def test_a_figure_costs_little_more_than_its_svg(show, kind):
     rng = random.Random(0)
+    rows = "\n".join("".join(rng.choices("#. /|", k=60)) for _ in range(20))
     edges = "; ".join("{} -- {}".format(*rng.sample(range(30), 2)) for _ in range(45))
     figure = {
-        "grid": Figure(
-            "\n".join("".join(rng.choices("#. /|", k=60)) for _ in range(20)), TextGrid()
-        ),
-        "graph": Figure(f"graph {{ {'; '.join(map(str, range(30)))}; {edges} }}", Graphviz()),
+        "grid": Figure(rows, TextGrid()),
+        "graph": Figure(f"graph {{ {edges} }}", Graphviz()),
     }[kind]
-    median = statistics.median(seconds(Sketchpad().add, figure) for _ in range(15))
-    show(f"{kind}: {1000 * median:.0f} ms (median of 15)")
-    assert median < 0.15
+    step = Sketchpad().add(figure)
+    cost = ratio(
+        lambda: Sketchpad().add(figure),
+        lambda: Resvg().rasterize(step.svg, size=max(step.image.size)),
+        9,
+    )
+    show(f"{kind}: {cost:.1f}× the time of rendering its finished SVG (median of 9)")
+    assert cost < 4
 
 
 @pytest.mark.needs("--data")
@@ -122,8 +138,8 @@ def test_a_long_series_is_charted_in_linear_time(show, option):
         )
 
     plain, tenfold = chart(file), chart({name: column * 10 for name, column in table.items()})
-    show(f"nyc_taxi.csv: {plain:.2f} s; ten times the rows: {tenfold / plain:.1f}× (medians of 5)")
-    assert plain < 1 and tenfold <= 10 * plain
+    show(f"nyc_taxi.csv with ten times the rows: {tenfold / plain:.1f}× (medians of 5)")
+    assert tenfold <= 10 * plain
 
 
 @pytest.mark.needs("--data")

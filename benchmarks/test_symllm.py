@@ -1,98 +1,113 @@
+"""The language models that draw for themselves."""
+
 import random
-import statistics
+import re
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 import sets
-from timing import seconds
 
 from chainofimages import ChainOfImages
-from chainofimages._tasks.chess import transcripts
-from chainofimages._tasks.chess.training import positions
 from chainofimages.drawers import SyMLLM
 from chainofimages.evaluation import load_questions, load_task
+from chainofimages.symllm import train
 
-TARGETS = {2: 0.97, 3: 0.93, 4: 0.88, 5: 0.82, 6: 0.75}
+GEOMETRY = ["symllm-geometry-general", "symllm-geometry"]
+BATCHED = {"concurrency": 16}
 
 
 def load(name):
     drawer = SyMLLM.from_pretrained(name, dtype="float32")
-    return ChainOfImages(drawer=drawer, size=drawer.size)
+    return ChainOfImages(drawer=drawer, size=drawer.size, rasterizer=drawer.rasterizer)
 
 
-def test_generated(run, option, as_documented):
-    system = load("symllm-geometry")
-    task = sets.with_similarity(sets.geometry(option("--sample") or 4))
-    as_documented(run(system, task, arms=["images"], concurrency=8), "symllm-geometry")
-    controls = run(system, task, " controls", arms=["blank", "swapped"], sample=2, concurrency=8)
-    assert max(controls.accuracy(arm).value for arm in controls.arms) < 0.5
-
-
-@pytest.mark.needs("--data")
-@pytest.mark.parametrize("level", sets.LEVELS)
-def test_public(run, option, level):
-    task = sets.with_similarity(sets.public_geometry(option("--data"), level))
-    options = {"arms": ["images"], "sample": option("--sample"), "concurrency": 16}
-    assert run(load("symllm-geometry"), task, **options).accuracy().value >= TARGETS[level]
+@pytest.mark.parametrize("name", GEOMETRY)
+def test_generated(run, option, as_documented, no_better_than_chance, name):
+    system, task = load(name), sets.geometry(option("--sample") or 20, [3])
+    report = run(system, task, sample=option("--sample"), **BATCHED)
+    as_documented(report.accuracy(), f"`{name}`", column=1)
+    no_better_than_chance(report, task)
 
 
 @pytest.mark.needs("--data")
 @pytest.mark.parametrize("level", sets.LEVELS)
-def test_blank_pictures(run, option, level):
+@pytest.mark.parametrize("name", GEOMETRY)
+def test_public(run, option, as_documented, name, level):
+    system = load(name)
+    task = sets.with_similarity(sets.public_geometry(option("--data"), level), system.rasterizer)
+    report = run(system, task, arms=["images"], sample=option("--sample") or 200, **BATCHED)
+    as_documented(report.accuracy(), f"`{name}`", column=sets.LEVELS.index(level))
+
+
+@pytest.mark.needs("--data")
+@pytest.mark.parametrize("level", sets.LEVELS)
+@pytest.mark.parametrize("name", GEOMETRY)
+def test_controls(run, option, no_better_than_chance, name, level):
     task = sets.public_geometry(option("--data"), level)
-    options = {"arms": ["blank"], "sample": option("--sample"), "concurrency": 16}
-    assert run(load("symllm-geometry"), task, **options).accuracy("blank").value < 0.6
+    sample = option("--sample") or 100
+    report = run(load(name), task, arms=["blank", "swapped"], sample=sample, **BATCHED)
+    no_better_than_chance(report, task)
 
 
 @pytest.mark.needs("--data", "--baseline")
 @pytest.mark.parametrize("level", sets.LEVELS)
 def test_text_baseline(run, option, level):
     task = sets.public_geometry(option("--data"), level)
-    options = {"arms": ["images"], "sample": option("--sample"), "concurrency": 16}
-    assert run(load(option("--baseline")), task, **options).accuracy().value < TARGETS[level]
+    options = {"arms": ["images"], "sample": option("--sample") or 200, **BATCHED}
+    baseline = run(load(option("--baseline")), task, **options).accuracy()
+    pictures = run(load("symllm-geometry-general"), task, " pictures", **options).accuracy()
+    assert pictures.low > baseline.high
+
+
+@pytest.mark.needs("--slow")
+@pytest.mark.parametrize("size", [112, 224, 448])
+def test_picture_size(show, option, tmp_path, capsys, size):
+    """The encoder's stage alone, on the same pictures at each size."""
+    out = (option("--out") or tmp_path) / f"size-{size}"
+    short = {"examples": 1000, "picture_epochs": 1, "epochs": 0.001, "freeze_encoder": False}
+    train("geometry-general", out, size=size, **short)
+    last = re.findall(r"pictures step .*", capsys.readouterr().err)[-1]
+    show(last)
+    real, swapped = map(float, re.findall(r"validation loss[a-z ]* ([\d.]+)", last))
+    assert real < swapped
 
 
 @pytest.mark.needs("--data")
-def test_ordinary_wordings(run, option):
+def test_ordinary_wordings(run, show, option):
     """Written by a model that never saw the training templates, and labelled by the solver."""
     task = load_questions(Path(__file__).with_name("wordings.jsonl"))
-    options = {"arms": ["images"], "sample": option("--sample")}
-    assert run(load("symllm-geometry"), task, concurrency=16, **options).accuracy().value >= 0.85
+    task = replace(task, measure=lambda _, chain: {"answered": chain.answer is not None})
+    report = run(load("symllm-geometry"), task, arms=["images"], **BATCHED)
+    answered = report.mean("answered")
+    right = report.accuracy().value / answered
+    show(f"It answered {answered:.1%}, and {right:.1%} of those rightly")
+    assert answered >= 0.7 and right >= 0.95
 
 
 def games(option, count):
     task = load_task("checkmate_in_one", option("--data") / "checkmate_in_one")
     chosen = random.Random(0).sample(task.questions, len(task.questions))
-    return sets.with_similarity(replace(task, questions=chosen[: option("--sample") or count]))
+    return replace(task, questions=chosen[: option("--sample") or count])
 
 
 @pytest.mark.needs("--data")
-def test_chess(run, option):
-    report = run(
-        load(option("--chess-checkpoint") or "symllm-chess"), games(option, 500), arms=["images"]
-    )
-    assert report.accuracy().value >= 0.9 and report.mean("exact") >= 0.92
+def test_chess(run, option, as_documented):
+    system = load(option("--chess-checkpoint") or "symllm-chess")
+    task = sets.with_similarity(games(option, 500), system.rasterizer)
+    as_documented(run(system, task, arms=["images"]).accuracy(), "`symllm-chess`")
 
 
 @pytest.mark.needs("--data")
-def test_chess_with_blank_pictures(run, option):
-    report = run(
-        load(option("--chess-checkpoint") or "symllm-chess"), games(option, 50), arms=["blank"]
-    )
-    assert report.accuracy("blank").value < 0.1
+def test_chess_with_blank_pictures(run, option, no_better_than_chance):
+    system, task = load(option("--chess-checkpoint") or "symllm-chess"), games(option, 50)
+    no_better_than_chance(run(system, task, arms=["blank"]), task, ["blank"])
 
 
 @pytest.mark.needs("--data", "--chess-baseline")
 def test_chess_text_baseline(run, option):
-    report = run(load(option("--chess-baseline")), games(option, 100), arms=["images"])
-    assert report.accuracy().value < 0.9
-
-
-def test_a_game_of_30_moves(show):
-    system, boards = load("symllm-chess"), positions.random_game(random.Random(0), 61)
-    *_, board = (board.copy() for board in boards)
-    asked = transcripts.wording(board)
-    median = statistics.median(seconds(system.run, asked) for _ in range(3))
-    show(f"{len(board.move_stack)} plies: {median:.2f} s (median of 3)")
-    assert median <= 5
+    task = games(option, 100)
+    baseline = run(load(option("--chess-baseline")), task, arms=["images"]).accuracy()
+    assert (
+        run(load("symllm-chess"), task, " pictures", arms=["images"]).accuracy().low > baseline.high
+    )

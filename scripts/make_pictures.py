@@ -5,10 +5,11 @@ import random
 from collections.abc import Sequence
 from pathlib import Path
 
+from demo_pdf import lease
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from chainofimages import Chain, ChainOfImages, CloseUp, Figure, Sketchpad, languages
-from chainofimages.drawers import DataDrawer
+from chainofimages.drawers import DataDrawer, SearchDrawer
 
 FOLDER = Path(__file__).parent.parent / "docs" / "pictures"
 ASK = "How many intersection points are there?"
@@ -60,7 +61,7 @@ def close_up() -> Image.Image:
         ImageDraw.Draw(page).text((110, 100 + 40 * row), text, "#222", font_size=28)
     pad = Sketchpad(images=[page])
     box = '<rect x="2070" y="2520" width="450" height="300" fill="none" stroke="#e8590c" stroke-width="20"/>'
-    whole = pad.add(f'<svg><image href="attachment:0"/>{box}</svg>').image.copy()
+    whole = pad.add(f'<svg><image href="attachment:0"/>{box}</svg>').image.resize((SIDE, SIDE))
     detail = pad.add(CloseUp(0.69, 0.84, 0.84, 0.94, image=0)).image
     whole.paste(ImageOps.expand(ImageOps.contain(detail, (360, 240)), 3, "#e8590c"), (30, 100))
     return whole
@@ -71,6 +72,10 @@ if __name__ == "__main__":
     strip(geometry.run(CHAIN), "chain")
     strip(geometry.run(NEAR_MISS), "close-up")
     strip(ChainOfImages.from_pretrained("chess").run("1. e4 e5 2. Qh5 Nc6 3. Bc4 Nf6"), "chess")
+
+    asked = "What colour is the stamp that allows pets?"
+    found = ChainOfImages(drawer=SearchDrawer()).run(asked, images=[lease()])
+    sheet("lease", [(found.images[0], "The overview"), (found.steps[0].image, "The close-up")])
 
     chart = ChainOfImages(drawer=DataDrawer()).run("Any spike?", data={"load": load()}).steps[0]
     drawn = ChainOfImages.from_pretrained("symllm-chess").run("1. e4 e5 2. Qh5 Nc6 3. Bc4 Nf6")

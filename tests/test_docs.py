@@ -1,6 +1,7 @@
 """Run every Python example in the README and on the site, and compare what it prints."""
 
 import re
+import runpy
 from pathlib import Path
 
 import pytest
@@ -47,6 +48,7 @@ def test_examples(page, server, models, sdxl, tmp_path, monkeypatch):
     for name, folder in folders.items():
         (tmp_path / name).symlink_to(folder)
     monkeypatch.chdir(tmp_path)
+    Path("lease.pdf").write_bytes(runpy.run_path(ROOT / "scripts" / "demo_pdf.py")["lease"]())
     printed = []
     names = {"print": lambda *values: printed.append(" ".join(map(str, values)))}
     for block in PAGES[page]:

@@ -28,7 +28,7 @@ def _templates() -> Any:
 
 
 def _outlines(steps: Sequence[Step]) -> dict[tuple[str, int], list[tuple[int, CloseUp]]]:
-    """For each attached image and each step, the numbers and regions of its close-ups."""
+    """For each attached image, page and step, the numbers and regions of its close-ups."""
     found: dict[tuple[str, int], list[tuple[int, CloseUp]]] = {}
     latest = 0
     for index, step in enumerate(steps):
@@ -36,7 +36,9 @@ def _outlines(steps: Sequence[Step]) -> dict[tuple[str, int], list[tuple[int, Cl
         if region is None:
             latest = latest if step.svg is None else index
             continue
-        if region.image is not None:
+        if step.page:
+            whole = "page", index
+        elif region.image is not None:
             whole = "image", region.image
         else:  # Before version 3, a close-up of the latest drawing did not name it.
             whole = "step", latest if region.step is None else region.step

@@ -60,7 +60,12 @@ def _step_entry(step: Step, writer: Writer, attachments: Sequence[int]) -> Entry
         place = writer.close_up(step.image, region, attachments[region.image])
     else:
         place = writer.picture(step.image)
-    return vars(step) | {"image": place, "region": region and asdict(region), "faults": step.faults}
+    return vars(step) | {
+        "image": place,
+        "page": writer.picture(step.page) if step.page else None,
+        "region": region and asdict(region),
+        "faults": step.faults,
+    }
 
 
 def _message_entry(message: Message, writer: Writer) -> Entry:
@@ -95,6 +100,7 @@ def _step(entry: Entry, pictures: list[Image.Image]) -> Step:
     return Step(
         text=_typed(entry["text"], str),
         image=pictures[entry["image"]],
+        page=None if entry.get("page") is None else pictures[entry["page"]],
         warnings=tuple(Fault(w) if w in faults else w for w in _texts(entry["warnings"])),
         region=_region(entry["region"]) if entry["region"] else None,
         seconds=float(entry["seconds"]),

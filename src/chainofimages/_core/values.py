@@ -130,6 +130,8 @@ class Step:
     """Text that is part of the picture, such as a chart's values. A model gets it too."""
     drawing: str | None = field(default=None, repr=False)
     """A whole drawing before it was cleaned, from which its edits and close-ups start."""
+    page: Image | None = field(default=None, repr=False)
+    """For a close-up in a document of several pages, a thumbnail of its page. No model gets it."""
 
     @property
     def faults(self) -> tuple[str, ...]:

@@ -5,31 +5,30 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from statistics import median
 
-from PIL import Image, ImageOps
+from PIL import Image, ImageChops, ImageDraw, ImageFilter, ImageOps
 
 from chainofimages._core.documents import Document, Line, Region
 
 _SURVEY_SIDE = 400  # pixels, of the small copy in which ink is looked for
 _INK = 200  # Darker is ink, once the contrast is stretched.
+_SPECK_RADIUS, _SPECK = 4, 28  # Ink that covers less of its surroundings, out of 255, is dust.
 _MARGIN = 0.01  # of the page
 _SHAPE = 0.6  # a close-up's height over its width
 # In heights of a line of print:
 _WIDEST, _LOWEST, _HIGHEST = 110, 8, 36
-_FIGURE, _BESIDE = (
-    4,
-    5,
-)  # An unbroken block so tall is a figure, and one so near belongs to the words.
+_FIGURE = 4  # An unbroken block of graphics so tall is a figure.
+_BESIDE = 5  # A figure so near belongs to the words.
 
 
 class PageLayout:
-    """Where a page has ink."""
+    """Where a page has print and graphics."""
 
     def __init__(self, document: Document, page: int, lines: Sequence[Line] = ()) -> None:
         width, height = document.size_of(page)
         self._aspect = width / height
         small = document.render(page, Region(), 1).convert("L")
         small.thumbnail((_SURVEY_SIDE, _SURVEY_SIDE * 4), Image.Resampling.BOX)
-        self._ink = ImageOps.autocontrast(small).point(lambda grey: 255 if grey < _INK else 0)
+        self._ink = _graphics(small, lines)
         # A line's thickness, as a share of the page's height, whichever way it runs.
         thicknesses = [min(line.region.height, line.region.width * self._aspect) for line in lines]
         self._line = median(thicknesses) if thicknesses else 1 / _HIGHEST
@@ -82,18 +81,39 @@ class PageLayout:
 
     def _figures_beside(self, words: Region) -> Iterator[tuple[float, float]]:
         """The top and bottom of each tall block of ink just above or below the words."""
-        _, rows = self._ink.getprojection()
-        top = 0.0
-        for has_ink, run in groupby(rows):
-            bottom = top + len(list(run)) / len(rows)
+        for top, bottom in _inked_stretches(self._ink.getprojection()[1]):
             distance = max(top - words.bottom, words.top - bottom)
-            if (
-                has_ink
-                and bottom - top > _FIGURE * self._line
-                and 0 <= distance < _BESIDE * self._line
-            ):
+            if bottom - top > _FIGURE * self._line and 0 <= distance < _BESIDE * self._line:
                 yield top, bottom
-            top = bottom
+
+
+def _inked_stretches(projection: Sequence[int]) -> Iterator[tuple[float, float]]:
+    """Where each unbroken run of inked rows or columns starts and ends, as fractions."""
+    start = 0
+    for has_ink, run in groupby(projection):
+        end = start + len(list(run))
+        if has_ink:
+            yield start / len(projection), end / len(projection)
+        start = end
+
+
+def _graphics(page: Image.Image, lines: Sequence[Line]) -> Image.Image:
+    """A mask of the ink that is neither a line of print nor dust on the scanner."""
+    ink = ImageOps.autocontrast(page).point(lambda grey: 255 if grey < _INK else 0)
+    eraser, (width, height) = ImageDraw.Draw(ink), ink.size
+    for line in lines:
+        left, top, right, bottom = line.region
+        eraser.rectangle((left * width, top * height, right * width, bottom * height), fill=0)
+    if lines:
+        print_ = Region.around(line.region for line in lines)
+        for left, right in _inked_stretches(ink.getprojection()[0]):
+            # What runs in from the side of a scan is the paper's shadow, or the table under it.
+            if left < _MARGIN:
+                eraser.rectangle((0, 0, min(right, print_.left) * width, height), fill=0)
+            if right > 1 - _MARGIN:
+                eraser.rectangle((max(left, print_.right) * width, 0, width, height), fill=0)
+    density = ink.filter(ImageFilter.BoxBlur(_SPECK_RADIUS))
+    return ImageChops.darker(ink, density.point(lambda share: 255 if share >= _SPECK else 0))
 
 
 def _centred(

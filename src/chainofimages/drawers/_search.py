@@ -15,6 +15,7 @@ from chainofimages._search.words import words_in
 _MOST_CLOSE_UPS, _MOST_BANDS = 4, 3
 _RIVAL_PAGE, _RIVAL_PLACE = 0.9, 0.7  # of the best one's score, below which another is left out
 _LEAST_NEW = 0.5  # the likeness from which a word that no close-up has shown earns one
+_MOST_GROWTH = 1.75  # of a close-up's area, when it takes in a neighbour
 _LONGEST_TEXT = 4000  # characters, of the words that go with one close-up
 # These are rare in print such as a form's, and yet say nothing about where to look.
 _FUNCTION_WORDS = """
@@ -77,9 +78,20 @@ def _best_views(places: Sequence[Place], documents: Sequence[Document]) -> list[
         if not is_shown and (place.score >= _RIVAL_PLACE * places[0].score or words - shown_words):
             if key not in layouts:
                 layouts[key] = PageLayout(document, place.page, document.lines(place.page))
-            views.append(_View(*key, layouts[key].around(place.region)))
+            _add(_View(*key, layouts[key].around(place.region)), views)
         shown_words |= words
     return views
+
+
+def _add(view: _View, views: list[_View]) -> None:
+    """A view that mostly repeats an earlier one widens that one instead."""
+    for index, earlier in enumerate(views):
+        both = Region.around([earlier.region, view.region])
+        growth = both.width * both.height / (earlier.region.width * earlier.region.height)
+        if earlier[:2] == view[:2] and growth <= _MOST_GROWTH:
+            views[index] = earlier._replace(region=both)
+            return
+    views.append(view)
 
 
 def _bands(canvas: Canvas, unread: Sequence[tuple[int, int]]) -> list[_View]:

@@ -20,7 +20,7 @@ class Tally:
         self._marks = {arm: bytearray(count) for arm in arms}
         self._sums: dict[tuple[str, str | None], Counter[str]] = defaultdict(Counter)
         self._first_of_group: dict[str, int] = {}
-        self._answers: dict[int, frozenset[str]] = {}
+        self._right_replies, self._questions = Counter[str](), 0
         self.to_retry: set[tuple[str, int]] = set()
         self.measures: dict[str, None] = {}
         self.errors, self.warnings = Counter[str](), Counter[str]()
@@ -32,9 +32,11 @@ class Tally:
 
     def _add(self, row: dict[str, Any]) -> None:
         arm, group, number = row["arm"], row["group"], row["number"]
+        if all(marks[number] == _MISSING for marks in self._marks.values()):
+            self._right_replies.update(sorted(_right_replies(row)))
+            self._questions += 1
         self._marks[arm][number] = _RIGHT if row["right"] else _WRONG
         self._first_of_group[group] = min(self._first_of_group.get(group, number), number)
-        self._answers[number] = _right_replies(row)
         self.measures |= dict.fromkeys(row["measures"])
         if row["retry"]:
             self.to_retry.add((arm, number))
@@ -73,9 +75,8 @@ class Tally:
 
     def commonest_answer(self) -> tuple[str, Estimate] | None:
         """The one reply that would be right most often, and its score."""
-        counts = Counter(answer for answers in self._answers.values() for answer in sorted(answers))
-        for answer, count in counts.most_common(1):
-            return answer, proportion(count, len(self._answers))
+        for answer, count in self._right_replies.most_common(1):
+            return answer, proportion(count, self._questions)
         return None
 
 

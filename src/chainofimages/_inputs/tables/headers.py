@@ -26,6 +26,9 @@ def first_row(rows: Sequence[Row]) -> int:
     start = next(row for row in sample if row.width >= width)
     index = rows.index(start)
     is_set_apart = index > 0 and start.line > rows[index - 1].line + 1
+    has_twins = len(set(start.filled)) < len(start.filled) and not any(map(is_value, start.filled))
+    if has_twins and index > 0 and not is_set_apart and len(rows[index - 1].filled) > 1:
+        return index - 1  # Those are headings, each over several columns.
     if (
         is_set_apart
         or not any(map(is_value, start.filled))

@@ -10,7 +10,9 @@ from typing import Any
 
 from chainofimages._core.answers import is_marked
 from chainofimages._core.crops import adjusted, cut
+from chainofimages._core.documents import Region
 from chainofimages._core.errors import DrawingError
+from chainofimages._core.sight import Sight
 from chainofimages._core.values import CloseUp, Step
 from chainofimages._sketchpad import boxes
 from chainofimages._sketchpad.contents import Contents
@@ -19,6 +21,8 @@ from chainofimages._sketchpad.regions import WHOLE, of_a_whole_picture, region_o
 from chainofimages._sketchpad.renderer import Renderer
 from chainofimages._svg.scan import Picture
 
+_THUMBNAIL_SIDE = 400
+_THUMBNAIL = Sight(max_side=_THUMBNAIL_SIDE)
 _SIDES = "left=..., top=..., right=..., bottom=..."
 
 _OPTIONS = (
@@ -66,14 +70,16 @@ class Zoom(Operation[CloseUp]):
             side = max(whole.image.size) if whole.language and renderer.settings.may_grow else None
             step = renderer.render(picture, contents, caption=caption, region=region, size=side)
             return replace(step, image=adjusted(step.image, region.rotate, region.enhance))
+        page = None
         if whole:
             image = cut(whole.image, region_of(region), size)
         else:
-            image = contents.document(region.image or 0).render(
-                region.page or 1, region_of(region), size
-            )
+            document, number = contents.document(region.image or 0), region.page or 1
+            image = document.render(number, region_of(region), size)
+            if document.page_count > 1:
+                page = _THUMBNAIL.fit(document.render(number, Region(), _THUMBNAIL_SIDE))
         image = adjusted(image, region.rotate, region.enhance)
-        return Step(text="", svg=None, image=image, region=region, caption=caption)
+        return Step(text="", svg=None, image=image, region=region, caption=caption, page=page)
 
     def tool(self, contents: Contents) -> Tool:
         about = (

@@ -78,6 +78,7 @@ def _with_defaults(keys: dict[str, Any]) -> dict[str, Any]:
         keys = _DEFAULT_ENCODER | keys
     if _names_convolutions(str(keys.get("encoder", ""))):
         keys = _FOR_CONVOLUTIONS | keys
+        keys.setdefault("freeze_encoder", bool(keys["picture_epochs"]))
     return keys
 
 

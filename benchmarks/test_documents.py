@@ -1,0 +1,190 @@
+"""Do close-ups help an untuned SmolVLM-500M with real documents, and what do they cost?"""
+
+import io
+import json
+import re
+import statistics
+import tracemalloc
+from dataclasses import replace
+
+import generated_pdfs
+import pypdfium2
+import pytest
+import smolvlm
+from PIL import Image
+from timing import seconds
+
+from chainofimages import ChainOfImages, CloseUp, Find, Narrated, Sketchpad
+from chainofimages._inputs.documents import ocr
+from chainofimages._inputs.documents.remembered import Remembered
+from chainofimages.drawers import SearchDrawer
+from chainofimages.evaluation import Task, load_questions
+from chainofimages.testing import ScriptedDrawer
+
+MOST_OTHER_CHARACTERS = 45  # in a reply that counts as giving the value
+
+
+def gives_the_value(question, chain):
+    """The reply holds the value, whatever parts its digits, and little else."""
+    value, reply = question.answers[0].removeprefix("RM").strip("$ "), chain.answer or ""
+    pattern = r"\W{0,2}".join(re.findall(r"\d+|[A-Za-z]+", value))
+    is_there = re.search(rf"(?i)(?<![\d.]){pattern}(?!\d)", reply)
+    return bool(is_there) and len(reply) <= len(value) + MOST_OTHER_CHARACTERS
+
+
+def receipts(option, count=None):
+    task = load_questions(option("--data") / "receipts" / "test" / "questions.jsonl")
+    return Task(
+        "receipts", task.questions[: option("--sample") or count][:count], scorer=gives_the_value
+    )
+
+
+class AllRecognisedText:
+    def draw(self, canvas):
+        words = "\n".join(line.text for line in canvas.documents[0].lines(1))
+        yield Narrated(CloseUp(0, 0, 1, 1), "", words=words)
+
+
+def searching(vlm, *, keep_text=False):
+    return ChainOfImages(drawer=SearchDrawer(keep_text=keep_text), vlm=vlm)
+
+
+@pytest.mark.needs("--data")
+def test_receipts(run, option):
+    """The arm "text" is the whole scan, since the question's own images stay in every arm."""
+    task, vlm, once = receipts(option), smolvlm.remembering(), {"concurrency": 1, "name": "smolvlm"}
+    pictures = run(searching(vlm), task, " pictures", arms=["text", "images", "blank"], **once)
+    both = run(searching(vlm, keep_text=True), task, " both", arms=["images"], **once)
+    text = run(
+        ChainOfImages(drawer=AllRecognisedText(), vlm=smolvlm.blind(vlm)),
+        task,
+        " text",
+        arms=["images"],
+        **once,
+    )
+    assert pictures.accuracy().value >= 0.6 and pictures.difference("images", "text").value >= 0.3
+    assert pictures.difference("images", "blank").value >= 0.3
+    assert both.accuracy().high >= text.accuracy().low
+
+
+@pytest.mark.needs("--data")
+def test_against_the_models_own_tiling(run, option, monkeypatch):
+    """Each of these questions is about a receipt of its own, and pays for its OCR."""
+    monkeypatch.setattr(ocr, "_pages", Remembered(most=1))
+    task = receipts(option)
+    task = replace(task, questions=list({q.images: q for q in task.questions[::3]}.values())[:30])
+    tiled = run(
+        ChainOfImages(drawer=ScriptedDrawer(), vlm=smolvlm.plain(tiling=True)),
+        task,
+        " tiles",
+        arms=["images"],
+        concurrency=1,
+    )
+    ours = run(searching(smolvlm.plain()), task, arms=["images"], concurrency=1)
+    assert ours.mean("input_tokens") <= tiled.mean("input_tokens") / 3
+    assert ours.mean("seconds") <= tiled.mean("seconds") / 2
+
+
+@pytest.mark.needs("--data")
+def test_twenty_receipts_in_one_scanned_pdf(run, option):
+    folder = option("--data") / "receipts" / "test"
+    rows = [json.loads(line) for line in (folder / "questions.jsonl").read_text().splitlines()]
+    shops = dict(list({row["shop"]: row["image"] for row in rows}.items())[:20])
+    first, *rest = (Image.open(folder / image) for image in shops.values())
+    first.save(scanned := io.BytesIO(), "PDF", save_all=True, append_images=rest, quality=90)
+    chosen = [
+        (row, q)
+        for row, q in zip(rows, receipts(option).questions, strict=False)
+        if row["image"] in shops.values()
+    ]
+    asked = [
+        replace(q, text=q.text.replace("?", f" at {row['shop']}?"), images=[scanned.getvalue()])
+        for row, q in chosen
+    ]
+    system, once = (
+        searching(smolvlm.remembering(), keep_text=True),
+        {"arms": ["images"], "concurrency": 1, "name": "smolvlm"},
+    )
+    single = run(
+        system, Task("single", [q for _, q in chosen], scorer=gives_the_value), " single", **once
+    )
+    together = run(system, Task("together", asked, scorer=gives_the_value), **once)
+    assert together.accuracy().high >= single.accuracy().value - 0.1
+
+
+def test_generated_pdfs(run, option):
+    """The arm "text" has the overview alone. The blind model has the close-ups' text alone."""
+    task, vlm = generated_pdfs.task(option("--sample") or 10), smolvlm.remembering()
+    once = {"concurrency": 1, "name": "smolvlm"}
+    pictures = run(searching(vlm), task, arms=["text", "images"], **once)
+    text = run(
+        searching(smolvlm.blind(vlm), keep_text=True), task, " text", arms=["images"], **once
+    )
+    assert (
+        pictures.accuracy().value - max(pictures.accuracy("text").value, text.accuracy().value)
+        >= 0.25
+    )
+
+
+def test_a_close_up_does_not_pay_for_the_other_pages(show):
+    def close_up(content):
+        return Sketchpad(images=[content]).add(CloseUp(0, 0, 0.5, 0.5, page=50))
+
+    def cost(content):
+        time = statistics.median(seconds(close_up, content) for _ in range(3))
+        tracemalloc.start()
+        close_up(content)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return time, peak
+
+    (few_time, few_peak), (many_time, many_peak) = (
+        cost(generated_pdfs.long_pdf(pages)) for pages in (100, 1000)
+    )
+    show(
+        f"1,000 pages against 100: {many_time / few_time:.2f}× the time, "
+        f"{many_peak / few_peak:.2f}× the caller's memory"
+    )
+    assert many_time <= 3 * few_time and many_peak <= 3 * few_peak
+
+
+def test_find_against_reading_the_text(show):
+    def read(content):
+        return [page.get_textpage().get_text_range() for page in pypdfium2.PdfDocument(content)]
+
+    Sketchpad(images=[generated_pdfs.long_pdf(2)]).add(Find("zebra"))
+    firsts, seconds_ = [], []
+    for pages in (1000, 1001, 1002):
+        content = generated_pdfs.long_pdf(pages)
+        pad = Sketchpad(images=[content])
+        first = seconds(pad.add, Find("zebra"))
+        firsts.append(first / seconds(read, content))
+        seconds_.append(seconds(pad.add, Find("crossing")) / first)
+    first, second = statistics.median(firsts), statistics.median(seconds_)
+    show(
+        f"find in 1,000 pages: {first:.2f}× bare pypdfium2; a second search {second:.2f}× the "
+        "first (medians of 3)"
+    )
+    assert first <= 2 and second <= 0.2
+
+
+def test_saving_a_photo_with_close_ups(show, tmp_path):
+    noise = Image.merge("RGB", [Image.effect_noise((1333, 1000), 40) for _ in "rgb"]).resize(
+        (4000, 3000)
+    )
+    noise.save(photo := io.BytesIO(), "JPEG", quality=85)
+    close_ups = [CloseUp(start, start, start + 0.3, start + 0.3) for start in (0, 0.3, 0.6)]
+    chain = ChainOfImages(drawer=ScriptedDrawer(*close_ups)).run("What?", images=[photo])
+    as_png = seconds(
+        lambda: [
+            image.save(io.BytesIO(), "PNG")
+            for image in (*chain.images, *(s.image for s in chain.steps))
+        ]
+    )
+    time = min(seconds(chain.save, tmp_path / "a.chain") for _ in range(3)) / as_png
+    size = (tmp_path / "a.chain").stat().st_size / len(photo.getvalue())
+    show(
+        f"a 12-megapixel photo with three close-ups: {size:.2f}× its size, in {time:.2f}× the time "
+        "of PNGs"
+    )
+    assert size <= 1.1 and time <= 0.15
