@@ -120,3 +120,21 @@ def test_ask_draws_a_table_and_prints_json(server, tmp_path, monkeypatch, capsys
 def test_a_question_that_no_bundled_model_fits_points_to_a_vlm(capsys):
     assert main(["ask", "Why is the sky blue?"]) != 0
     assert "--vlm" in capsys.readouterr().err
+
+
+def test_a_system_of_the_users_is_found_from_the_current_folder(tmp_path, monkeypatch, capsys):
+    (tmp_path / "their_systems.py").write_text(
+        "from chainofimages import ChainOfImages\n"
+        "from chainofimages.testing import ScriptedDrawer\n"
+        f"mine = ChainOfImages(drawer=ScriptedDrawer({SVG!r}), vlm=lambda messages: 'Answer: 7')\n"
+    )
+    (tmp_path / "questions.csv").write_text("question,answer\nHow many?,7\n")
+    monkeypatch.chdir(tmp_path)
+    assert main(["ask", "How many?", "--system", "their_systems:mine"]) == 0
+    assert capsys.readouterr().out == "7\n"
+
+    command = ["eval", "questions.csv", "--system", "their_systems:mine", "--out", "run"]
+    assert main([*command, "--name", "first"]) == main([*command, "--name", "first"]) == 0
+    assert main([*command, "--name", "second"]) != 0
+    assert main(["ask", "How many?", "--system", "their_systems:yours"]) != 0
+    assert "yours" in capsys.readouterr().err

@@ -61,3 +61,15 @@ def test_an_overview_says_what_it_leaves_out():
     assert plan.left_out == ["the column 'name'"] and '"line"' not in "".join(
         source.text for source in plan.sources
     )
+
+
+def test_two_measures_of_things_that_merely_have_a_year_are_scattered():
+    table = CARS | {"year": [1970 + n // 10 for n in range(90)]}
+    (source,) = plan_for(table, "Do cars with more horse power have less weight?").sources
+    assert "circle" in str(json.loads(source.text)["mark"])
+
+
+def test_an_ordinary_word_names_no_code():
+    table = {"code": ["ARE", "ATS", *(f"X{n}" for n in range(88))], "weight": CARS["weight"]}
+    assert not plan_for(table, "Are they at a weight above 1000?").left_out
+    assert plan_for(table, "What is the weight of ARE?").left_out

@@ -4,7 +4,7 @@ import pytest
 from helpers import RED
 from pdfs import box, pdf, text
 
-from chainofimages import ChainOfImages, CloseUp, DrawingError, Find, Sketchpad
+from chainofimages import Chain, ChainOfImages, CloseUp, DrawingError, Find, Sketchpad
 from chainofimages._inputs.documents import ocr
 from chainofimages.drawers import SearchDrawer
 from chainofimages.testing import ScriptedVLM
@@ -111,3 +111,21 @@ def test_a_scan_is_recognised_once(monkeypatch):
     assert "12.50" in searched("What is the total?", scan)[1]
     assert Sketchpad(images=[scan]).add(Find("corner shop")).region.top < 0.1
     assert len(calls) == 1
+
+
+def test_the_page_shows_each_close_up_on_its_own_page():
+    chain = ChainOfImages(drawer=SearchDrawer()).run("Rainfall?", images=[CONTRACT])
+    loaded = Chain.from_dict(chain.to_dict())
+    assert loaded == chain and has_red(loaded.steps[0].page)
+    before, after = loaded.to_html().split('alt="Page 4"')
+    assert 'class="outline"' in after and 'class="outline"' not in before
+
+
+def test_dust_and_shadows_do_not_widen_a_close_up():
+    dust = "".join(box(x, y, 1, 1, (0, 0, 0)) for x, y in [(20, 90), (500, 300), (530, 640)])
+    shadow = box(570, 0, 50, 850, (0.3, 0.3, 0.3))
+    clean, dirty = (
+        Sketchpad(images=[pdf(FILLER + marks)]).add(Find("clause 5")).region
+        for marks in ("", dust + shadow)
+    )
+    assert (dirty.left, dirty.right) == pytest.approx((clean.left, clean.right), abs=0.02)

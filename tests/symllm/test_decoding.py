@@ -192,3 +192,13 @@ def test_the_bundled_model_reads_ordinary_words_and_declines_other_questions():
     counted, declined = ChainOfImages.from_pretrained("symllm-geometry").run_many(asked)
     assert (counted.answer, len(counted.steps)) == ("2", 2)
     assert (declined.answer, declined.steps) == (None, ()) and "declined" in declined.warnings[0]
+
+
+def test_the_model_with_a_general_encoder_counts_from_its_pictures():
+    system = ChainOfImages.from_pretrained("symllm-geometry-general")
+    question = (
+        "There is a circle centered at (0.3, 0.5) with radius 2.0. There is a line segment from "
+        "(-3.6, 0.4) to (3.5, 1.1). How many intersection points are there?"
+    )
+    assert system.run(question).answer == "2"
+    assert replace(system, rasterizer=BlankRasterizer()).run(question).answer is None

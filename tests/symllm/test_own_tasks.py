@@ -12,6 +12,7 @@ import torch
 from helpers import RED, middle
 
 from chainofimages import ChainOfImages, ChainOfImagesError
+from chainofimages._tasks import transcript_task
 from chainofimages._tasks.chess import moves
 from chainofimages._tasks.chess import piece_encoder as pieces
 from chainofimages._tasks.chess.notation import parse
@@ -113,25 +114,24 @@ def test_a_bad_recipe_says_what_is_needed(tmp_path, change, message):
         train(write(tmp_path, OWN | SOURCE | PACE), tmp_path / "out", **change)
 
 
-def test_the_chess_course_draws_each_board_and_describes_what_the_encoder_sees(tmp_path):
+def test_the_chess_task_draws_each_board_and_describes_what_the_encoder_sees(tmp_path):
     (tmp_path / "games.pgn").write_text(f"{RARE} Ne8 9. d4 Nc7 10. Ne5 Re8 11. Nxf7# 1-0")
-    (example,) = moves.TASK.examples(tmp_path / "games.pgn", 0)
-    sheet, encoder = _memory.Sheet(), pieces.Encoder()
-    sheet.write(moves.TASK.prefix)
-    *_, last = map(
-        sheet.write, _memory.split(example.transcript.removeprefix(moves.TASK.prefix))[:-1]
-    )
+    task = transcript_task("chess-moves")
+    (example,) = task.examples(tmp_path / "games.pgn", 0)
+    last, encoder = _memory.Drawing(), pieces.Encoder()
+    written = example.transcript.removeprefix(task.prefix)
+    for turn in [task.prefix, *_memory.split(written)[:-1]]:
+        assert not last.write(turn)
     drawn, exact = (
         Resvg().rasterize(svg, size=224)
-        for svg in (last.xml, moves.board_svg(parse(" ".join(example.cues[:-1]))))
+        for svg in (last.svg, moves.board_svg(parse(" ".join(example.cues[:-1]))))
     )
     assert drawn.tobytes() == exact.tobytes() and example.cues[4:6] == ["exd6", "Nbd7"]
     seen = encoder(encoder.pixels(drawn)[None])
     torch.testing.assert_close(seen, encoder.described(example.captions[-1:]), atol=0.05, rtol=0)
-    written = example.transcript.removeprefix(moves.TASK.prefix)
-    assert moves.TASK.review(example.question, written) == ()
+    assert task.review(example.question, written) is None
     wrong = written.replace('<remove id="d5"/>', "")
-    assert "differs" in moves.TASK.review(example.question, wrong)[0]
+    assert "differs" in task.review(example.question, wrong).reason
 
 
 def test_the_bundled_chess_model_moves_the_pieces_that_it_sees():

@@ -13,7 +13,6 @@ import pytest
 import torch
 from helpers import MARK, OPEN
 from huggingface_hub import ModelCard
-from safetensors import safe_open
 from safetensors.torch import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
@@ -21,7 +20,9 @@ from chainofimages import ChainOfImages, ChainOfImagesError
 from chainofimages._tasks.geometry.parse import parse
 from chainofimages._tasks.geometry.training import wordings
 from chainofimages.drawers import SyMLLM
+from chainofimages.rasterizers import CairoSVG
 from chainofimages.symllm import train
+from chainofimages.symllm._training.validation import IGNORES_PICTURES
 from chainofimages.testing import BlankRasterizer
 
 COMMAND = ["-m", "chainofimages", "train"]
@@ -57,7 +58,7 @@ def state(folder):
 
 def test_a_model_learns_the_users_own_transcripts(recipe, tmp_path, capsys):
     train(recipe, tmp_path / "out", epochs=60, checkpoint_every=999)
-    assert "transcripts right 1" in capsys.readouterr().out
+    assert "transcripts right 1" in capsys.readouterr().err
     system = ChainOfImages.from_pretrained(tmp_path / "out")
     chains = system.run_many(["Draw red.", "Draw blue."])
     assert [(c.answer, c.steps[0].image.getpixel((5, 5))) for c in chains] == [
@@ -121,12 +122,51 @@ def test_a_frozen_readers_features_are_cached(models, tmp_path):
     assert (tmp_path / "encoder.safetensors").exists()
 
 
-def test_ordinary_wordings_go_on_from_a_checkpoint_and_teach_declining_too(models, tmp_path):
+def test_ordinary_wordings_go_on_from_a_checkpoint(models, tmp_path):
     small = {"validation": 1, "alignment": 5, "accumulation": 1, "epochs": 1}
     train("geometry", tmp_path / "first", base_model=models / "llama", size=64, examples=2, **small)
-    train("geometry-words", tmp_path / "second", start=tmp_path / "first", examples=8, **small)
-    with safe_open(tmp_path / "second" / "training" / "state.safetensors", "pt") as file:
-        assert json.loads(file.metadata()["header"])["step"] == 8 + 3
+    second = small | {"start": tmp_path / "first", "examples": 8, "learning_rate": 1e-9}
+    train("geometry-words", tmp_path / "second", **second)
+    first, second = (
+        load_file(tmp_path / name / "adapter" / "adapter_model.safetensors")
+        for name in ("first", "second")
+    )
+    torch.testing.assert_close(first, second, atol=1e-6, rtol=0)
+
+
+def test_a_model_learns_which_questions_to_decline(recipe, tmp_path):
+    declined = json.dumps({"question": "Who is there?", "transcript": "<!--Declined-->"})
+    (tmp_path / "rows.jsonl").write_text("\n".join([row("red"), declined] * 4))
+    train(recipe, tmp_path / "out", epochs=40, checkpoint_every=999)
+    system = ChainOfImages.from_pretrained(tmp_path / "out")
+    drawn, other = system.run_many(["Draw red.", "Who is there?"])
+    assert drawn.answer == "red" and (other.answer, other.steps) == (None, ())
+    assert "declined" in other.warnings[-1]
+
+
+def test_a_convolutional_encoder_learns_to_see_from_transcripts_alone(tmp_path, capsys):
+    """Only the picture tells the answer: the picture stage has no question and no SVG in sight."""
+    (tmp_path / "rows.jsonl").write_text("\n".join(map(row, ["red", "blue", "tan"] * 30)))
+    (tmp_path / "recipe.toml").write_text(f"data = 'rows.jsonl'\nprefix = '{OPEN}'\n")
+    small = {"size": 32, "validation": 6, "picture_epochs": 8, "epochs": 12, "rasterizer": "cairo"}
+    train(tmp_path / "recipe.toml", tmp_path / "out", **small)
+    last = re.findall(r"pictures step .*", capsys.readouterr().err)[-1]
+    real, swapped = map(float, re.findall(r"validation loss[a-z ]* ([\d.e-]+)", last))
+    assert 3 * real < swapped
+    system = ChainOfImages.from_pretrained(tmp_path / "out")
+    assert isinstance(system.rasterizer, CairoSVG) and system.run("Draw tan.").answer == "tan"
+
+
+def test_training_says_so_when_the_model_ignores_its_pictures(recipe, tmp_path, capsys):
+    train(recipe, tmp_path / "out", validation=3, epochs=1, learning_rate=1e-6)
+    assert IGNORES_PICTURES in capsys.readouterr().err
+
+
+def test_training_replaces_no_file_of_the_users(recipe, tmp_path):
+    (tmp_path / "README.md").write_text("Mine.")
+    with pytest.raises(ChainOfImagesError, match=r"README\.md"):
+        train(recipe, tmp_path)
+    assert (tmp_path / "README.md").read_text() == "Mine."
 
 
 def test_generated_wordings_leave_no_choice_unmade():
@@ -234,7 +274,7 @@ def test_a_bad_row_is_reported_by_line_before_training(recipe, tmp_path, bad, me
     ("key", "model", "message"),
     [
         ("base_model", "smolvlm", "causal language model"),
-        ("encoder", "resnet", "vision transformer"),
+        ("encoder", "llama", "vision"),
     ],
 )
 def test_a_model_of_the_wrong_kind_is_told_what_is_needed(

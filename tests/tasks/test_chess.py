@@ -10,7 +10,7 @@ from chainofimages import ChainOfImages, ChainOfImagesError
 from chainofimages._cli import main
 from chainofimages._tasks.chess.board import board_svg
 from chainofimages._tasks.chess.drawer import MateDrawer
-from chainofimages._tasks.chess.notation import parse, split_games
+from chainofimages._tasks.chess.notation import moves_named, parse, split_games
 from chainofimages._tasks.chess.training import positions
 from chainofimages.rasterizers import Resvg
 from chainofimages.testing import BlankRasterizer, check_drawer
@@ -183,3 +183,22 @@ def test_the_training_command_writes_weights_that_load(tmp_path):
         == 0
     )
     assert len(ChainOfImages(drawer=MateDrawer(weights=out)).run(FOOL).steps) == 1
+
+
+def test_a_capture_in_words_is_a_capture():
+    assert parse("1. e4 d5 2. pawn takes d5").peek().uci() == "e4d5"
+    with pytest.raises(ChainOfImagesError, match="illegal"):
+        parse("1. e4 e5 2. pawn takes d4")
+    board = parse("1. e4 e5 2. Qh5 Nc6 3. Bc4 Nf6")
+    assert moves_named(board, "queen takes f7") == {board.parse_san("Qxf7#")}
+
+
+def test_a_bracket_in_a_comment_joins_no_games():
+    assert len(list(split_games("1. e4 { oops :( } e5\n\n1. d4 d5\n"))) == 2
+
+
+def test_a_mate_en_passant_is_found():
+    system = ChainOfImages.from_pretrained("chess")
+    game = "1. e4 e6 2. d4 d5 3. e5 c5 4. c3 cxd4 5. cxd4 Bb4+ 6. Nc3 Nc6 7. Nf3 Nge7 8. Bd3 O-O "
+    game += "9. Bxh7+ Kxh7 10. Ng5+ Kg6 11. h4 Nxd4 12. Qg4 f5 13. h5+ Kh6 14. Nxe6+ g5"
+    assert system.run(game).answer == "hxg6#"

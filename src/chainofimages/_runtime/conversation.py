@@ -49,7 +49,7 @@ class Conversation:
         # Servers refuse a turn with no text.
         self.messages.append(Message("assistant", reply if reply.strip() else "..."))
 
-    def has_room_for_two(self, parts: Sequence[str | Image]) -> bool:
+    def has_room_for_two_turns(self, parts: Sequence[str | Image]) -> bool:
         """Whether the budget allows this turn and one more. Each costs more than the last did."""
         return scope.tokens_left() > 2 * self._last_cost + 3 * _estimate(parts)
 

@@ -29,6 +29,7 @@ _DRAW_FIRST = (
     "Before you answer, draw what the question describes as one SVG with a viewBox. You may "
     "add auxiliary lines. Stop after </svg>, and you will be shown the picture."
 )
+_NO_PICTURE = "The model answered with no picture."
 _TRY_AGAIN = 'Try again, or end your reply with "Answer: ...".'
 
 
@@ -62,7 +63,7 @@ class PromptedDrawer:
     max_redraws: int = 2
     """How often the model may redo a drawing that was refused, blank or damaged."""
     draw_prompt: str = _DRAW_FIRST
-    """Goes with a first question that has no images or tables. One of your own goes with all."""
+    """Goes with a first question that is only text. A custom one goes with every question."""
     offer_prompt: str = (
         'If you can answer now, do so, and end your reply with "Answer: ...". If a picture would '
         "help, draw one SVG with a viewBox and stop, and you will be shown it."
@@ -77,7 +78,7 @@ class PromptedDrawer:
     gate_prompt: str = _gate.WOULD_A_PICTURE_HELP
     kind_prompt: str = _gate.WHICH_KIND
     keep_pictures: int | None = None
-    """Send only the latest so many of the model's pictures. The question's images always stay."""
+    """Send only this many of the model's latest pictures. The question's images always stay."""
 
     def __post_init__(self) -> None:
         check_backend(self.vlm, "vlm")
@@ -93,16 +94,16 @@ class PromptedDrawer:
         if plan == "diagram":
             yield from self._converse(canvas, conversation, self._opening(canvas, conversation))
             if self._must_draw(canvas) and not canvas.steps:
-                yield Reply("", warnings=("The model answered with no picture.",))
+                yield _warning(_NO_PICTURE)
             return
         if plan == "scene":
             try:
                 yield from SceneDrawer().draw(canvas)
             except DrawingError:  # The loop has recorded why.
-                yield Reply("", warnings=("The model answered with no picture.",))
+                yield _warning(_NO_PICTURE)
         else:
-            yield Reply("", warnings=("The gate chose to answer with no picture.",))
-        question = canvas.prompt or in_words(canvas.new_data, whole=True) + canvas.question
+            yield _warning("The gate chose to answer with no picture.")
+        question = canvas.prompt or (in_words(canvas.new_data, whole=True) + canvas.question)
         attachments = attachment_parts(canvas.images, canvas.earlier.images)
         pictures = picture_parts(canvas.steps, canvas.earlier.steps)
         yield from self._converse(
@@ -122,7 +123,8 @@ class PromptedDrawer:
 
     def _must_draw(self, canvas: Canvas) -> bool:
         has_more_than_text = canvas.history or canvas.images or canvas.data or canvas.steps
-        return self.draw_prompt != _DRAW_FIRST or not has_more_than_text
+        has_custom_prompt = self.draw_prompt != _DRAW_FIRST
+        return has_custom_prompt or not has_more_than_text
 
     def _opening(self, canvas: Canvas, conversation: Conversation) -> Parts:
         contents, earlier = Contents.of(canvas, conversation.sight), canvas.earlier
@@ -131,9 +133,8 @@ class PromptedDrawer:
             step = canvas.steps[index]
             parts += [caption(step, index + 1, conversation.sight), step.image]
         # Without a language, the model can draw a table only if it has every row.
-        parts.append(
-            canvas.prompt or in_words(canvas.new_data, whole=not canvas.languages) + canvas.question
-        )
+        tables = "" if canvas.prompt else in_words(canvas.new_data, whole=not canvas.languages)
+        parts.append(canvas.prompt or (tables + canvas.question))
         parts.append(self.draw_prompt if self._must_draw(canvas) else self.offer_prompt)
         if sizes := contents.describe_images():
             parts.append(sizes)
@@ -152,7 +153,7 @@ class PromptedDrawer:
                 redraws += 1
             parts = [*shown.parts, *complaints]
             is_spent = turn == self.max_turns or redraws > self.max_redraws
-            if is_spent or not conversation.has_room_for_two(parts):
+            if is_spent or not conversation.has_room_for_two_turns(parts):
                 break
             parts += self._what_next(shown, Contents.of(canvas, conversation.sight))
         yield from self._last_turn(canvas, conversation, [*parts, self.answer_prompt])
@@ -169,9 +170,10 @@ class PromptedDrawer:
         self, canvas: Canvas, conversation: Conversation, parts: Parts
     ) -> Iterator[Item]:
         reply, reading = yield from _take_turn(canvas, conversation, parts)
-        answers = is_marked(split_thoughts(reply)[1]) or not (reading.requests or reading.advice)
+        _, said = split_thoughts(reply)
+        has_answered = is_marked(said) or not (reading.requests or reading.advice)
         yield Conclusion(reply, vlm=self.vlm, messages=tuple(conversation.messages))
-        if not answers:
+        if not has_answered:
             yield NoAnswer("The model was told to answer, and did not.")
 
 
@@ -179,12 +181,12 @@ def _take_turn(
     canvas: Canvas, conversation: Conversation, parts: Parts
 ) -> Generator[Item, None, tuple[str, Reading]]:
     reply = conversation.say(parts)
-    yield replace(reply, text="")
+    yield replace(reply, text="")  # Its usage counts now. Its text is yielded once it is read.
     asked = f"{canvas.instructions or ''}\n{canvas.question}"
     try:
         return reply.text, read_turn(reply.text, asked, Contents.of(canvas, conversation.sight))
     except DrawingError as error:
-        yield Reply("", warnings=(f"A drawing was refused: {error}",))
+        yield _warning(f"A drawing was refused: {error}")
         return reply.text, Reading([], [f"The drawing was refused. {error}"])
 
 
@@ -197,13 +199,17 @@ def _show(
             yield Narrated(asked.read(Contents.of(canvas, conversation.sight)), asked.text)
         except DrawingError as error:
             shown.refusals.append(f"A request was refused. {error}")
-            yield Reply("", warnings=(f"A drawing was refused: {error}",))
+            yield _warning(f"A drawing was refused: {error}")
             continue
         if asked.operation is previous and asked.operation.supersedes:
-            del shown.parts[-2:]  # The new picture shows all that the last one did.
+            del shown.parts[-2:]  # The last caption and picture, which the new one outdates.
         shown.last, previous = canvas.steps[-1], asked.operation
         shown.parts += [
             caption(shown.last, len(canvas.steps), conversation.sight),
             shown.last.image,
         ]
     return shown
+
+
+def _warning(text: str) -> Reply:
+    return Reply("", warnings=(text,))

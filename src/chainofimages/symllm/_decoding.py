@@ -21,8 +21,9 @@ _LOST = NoAnswer("The model lost its place in the question.", false_pictures=Tru
 _OTHER_INPUTS = NoAnswer(
     "SyMLLM reads only the question's text, so it cannot answer one that has images or tables."
 )
-_MATCH, _COPY = 3, 8  # With no better draft, guess the 8 tokens that once followed the last 3.
-_MOST_DRAFTED = 96
+# With no better draft, the last few tokens are looked up, and what once followed them is copied.
+_LOOKED_UP, _COPIED = 3, 8
+_MOST_DRAFTED = 96  # tokens in one pass, which bounds what a wrong draft wastes
 _LONGEST_MARKER = 64  # tokens
 
 
@@ -45,14 +46,14 @@ class Decoder:
         text = yield from write(canvas)
         if text is None:
             return
-        withheld = (
+        refusal = (
             self.task.review(canvas.question, text) if self.task and self.task.review else None
         )
-        if withheld and text != DECLINED:
-            yield withheld
+        if refusal and text != DECLINED:  # A model that declines at once has drawn nothing.
+            yield refusal
         elif text.endswith(DECLINED):
             yield NoAnswer((self.task and self.task.declining) or _DECLINED)
-        elif canvas.images or canvas.data:
+        elif canvas.images or canvas.data:  # Its pictures may still serve a VLM that reads those.
             yield _OTHER_INPUTS
 
     def _write_whole(self, canvas: Canvas) -> Generator[Item, None, str | None]:
@@ -94,7 +95,8 @@ class Decoder:
             written += text
             if text == DECLINED:
                 return written
-            if at_marker == (number == len(cues)):  # Every turn but the last ends in a marker.
+            expects_marker = number < len(cues)
+            if at_marker != expects_marker:
                 yield _LOST
                 return None
             if not at_marker:
@@ -108,6 +110,8 @@ class Decoder:
 
 
 class _Writer:
+    """One question's context: the text so far, its tokens, and their keys and values."""
+
     def __init__(self, decoder: Decoder, question: str) -> None:
         self._decoder, self._model, self._question = decoder, decoder.model, question
         self._tokens_read = self._tokens_written = 0
@@ -195,8 +199,8 @@ class _Writer:
             )
             if guess and guess[: len(ids)] == ids:
                 return guess[len(ids) :]
-        history, tail = self._history, self._history[-_MATCH:]
-        for end in range(len(history) - 1, _MATCH - 1, -1):
-            if history[end - _MATCH : end] == tail:
-                return history[end : end + _COPY]
+        history, tail = self._history, self._history[-_LOOKED_UP:]
+        for end in range(len(history) - 1, _LOOKED_UP - 1, -1):
+            if history[end - _LOOKED_UP : end] == tail:
+                return history[end : end + _COPIED]
         return []

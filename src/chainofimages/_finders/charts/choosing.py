@@ -129,8 +129,11 @@ class _Choice:
         is_about_time = columns.time in columns.named or columns.says(_ABOUT_ORDER)
         if columns.says(_ABOUT_SPREAD) and not self._labels and len(named) < 2:
             return list(map(forms.histogram, measures))
+        is_a_series = columns.time and (
+            is_about_time or columns.count(columns.time) == columns.rows
+        )
         if len(named) > 1 and (
-            columns.says(_ABOUT_A_RELATION) or not (columns.time or self._labels)
+            columns.says(_ABOUT_A_RELATION) or not (is_a_series or self._labels)
         ):
             return self._against_each_other(named)
         if columns.time and (

@@ -16,6 +16,7 @@ _TIME_NAME = re.compile(
     r"(?i)(?:\b|_)(?:years?|date|time|timestamp|ts|epoch|month|week|day|hour|minute|second|step|t)(?:\b|_)"
 )
 _EPOCH_FROM = 10**7  # Larger numbers in a column of times are 20230701, or seconds since 1970.
+_SHORT_CODE = re.compile(r"[A-Z]{2,3}")  # "ARE" is named only in capitals, and not by "are".
 _FILLERS = frozenset(("of", "the", "per", "in", "to", "a", "and", "by", "is", "no", "on", "for"))
 
 
@@ -103,6 +104,7 @@ class Columns:
             for cell in (cells if len(cells) <= _MOST_VALUES_SOUGHT else [])
             if isinstance(cell, str) and len(cell) > 1 and any(map(str.isalpha, cell))
             if (words := words_of(cell)) and f" {' '.join(words)} " in asked
+            if not _SHORT_CODE.fullmatch(cell) or cell in self.question
         ]
 
     def says(self, pattern: str) -> bool:

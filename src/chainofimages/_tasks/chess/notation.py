@@ -24,19 +24,34 @@ _FEN = re.compile(
     r"(?:\s++(?P<passant>[a-h][36]|-)(?![\w-])(?:\s++\d++\s++(?P<number>\d{1,4})\b(?!\.\S))?)?)?)?"
 )
 _TURN = re.compile(r"\b(white|black)(?:'s| is)? (?:to (?:play|move|mate)|move|turn|mates)\b", re.I)
+_COMMENT = re.compile(r"\{[^{}]*+\}")
 _TOKEN = re.compile(
-    r"(?P<comment>\{[^{}]*+\}|(?m:^%).*+|\$\d++|\be\.p\.?)|(?P<open>\()|(?P<close>\))|(?P<brace>[{}])"
-    r"|(?P<semicolon>;)|(?P<result>(?:1-0|0-1|1/2-1/2)(?![\w-]))"
-    r"|(?P<number>\d{1,4}+)(?:\s?\.[. ]*+|\)(?=\s)|(?=\s++[A-Za-z]{1,2}[-x\d]))"
-    r"|(?P<word>[\w@](?:[\w@=/+#:-]|\([QRBN]\))*+|(?<!\S)--(?!\S))"
+    r"""
+    (?P<comment> \{[^{}]*+\} | (?m:^%).*+ | \$\d++ | \be\.p\.? )  # also $14, and e.p.
+    | (?P<open>\() | (?P<close>\)) | (?P<brace>[{}]) | (?P<semicolon>;)
+    | (?P<result> (?:1-0|0-1|1/2-1/2) (?![\w-]) )
+    | (?P<number>\d{1,4}+) (?: \s?\.[. ]*+ | \)(?=\s) | (?=\s++[A-Za-z]{1,2}[-x\d]) )  # 1. 1) 1 e4
+    | (?P<word> [\w@] (?:[\w@=/+#:-] | \([QRBN]\))*+ | (?<!\S)--(?!\S) )
+    """,
+    re.VERBOSE,
 )
+# It is generous, so that a mistyped move gets an error and is not passed over as prose.
 _LOOKS_LIKE_MOVE = re.compile(
-    r"(?!Q\d+:)[^\W\d].{0,5}?\d|.*[a-h][1-8]|(?:[0Oo]-?[0Oo](?:-?[0Oo])?|--|(?i:castles)"
-    r"|(?!Be)[KQRBN][a-h]|[a-hKQRBNP]x[a-hKQRBNP]|ab|ba|bc|cb|cd|dc|de|ed|ef|fe|fg|gf|gh|hg)[+#]*$"
+    r"""
+    (?!Q\d+:) [^\W\d].{0,5}?\d      # a letter and soon a digit, but not the label "Q1:"
+    | .*[a-h][1-8]                  # anything with a square in it
+    | (?: [0Oo]-?[0Oo](?:-?[0Oo])? | -- | (?i:castles)
+        | (?!Be)[KQRBN][a-h]        # a move that lacks its rank, but not the word "Be"
+        | [a-hKQRBNP]x[a-hKQRBNP]   # a capture that names no square
+        | ab|ba|bc|cb|cd|dc|de|ed|ef|fe|fg|gf|gh|hg  # a pawn's capture, by its two files
+      ) [+#]*$
+    """,
+    re.VERBOSE,
 )
+_MOST_NOVELTIES = 20  # that are checked, since each check replays the game
 _PIECES = {"king": "K", "queen": "Q", "rook": "R", "bishop": "B", "knight": "N", "pawn": ""}
 _APART = re.compile(  # "N f3" and "knight to f3", but not the promotion in "e8=Q b2"
-    rf"(?<![=/])\b(?:([KQRBN])|(?i:({'|'.join(_PIECES)})))(?: to| takes| x)? (?=x?[a-h][1-8])"
+    rf"(?<![=/])\b(?:([KQRBN])|(?i:({'|'.join(_PIECES)})))(?: to|( takes| x))? (?=x?[a-h][1-8])"
 )
 _NOVELTY = re.compile(r"(?:[a-h][1-8]|O)[+#!?]*+\s++(N) (?=([a-h][1-8]))")
 _LONG = re.compile(r"([KQRBNP]?)([a-h][1-8])([-x]?)([a-h][1-8])=?([QRBNqrbn]?)")
@@ -56,7 +71,7 @@ def parse(text: str) -> chess.Board:
         raise NoGameError(f"Only standard chess is read, not {excerpt(headers['Variant'])}.")
     text = _HEADER.sub(lambda tag: tag[2] if tag[1].upper() == "FEN" else "", text)
     text = re.sub(r"(?<=[0O]) - ?(?=[0O]\b)", "-", re.sub(r"[ \t_]++", " ", text))
-    prose = re.sub(r"\{[^{}]*+\}", " ", text)
+    prose = _COMMENT.sub(" ", text)
     turns = {side.lower() == "white" for side in _TURN.findall(prose)}
     fens = list(_FEN.finditer(prose))
     if len(fens) > 1:
@@ -65,41 +80,47 @@ def parse(text: str) -> chess.Board:
     start = board.turn
     moves = text.replace(fens[0][0], " ") if fens else text
     before = board.copy()
-    _play(board, _together(moves))
+    _play(board, _join_pieces_to_squares(moves))
     _check_novelties(before, moves)
     if not fens and not board.move_stack:
         raise NoGameError(f"Found no chess moves and no FEN in {excerpt(text.strip())}.")
-    if turns and not turns & {board.turn, start if fens else board.turn}:
+    may_be_named = {start, board.turn} if fens else {board.turn}
+    if turns and turns.isdisjoint(may_be_named):
         side = chess.COLOR_NAMES[board.turn]
         raise ChainOfImagesError(f"The question names the other side, but it is {side}'s move.")
     return board
 
 
-def _together(moves: str) -> str:
-    return _APART.sub(lambda piece: piece[1] or _PIECES[piece[2].lower()], moves)
+def _join_pieces_to_squares(moves: str) -> str:
+    def joined(apart: re.Match[str]) -> str:
+        letter, name, takes = apart.groups()
+        return (letter or _PIECES[name.lower()]) + ("x" if takes else "")
+
+    return _APART.sub(joined, moves)
 
 
 def _check_novelties(board: chess.Board, moves: str) -> None:
     """After a move, a lone N may also be the sign for a novelty, with a pawn's move after it."""
-    signs = list(
-        islice(_NOVELTY.finditer(re.sub(r"\{[^{}]*+\}", lambda m: " " * len(m[0]), moves)), 20)
-    )
-    for sign in signs:
+    without_comments = _COMMENT.sub(lambda comment: " " * len(comment[0]), moves)
+    for sign in islice(_NOVELTY.finditer(without_comments), _MOST_NOVELTIES):
         try:
-            _play(board.copy(), _together(f"{moves[: sign.start(1)]} {moves[sign.end(1) :]}"))
+            _play(
+                board.copy(),
+                _join_pieces_to_squares(f"{moves[: sign.start(1)]} {moves[sign.end(1) :]}"),
+            )
         except ChainOfImagesError:
             continue
         raise ChainOfImagesError(
             f"'N {sign[2]}' has two legal readings: the knight's move N{sign[2]}, or the sign "
-            "for a "
-            f"novelty and the pawn's move {sign[2]}. Write N{sign[2]}, or leave the N out."
+            f"for a novelty and the pawn's move {sign[2]}. Write N{sign[2]}, or leave the N out."
         )
 
 
 def _position(fen: re.Match[str], turns: set[bool]) -> chess.Board:
     if not fen["turn"] and len(turns) != 1:
         raise ChainOfImagesError('The FEN does not say whose move it is: add "w" or "b" after it.')
-    turn = (fen["turn"] or "bw"[True in turns]).lower()
+    named_turn = "w" if chess.WHITE in turns else "b"
+    turn = (fen["turn"] or named_turn).lower()
     rest = f"{fen['castling'] or 'KQkq'} {fen['passant'] or '-'} 0 {fen['number'] or 1}"
     try:
         board = chess.Board(f"{fen['board']} {turn} {rest}")
@@ -116,7 +137,9 @@ def _position(fen: re.Match[str], turns: set[bool]) -> chess.Board:
 
 def _main_line(text: str) -> Iterator[tuple[str, str]]:
     """The tokens outside comments and variations, as (kind, text)."""
-    depth = asides = position = 0
+    depth = 0  # of variations
+    asides = 0  # open brackets before the first move, which are prose
+    position = 0
     started = False
     last_move = max((m.start() for m in _TOKEN.finditer(text) if _is_move(m)), default=0)
     plain_until = 0  # the end of a line whose semicolons only part its moves
@@ -126,16 +149,23 @@ def _main_line(text: str) -> Iterator[tuple[str, str]]:
             raise ChainOfImagesError(f"A comment's {match[0]!r} has no partner.")
         if kind == "semicolon":
             if started and position > plain_until:
-                end = text.find("\n", position) % (len(text) + 1)
+                end = text.find("\n", position)
+                if end == -1:
+                    end = len(text)
                 if _is_comment(text[position:end], more_follows=last_move > end):
                     position = end
                 plain_until = end
-        elif kind == "open":  # Before the first move, brackets are prose and hold no variation.
-            depth, asides = depth + started, asides + (not started)
+        elif kind == "open" and started:
+            depth += 1
+        elif kind == "open":
+            asides += 1
         elif kind == "close" or (kind == "number" and (depth or asides) and match[0].endswith(")")):
-            if not depth and not asides:
+            if depth:
+                depth -= 1
+            elif asides:
+                asides -= 1
+            else:
                 raise ChainOfImagesError("A variation's ')' has no '('.")
-            depth, asides = (depth - 1, asides) if depth else (0, asides - 1)
         elif kind != "comment" and not depth:
             started |= _is_move(match)
             yield kind, match[kind]
@@ -165,7 +195,9 @@ def _is_comment(line: str, *, more_follows: bool) -> bool:
 def _play(board: chess.Board, text: str) -> None:
     number: int | None = None  # a move number that has not had its move yet
     skipped: str | None = None  # a word that followed such a number
-    ended, offset = False, None if board.board_fen() != chess.STARTING_BOARD_FEN else 0
+    ended = False
+    # A diagram's moves are often numbered from 1, whatever its FEN says. Its first move tells.
+    offset = 0 if board.board_fen() == chess.STARTING_BOARD_FEN else None
     for kind, token in _main_line(text):
         if kind == "result":
             ended = bool(board.move_stack)
@@ -175,9 +207,7 @@ def _play(board: chess.Board, text: str) -> None:
             skipped = token if number is not None and board.move_stack else skipped
             number = None
         else:
-            if (
-                offset is None
-            ):  # A diagram's moves are often numbered from 1, whatever its FEN says.
+            if offset is None:
                 offset = (number or board.fullmove_number) - board.fullmove_number
             current = board.fullmove_number + offset
             place = f"move {current} for {chess.COLOR_NAMES[board.turn].title()}"
@@ -204,6 +234,8 @@ def read_move(board: chess.Board, token: str) -> chess.Move:
         text = "-".join("O" * len(text.replace("-", "")))
     if re.fullmatch(r"([A-H][1-8]){2}(=[QRBN])?", text):
         text = text.lower()
+    if re.fullmatch(r"P?x[a-h][1-8](=[QRBN])?", text):
+        text = _file_of_the_pawn(board, text.removeprefix("P")[1:3]) + text.removeprefix("P")
     try:
         if long := _LONG.fullmatch(text):
             move = board.parse_uci(long[2] + long[4] + long[5].lower())
@@ -224,10 +256,21 @@ def read_move(board: chess.Board, token: str) -> chess.Move:
     return move
 
 
+def _file_of_the_pawn(board: chess.Board, square: str) -> str:
+    """Which pawn "pawn takes d5" means."""
+    pawns = board.attackers(board.turn, chess.parse_square(square)) & board.pawns
+    if len(pawns) > 1:
+        raise ValueError("ambiguous: more than one piece can go there")
+    if not pawns:
+        raise ValueError("illegal")
+    return chess.FILE_NAMES[chess.square_file(pawns.pop())]
+
+
 def moves_named(board: chess.Board, text: str) -> set[chess.Move | None]:
     """Each different move that `text` names in this position, and `None` for any illegal one."""
     found: set[chess.Move | None] = set()
-    for match in _TOKEN.finditer(plain(text).translate(_SYMBOLS).replace("_", " ")):
+    text = plain(text).translate(_SYMBOLS).replace("_", " ")
+    for match in _TOKEN.finditer(_join_pieces_to_squares(text)):
         if _is_move(match):
             try:
                 found.add(read_move(board, match["word"]))
@@ -240,10 +283,11 @@ def split_games(pgn: str) -> Iterator[tuple[int, str]]:
     """Each game of a PGN file, with the line on which it starts."""
     lines: list[str] = []
     start = depth = 0
-    moves = False
+    moves = in_comment = False
     for number, line in enumerate(pgn.splitlines(), 1):
-        header = not depth and _HEADER.match(line.strip())
-        if moves and not depth and (header or re.match(r"\s*1\.(?!\s*\.)", line)):
+        is_inside = in_comment or depth > 0
+        header = not is_inside and _HEADER.match(line.strip())
+        if moves and not is_inside and (header or re.match(r"\s*1\.(?!\s*\.)", line)):
             yield start, "\n".join(lines).strip()
             lines, moves = [], False
         if not lines and not line.strip():
@@ -252,6 +296,20 @@ def split_games(pgn: str) -> Iterator[tuple[int, str]]:
         lines.append(line)
         if not header:
             moves |= bool(line.strip())
-            depth = max(depth + sum(map(line.count, "{(")) - sum(map(line.count, "})")), 0)
+            depth, in_comment = _still_open(line, depth, in_comment)
     if moves:
         yield start, "\n".join(lines).strip()
+
+
+def _still_open(line: str, depth: int, in_comment: bool) -> tuple[int, bool]:
+    """The depth of variations after this line, and whether a comment runs on past it."""
+    for mark in re.findall(r"[{}();]", line):
+        if in_comment or mark == "{":
+            in_comment = mark != "}"
+        elif mark == ";":
+            break
+        elif mark == "(":
+            depth += 1
+        elif mark == ")":
+            depth = max(depth - 1, 0)
+    return depth, in_comment
