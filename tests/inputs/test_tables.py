@@ -165,3 +165,7 @@ def test_parquet_is_a_table_too(tmp_path):
         pyarrow.table({"x": pyarrow.array([0.1, None], pyarrow.float32())}), tmp_path / "t.parquet"
     )
     assert Sketchpad(data={"t": tmp_path / "t.parquet"}).data["t"] == {"x": [0.1, None]}
+
+
+def test_a_table_that_was_pasted_with_its_code_fence(tmp_path):
+    assert read(tmp_path, "```csv\nsite,load\nOslo,1\n```\n") == {"site": ["Oslo"], "load": [1]}

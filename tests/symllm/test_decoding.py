@@ -63,7 +63,7 @@ def cached(decoder, question, image, draft=None):
     try:
         list(writer.write())
     except LimitError:
-        assert writer._written == decoder.max_new_tokens
+        assert writer._tokens_written == decoder.max_new_tokens
     return writer._history[len(decoder.model.prompt(question)) :]
 
 
@@ -155,7 +155,7 @@ def test_a_hub_id_loads(checkpoint, tmp_path_factory, monkeypatch):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 3}, "newer version"),
+        ({"version": 99}, "newer version"),
         ({"lora_rank": 3}, "Cannot load"),
         ({"size": "big"}, "size"),
     ],
@@ -176,7 +176,7 @@ def test_the_bundled_model_counts_what_it_sees(rasterizer):
     system = ChainOfImages.from_pretrained("symllm-geometry", rasterizer=rasterizer)
     chain = system.run(CROSSING)
     assert (chain.answer, len(chain.steps), chain.warnings) == ("2", 2, ())
-    assert replace(system, rasterizer=BlankRasterizer()).run(CROSSING).answer == "0"
+    assert replace(system, rasterizer=BlankRasterizer()).run(CROSSING).answer is None
     plain = replace(
         system, drawer=SyMLLM.from_pretrained("symllm-geometry", speculative=False)
     ).run(CROSSING)

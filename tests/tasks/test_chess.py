@@ -151,7 +151,7 @@ def test_it_says_when_there_is_no_mate(system):
     assert chain.answer is None and "no mate" in chain.warnings[0]
 
 
-def test_the_reader_follows_the_picture_and_an_illegal_choice_stands(system):
+def test_the_reader_follows_the_picture_and_an_illegal_choice_is_withheld(system):
     class Other:
         def rasterize(self, svg, *, size):
             return Resvg().rasterize(board_svg(parse(FOOL)), size=size)
@@ -197,8 +197,5 @@ def test_a_bracket_in_a_comment_joins_no_games():
     assert len(list(split_games("1. e4 { oops :( } e5\n\n1. d4 d5\n"))) == 2
 
 
-def test_a_mate_en_passant_is_found():
-    system = ChainOfImages.from_pretrained("chess")
-    game = "1. e4 e6 2. d4 d5 3. e5 c5 4. c3 cxd4 5. cxd4 Bb4+ 6. Nc3 Nc6 7. Nf3 Nge7 8. Bd3 O-O "
-    game += "9. Bxh7+ Kxh7 10. Ng5+ Kg6 11. h4 Nxd4 12. Qg4 f5 13. h5+ Kh6 14. Nxe6+ g5"
-    assert system.run(game).answer == "hxg6#"
+def test_a_mate_en_passant_is_found(system):
+    assert system.run("5brn/6kp/7p/4Pp1P/8/8/B7/K4R2 w - f6 0 2").answer == "exf6#"

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 
 from chainofimages._core.errors import ChainOfImagesError
+from chainofimages._core.fences import as_one_fence
 from chainofimages._inputs.tables.columns import check_cells
 from chainofimages._inputs.tables.sheet import Row, Sheet
 from chainofimages._runtime import scope
@@ -21,6 +22,8 @@ def read_delimited(
     text: str, source: object, is_header: Callable[[Sequence[str]], bool] | None = None
 ) -> Sheet:
     """With `is_header`, the separator is the one that makes such a row."""
+    if fence := as_one_fence(text):  # It was pasted from a chat.
+        text = "\n" + fence.body
     text = re.sub(r"\Asep=.\n", "\n", text)  # Excel's hint
     lines = (line[:_SAMPLE_CHARS] for line in io.StringIO(text) if line.strip())
     separator = _separator(list(islice(lines, _SAMPLE_LINES)), is_header)
