@@ -67,7 +67,7 @@ def test_picture_size(show, option, tmp_path, capsys, size):
     out = (option("--out") or tmp_path) / f"size-{size}"
     short = {"examples": 1000, "picture_epochs": 1, "epochs": 0.001, "freeze_encoder": False}
     train("geometry-general", out, size=size, **short)
-    last = re.findall(r"pictures step .*", capsys.readouterr().err)[-1]
+    last = re.findall(r"pictures step .*", capsys.readouterr().out)[-1]
     show(last)
     real, swapped = map(float, re.findall(r"validation loss[a-z ]* ([\d.]+)", last))
     assert real < swapped

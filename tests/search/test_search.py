@@ -129,3 +129,14 @@ def test_dust_and_shadows_do_not_widen_a_close_up():
         for marks in ("", dust + shadow)
     )
     assert (dirty.left, dirty.right) == pytest.approx((clean.left, clean.right), abs=0.02)
+
+
+def test_a_page_that_the_question_names_is_shown():
+    chain = ChainOfImages(drawer=SearchDrawer()).run("What is on page 5?", images=[CONTRACT])
+    assert {step.region.page for step in chain.steps} == {5}
+
+
+def test_a_follow_up_that_matches_nothing_adds_no_pictures():
+    system = ChainOfImages(drawer=SearchDrawer(), vlm=lambda messages: "Answer: red")
+    first = system.run("Rainfall?", images=[CONTRACT])
+    assert first.steps and not system.run("And what colour is it?", history=first).steps

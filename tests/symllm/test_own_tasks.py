@@ -85,11 +85,11 @@ def test_a_new_model_resumes_exactly(tmp_path, monkeypatch):
 
     recipe, save = (
         write(tmp_path, OWN | SOURCE | PACE | {"epochs": 0.5, "checkpoint_every": 2}),
-        fit._save,
+        fit.save_state,
     )
     train(recipe, tmp_path / "whole")
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(fit, "_save", lambda *given: (save(*given), 1 / 0))
+        patch.setattr(fit, "save_state", lambda *given: (save(*given), 1 / 0))
         train(recipe, tmp_path / "broken")
     train(recipe, tmp_path / "broken")
     weights = Path("base/model.safetensors")
@@ -141,7 +141,7 @@ def test_the_bundled_chess_model_moves_the_pieces_that_it_sees():
     )
     assert (chain.answer, len(chain.steps), chain.warnings) == ("Nd5#", 15, ())
     blind = replace(system, rasterizer=BlankRasterizer()).run("1. f3 e5 2. g4")
-    assert blind.answer != "Qh4#" and len(blind.steps) > 1 and blind.warnings
+    assert blind.answer is None and blind.warnings
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """A drawer that calls no model: the question's own words choose where to look closely."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -26,6 +27,9 @@ _FUNCTION_WORDS = """
     yes you your
 """
 _PASSED_OVER = frozenset(_FUNCTION_WORDS.split())
+_PAGE_NUMBER = re.compile(r"(?i)\b(?:page|p\.) ?(\d{1,5})\b")
+
+_Page = tuple[int, int]  # an attachment's number, and a page of it
 
 
 class _View(NamedTuple):
@@ -38,8 +42,9 @@ class _View(NamedTuple):
 class SearchDrawer:
     """Shows the few places in the attachments that have the question's rarer words, the best first.
 
-    Where nothing matches, it shows the first page's print in bands. A PDF needs the `documents`
-    extra, and a scan or a photo the `ocr` extra.
+    A page that the question names by its number comes first. Where nothing matches, it shows the
+    print of the first pages in bands. A PDF needs the `documents` extra, and a scan or a photo the
+    `ocr` extra.
     """
 
     keep_text: bool = True
@@ -51,13 +56,17 @@ class SearchDrawer:
         if not documents:
             return
         words = [word for word in words_in(canvas.question) if word not in _PASSED_OVER]
-        views = _best_views(ranked_places(documents, words), canvas.documents)
+        found = _best_views(ranked_places(documents, words), canvas.documents)
         unread = unread_pages(documents)
         if unread and not can_recognise(unread):
             yield Reply(
                 "", warnings=(f"{len(unread):,} pages hold no text, and were not searched.",)
             )
-        for image, page, region in views or _bands(canvas, unread):
+        if named := _named_pages(canvas):
+            views = _bands(canvas, named, unread)
+        else:
+            views = found or _bands(canvas, _first_pages(canvas), unread)
+        for image, page, region in views:
             lines = documents[image].lines(page) if self.keep_text else []
             yield Narrated(
                 CloseUp(*region, image=image, page=page), "", words=_print_in(region, lines)
@@ -94,15 +103,28 @@ def _add(view: _View, views: list[_View]) -> None:
     views.append(view)
 
 
-def _bands(canvas: Canvas, unread: Sequence[tuple[int, int]]) -> list[_View]:
-    """Of the first pages of the newest attachments."""
-    numbers = range(len(canvas.documents))
-    pages = [
+def _named_pages(canvas: Canvas) -> list[_Page]:
+    numbers = dict.fromkeys(map(int, _PAGE_NUMBER.findall(canvas.question)))
+    return [
         (image, page)
-        for image in numbers[canvas.earlier.images :] or numbers
+        for page in numbers
+        for image, document in enumerate(canvas.documents)
+        if document.page_count > 1 and 1 <= page <= document.page_count
+    ]
+
+
+def _first_pages(canvas: Canvas) -> list[_Page]:
+    """Only of this question's attachments. The pictures of earlier ones are in the history."""
+    return [
+        (image, page)
+        for image in range(canvas.earlier.images, len(canvas.documents))
         for page in range(1, min(canvas.documents[image].page_count, _MOST_CLOSE_UPS) + 1)
-        if (image, page) not in unread or can_recognise(unread)
-    ][:_MOST_CLOSE_UPS]
+    ]
+
+
+def _bands(canvas: Canvas, pages: Sequence[_Page], unread: Sequence[_Page]) -> list[_View]:
+    pages = [page for page in pages if page not in unread or can_recognise(unread)]
+    pages = pages[:_MOST_CLOSE_UPS]
     views = []
     for image, page in pages:
         document = canvas.documents[image]

@@ -52,5 +52,5 @@ def check_known(
             raise ChainOfImagesError(
                 f"Cannot resume {folder}: the {role} has a part that does not show its settings, "
                 f"so it may have changed: {identity(part):.400}. Use another folder. To be able to "
-                "resume, pass name= from the first run on, or give that part a repr."
+                "resume, pass name= or --name from the first run on, or give that part a repr."
             )

@@ -87,7 +87,7 @@ def _right_replies(row: dict[str, Any]) -> frozenset[str]:
         for letter, text in _CHOICE.findall(row["question"])
         if text in row["expected"]
     )
-    return frozenset([*row["expected"], *letters])
+    return frozenset([*map(str.casefold, row["expected"]), *letters])
 
 
 def _count(counts: Counter[str], messages: Iterable[str]) -> None:
