@@ -32,7 +32,7 @@ def test_public(run, system, option, as_documented, no_better_than_chance):
         run(system, task, " controls", arms=["blank", "swapped"], sample=20), task
     )
     report = run(system, task, arms=["images"], sample=option("--sample"))
-    as_documented(report.accuracy(), "`chess`")
+    as_documented(report.accuracy(), "`chess`, the exact")
     for group, figure in PAPER["checkmate_in_one"]["images"].items():
         assert report.accuracy(group=group).value > figure / 100
 

@@ -21,4 +21,5 @@ class PhotoAlbum:
         if not any(shared.values()):
             raise DrawingError(f"The album has no photo of {prompt!r}.")
         with Image.open(max(shared, key=shared.__getitem__)) as photo:
-            return photo.convert("RGB")
+            picture: Image.Image = photo.convert("RGB")
+            return picture

@@ -104,8 +104,7 @@ def _in_python(text: str, letters: str) -> str:
             )
             raise DrawingError(
                 f"The formula has {excerpt(word.strip(), 20)}, which is unknown. It may use x, "
-                "pi, e, "
-                f"+ - * / ^ and {', '.join(FUNCTIONS)}."
+                f"pi, e, + - * / ^ and {', '.join(FUNCTIONS)}."
             )
         token, last, position = match[0].strip(), tokens[-1] if tokens else "", match.end()
         if owed and (token in ("+", "-", "*", "/", ")", ",") or token in FUNCTIONS):

@@ -86,8 +86,8 @@ def of_a_whole_picture(asked: CloseUp, contents: Contents) -> CloseUp:
 def _no_region(region: Region) -> DrawingError:
     return DrawingError(
         f"({', '.join(f'{side:g}' for side in region)}) is not a region: it needs fractions from 0 "
-        "to 1, with "
-        f"right beyond left and bottom beyond top by at least {MIN_CLOSE_UP} of the whole picture."
+        f"to 1, with right beyond left and bottom beyond top by at least {MIN_CLOSE_UP} of the "
+        "whole picture."
     )
 
 

@@ -143,8 +143,7 @@ class Zoom(Operation[CloseUp]):
         else:
             yield (
                 f"To look closer still, write {_syntax(contents, f'picture {number}')}. If you "
-                "name "
-                "no picture, the region is of the whole drawing or image."
+                "name no picture, the region is of the whole drawing or image."
             )
 
     def find_in(self, turn: Turn, contents: Contents) -> Iterator[Written]:
