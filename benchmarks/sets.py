@@ -56,22 +56,23 @@ def en_passant(total):
     """Staged positions whose only mates are captures en passant."""
 
     def boards():
-        for seed in count():
-            rng = random.Random(f"benchmark {seed}")
-            *_, board = (board.copy() for board in positions.random_game(rng, 40))
-            staged = positions.staged(rng, board)
-            if staged and staged[0].is_en_passant(staged[1]):
-                for position in positions.tightened(rng, *staged):
-                    mates = positions.mates(position)
-                    if mates and all(map(position.is_en_passant, mates)):
-                        yield position.copy()
-                        break
+        rng = random.Random("benchmark")
+        while True:
+            for board in map(positions.white_to_move, positions.random_game(rng)):
+                staged = positions.staged(rng, board)
+                if staged and staged[0].is_en_passant(staged[1]):
+                    yield from filter(_mates_only_en_passant, positions.tightened(rng, *staged))
 
     found = [
         Question(board.fen(), tuple(map(board.san, positions.mates(board))))
         for board in islice(boards(), total)
     ]
     return Task("mates en passant", found, scorer=score_mate)
+
+
+def _mates_only_en_passant(board):
+    mates = positions.mates(board)
+    return bool(mates) and all(map(board.is_en_passant, mates))
 
 
 def no_mates(folder, total):

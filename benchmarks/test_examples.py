@@ -11,7 +11,7 @@ TRAINING = Path(__file__).parent.parent / "examples" / "training"
 
 @pytest.mark.needs("--slow")
 def test_a_tuned_svg_model_ahead_of_an_untuned_vlm(show, option, tmp_path):
-    main = runpy.run_path(TRAINING / "balls.py")["main"]
+    main = runpy.run_path(str(TRAINING / "balls.py"))["main"]
     report = main(
         (option("--out") or tmp_path) / "balls", option("--sample") or 100, smolvlm.remembering()
     )
@@ -22,6 +22,8 @@ def test_a_tuned_svg_model_ahead_of_an_untuned_vlm(show, option, tmp_path):
 
 @pytest.mark.needs("--slow")
 def test_a_symllm_for_a_task_of_your_own(show, option, tmp_path):
-    report = runpy.run_path(TRAINING / "clock.py")["main"]((option("--out") or tmp_path) / "clock")
+    report = runpy.run_path(str(TRAINING / "clock.py"))["main"](
+        (option("--out") or tmp_path) / "clock"
+    )
     show(report)
     assert min(report.difference("images", arm).value for arm in ("blank", "swapped")) >= 0.4

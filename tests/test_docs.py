@@ -48,7 +48,7 @@ def test_examples(page, server, models, sdxl, tmp_path, monkeypatch):
     for name, folder in folders.items():
         (tmp_path / name).symlink_to(folder)
     monkeypatch.chdir(tmp_path)
-    Path("lease.pdf").write_bytes(runpy.run_path(ROOT / "scripts" / "demo_pdf.py")["lease"]())
+    Path("lease.pdf").write_bytes(runpy.run_path(str(ROOT / "scripts" / "demo_pdf.py"))["lease"]())
     printed = []
     names = {"print": lambda *values: printed.append(" ".join(map(str, values)))}
     for block in PAGES[page]:
