@@ -94,7 +94,7 @@ def as_documented():
     def check(measured, row, column=0):
         """`row` is how a row of figures starts, and `column` counts from the one after its n."""
         cells = re.search(rf"^\| {re.escape(row)}[^|]*\|[^|]*\|(.*)\|$", page, re.MULTILINE)[1]
-        documented = float(cells.split("|")[column].strip(" *").split()[0]) / 100
+        documented = float(cells.split("|")[column].split()[0].strip("*")) / 100
         # One right and one wrong answer are added, or a documented 100% would have no error.
         share = (documented * measured.n + 1) / (measured.n + 2)
         error = math.sqrt(share * (1 - share) / measured.n)
