@@ -5,10 +5,12 @@ from helpers import MARK, OPEN, SVG, Drawer
 from PIL import Image
 
 from chainofimages import testing
+from chainofimages._runtime import workers
 from chainofimages.rasterizers import Resvg
 
 
 def test_our_backends_and_doubles_conform(rasterizer):
+    workers._pool.stop_idle()  # Cairo has given other pixels in a worker that other tests had used.
     testing.check_rasterizer(rasterizer)
     testing.check_drawer(testing.ScriptedDrawer(SVG), "Where?")
     testing.check_imaginer(imaginer := testing.StandInImaginer())
