@@ -99,7 +99,7 @@ def test_each_speed_up_earns_its_place(show):
     drawer = SyMLLM.from_pretrained("symllm-geometry", device="cpu", dtype="float32")
     drawer._decoder.task = None
     system = ChainOfImages(drawer=drawer, rasterizer=Remembering(), size=drawer.size)
-    asked = [question.text for question in sets.geometry(3, [3]).questions]
+    asked = [question.text for question in sets.geometry(8, [2]).questions]
     system.run_many(asked)
 
     _, packed = timed(lambda: system.run_many(asked))
