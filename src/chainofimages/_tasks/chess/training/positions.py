@@ -10,6 +10,9 @@ import chess
 
 LEGAL, CHECK, MATE = 1, 2, 3
 _SPARES = [chess.PAWN] * 4 + [chess.KNIGHT, chess.BISHOP, chess.ROOK] * 2 + [chess.QUEEN]
+_SLIDERS = [chess.BISHOP, chess.ROOK, chess.QUEEN]
+_AIMED_SHARE = 0.5  # of the squares that en passant clears, which get a slider aimed through them
+_DOUBLE_CHECK_ODDS = 5  # against a single check, when a square is chosen for the king
 _FAULTS = chess.STATUS_OPPOSITE_CHECK | chess.STATUS_PAWNS_ON_BACKRANK
 
 Setup = dict[chess.Square, str | None]  # the symbol of the piece to put on each square, if any
@@ -139,14 +142,14 @@ def tightened(rng: random.Random, board: chess.Board, check: chess.Move) -> Iter
             kinds = _SPARES if 8 <= reply.to_square < 56 else _SPARES[4:]
             board.set_piece_at(reply.to_square, chess.Piece(rng.choice(kinds), chess.BLACK))
         else:
-            _guard(rng, board, reply.to_square)
+            _attack(rng, board, reply.to_square, rng.choice(_SPARES))
         if not settled(board):
             return
 
 
-def _guard(rng: random.Random, board: chess.Board, square: int) -> None:
+def _attack(rng: random.Random, board: chess.Board, square: int, kind: chess.PieceType) -> None:
     """Add a white piece that attacks `square` but not the king."""
-    kind, kept = rng.choice(_SPARES), board.piece_at(square)
+    kept = board.piece_at(square)
     board.set_piece_at(square, chess.Piece(kind, chess.BLACK))
     posts = board.attacks_mask(square) & ~board.occupied
     board.set_piece_at(square, kept)
@@ -202,14 +205,29 @@ def staged(rng: random.Random, board: chess.Board) -> tuple[chess.Board, chess.M
     for square, symbol in pieces.items():
         board.set_piece_at(square, chess.Piece.from_symbol(symbol) if symbol else None)
     board.castling_rights = chess.BB_CORNERS
+    if staging is _en_passant:
+        for cleared in (move.from_square, move.to_square - 8):
+            if rng.random() < _AIMED_SHARE:
+                _attack(rng, board, cleared, rng.choice(_SLIDERS))
     if not board.is_pseudo_legal(move):
         return None
-    board.push(move)
-    squares = [s for s in chess.SquareSet(~board.occupied & chess.BB_ALL) if s not in pieces]
-    checked = {s for s in squares if board.is_attacked_by(chess.WHITE, s)}
-    board.pop()
-    fresh = [s for s in sorted(checked) if not board.is_attacked_by(chess.WHITE, s)]
-    if not fresh:
+    checkers = _new_attacks(board, move)
+    squares = [square for square in checkers if square not in pieces]
+    if not squares:
         return None
-    board.set_piece_at(rng.choice(fresh), chess.Piece(chess.KING, chess.BLACK))
+    odds = [_DOUBLE_CHECK_ODDS if checkers[square] > 1 else 1 for square in squares]
+    board.set_piece_at(rng.choices(squares, odds)[0], chess.Piece(chess.KING, chess.BLACK))
     return (board, move) if settled(board) else None
+
+
+def _new_attacks(board: chess.Board, move: chess.Move) -> dict[chess.Square, int]:
+    """The empty squares that White attacks only after `move`, and with how many pieces."""
+    safe = [
+        square
+        for square in chess.SquareSet(~board.occupied & chess.BB_ALL)
+        if not board.is_attacked_by(chess.WHITE, square)
+    ]
+    board.push(move)
+    counts = {square: len(board.attackers(chess.WHITE, square)) for square in safe}
+    board.pop()
+    return {square: count for square, count in counts.items() if count}

@@ -24,6 +24,11 @@ from chainofimages._tasks.chess.training.reader_data import (
     pictures,
 )
 
+_RATE, _RATE_FROM_A_START = (
+    7e-3,
+    3e-3,
+)  # The higher rate would undo what given weights have learned.
+
 
 class _Seeing(nn.Module):
     def __init__(self, eyes: SquareNet) -> None:
@@ -106,7 +111,8 @@ def train(out: Path, minutes: float, data: Path | None, start: Path | None) -> N
             return mirrored(pool.sample(1024 if gpu else 64))
 
         state = out.with_name(f"{out.name}.training")
-        plan = Plan(learning_rate=7e-3, minutes=minutes * 0.96, weight_decay=0.02, state=state)
+        rate = _RATE_FROM_A_START if start else _RATE
+        plan = Plan(learning_rate=rate, minutes=minutes * 0.96, weight_decay=0.02, state=state)
         fit(solving, batch_at, plan, accelerator, validate)
     save_weights(network, out)
     export(network, torch.zeros(1, SIDE, SIDE, 3, dtype=torch.uint8), out.with_suffix(".onnx"), {})

@@ -20,6 +20,7 @@ from chainofimages.rasterizers import CairoSVG, Resvg
 
 MATES = 2**CONDITIONS - 1  # the bits of a move for which every condition holds
 _MOST_MOVES = 96
+_STAGINGS_A_BOARD = 3  # tries to turn a quiet board into one with a rare check
 
 
 def _squares(board: chess.Board) -> list[int]:
@@ -108,8 +109,7 @@ class Source:
         checks = [move for move, outcome in positions.outcomes(board).items() if outcome >= CHECK]
         odds = [8 if positions.discovers(board, check) else 1 for check in checks]
         starts = [(board, rng.choices(checks, odds)[0])] if checks else []
-        if rng.random() < 0.7 and (rare := positions.staged(rng, board)):
-            starts.append(rare)
+        starts += filter(None, (positions.staged(rng, board) for _ in range(_STAGINGS_A_BOARD)))
         for start, check in starts:
             for tight in positions.tightened(rng, start, check):
                 yield tight
