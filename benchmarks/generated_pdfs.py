@@ -59,7 +59,8 @@ def stamp(rng, place, y):
 
 
 def bars(rng, place, y):
-    colours, heights = rng.sample(list(COLOURS), 4), rng.sample([40, 65, 90, 160], 4)
+    colours = rng.sample(list(COLOURS), 4)
+    heights = rng.sample([40, 65, 90, 160], 4)
     drawing = "".join(
         box(120 + 80 * n, y + 165 - height, 50, height, COLOURS[colours[n]])
         for n, height in enumerate(heights)
@@ -73,9 +74,12 @@ def bars(rng, place, y):
 
 
 def document(seed):
-    rng, pages, questions = random.Random(f"generated pdf {seed}"), [], []
+    rng = random.Random(f"generated pdf {seed}")
+    pages = []
+    questions = []
     for place in rng.sample(PLACES.split(), PAGES):
-        kind, y = rng.choice([tick, stamp, bars]), rng.randrange(80, 540)
+        kind = rng.choice([tick, stamp, bars])
+        y = rng.randrange(80, 540)
         drawing, asked, answer = kind(rng, place, y)
         pages.append(filler(rng, 60, y - 10) + drawing + filler(rng, y + 230, 760))
         questions.append((asked, answer, kind.__name__))

@@ -76,7 +76,8 @@ def _mates_only_en_passant(board):
 
 
 def no_mates(folder, total):
-    rng, games = random.Random("benchmark"), lichess.games(folder, "test")
+    rng = random.Random("benchmark")
+    games = lichess.games(folder, "test")
 
     def boards():
         for number in count():

@@ -49,7 +49,8 @@ def generate(model, lm, chain, **options):
             if token in forced.values():
                 output[0, index] = seen[token - FIRST_SPARE]
 
-    ids, length = torch.tensor([prompt]), chain.usage.output_tokens + len(forced)
+    ids = torch.tensor([prompt])
+    length = chain.usage.output_tokens + len(forced)
     with lm.get_input_embeddings().register_forward_hook(with_pictures):
         written = lm.generate(
             ids, attention_mask=torch.ones_like(ids), do_sample=False, max_new_tokens=length,
@@ -64,7 +65,9 @@ def test_drafting_and_batching_beat_plain_generate(show):
     asked = [question.text for question in sets.geometry(3, [2, 3, 4]).questions]
     few = asked[::6]  # two and four shapes
     system = ChainOfImages(drawer=drawer, rasterizer=Remembering(), size=drawer.size)
-    model, see, embeddings = drawer._decoder.model, drawer._decoder.model.see, {}
+    model = drawer._decoder.model
+    see = drawer._decoder.model.see
+    embeddings = {}
 
     def remembered(image):
         key = hash(image.tobytes())

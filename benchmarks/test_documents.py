@@ -26,7 +26,8 @@ MOST_OTHER_CHARACTERS = 45  # in a reply that counts as giving the value
 
 def gives_the_value(question, chain):
     """The reply holds the value, whatever parts its digits, and little else."""
-    value, reply = question.answers[0].removeprefix("RM").strip("$ "), chain.answer or ""
+    value = question.answers[0].removeprefix("RM").strip("$ ")
+    reply = chain.answer or ""
     pattern = r"\W{0,2}".join(re.findall(r"\d+|[A-Za-z]+", value))
     is_there = re.search(rf"(?i)(?<![\d.]){pattern}(?!\d)", reply)
     return bool(is_there) and len(reply) <= len(value) + MOST_OTHER_CHARACTERS
@@ -52,7 +53,9 @@ def searching(vlm, *, keep_text=False):
 @pytest.mark.needs("--data")
 def test_receipts(run, option):
     """The arm "text" is the whole scan, since the question's own images stay in every arm."""
-    task, vlm, once = receipts(option), smolvlm.remembering(), {"concurrency": 1, "name": "smolvlm"}
+    task = receipts(option)
+    vlm = smolvlm.remembering()
+    once = {"concurrency": 1, "name": "smolvlm"}
     pictures = run(searching(vlm), task, " pictures", arms=["text", "images", "blank"], **once)
     both = run(searching(vlm, keep_text=True), task, " both", arms=["images"], **once)
     text = run(
@@ -101,10 +104,8 @@ def test_twenty_receipts_in_one_scanned_pdf(run, option):
         replace(q, text=q.text.replace("?", f" at {row['shop']}?"), images=[scanned.getvalue()])
         for row, q in chosen
     ]
-    system, once = (
-        searching(smolvlm.remembering(), keep_text=True),
-        {"arms": ["images"], "concurrency": 1, "name": "smolvlm"},
-    )
+    system = searching(smolvlm.remembering(), keep_text=True)
+    once = {"arms": ["images"], "concurrency": 1, "name": "smolvlm"}
     single = run(
         system, Task("single", [q for _, q in chosen], scorer=gives_the_value), " single", **once
     )
@@ -114,7 +115,8 @@ def test_twenty_receipts_in_one_scanned_pdf(run, option):
 
 def test_generated_pdfs(run, option):
     """The arm "text" has the overview alone. The blind model has the close-ups' text alone."""
-    task, vlm = generated_pdfs.task(option("--sample") or 10), smolvlm.remembering()
+    task = generated_pdfs.task(option("--sample") or 10)
+    vlm = smolvlm.remembering()
     once = {"concurrency": 1, "name": "smolvlm"}
     pictures = run(searching(vlm), task, arms=["text", "images"], **once)
     text = run(
@@ -160,7 +162,8 @@ def test_find_against_reading_the_text(show):
         first = seconds(pad.add, Find("zebra"))
         firsts.append(first / seconds(read, content))
         seconds_.append(seconds(pad.add, Find("crossing")) / first)
-    first, second = statistics.median(firsts), statistics.median(seconds_)
+    first = statistics.median(firsts)
+    second = statistics.median(seconds_)
     show(
         f"find in 1,000 pages: {first:.2f}× bare pypdfium2; a second search {second:.2f}× the "
         "first (medians of 3)"

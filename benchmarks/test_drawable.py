@@ -66,7 +66,8 @@ def test_each_graph_is_the_one_that_was_stated(option, name):
 @pytest.mark.needs("--data")
 @pytest.mark.parametrize("name", LANGUAGES)
 def test_a_vlm_with_and_without_the_picture(run, option, flags, show, name):
-    task, words = load(option, name), name == "ascii_words"
+    task = load(option, name)
+    words = name == "ascii_words"
     count = min(option("--sample") or (100 if words else 50), len(task.questions))
     sample = [replace(q, group="") for q in random.Random(0).sample(task.questions, count)]
     vlm = make_vlm(flags, flags.vlm) if flags.vlm else SMOLVLM

@@ -28,7 +28,8 @@ def test_exact_touches(run):
 @pytest.mark.parametrize("level", sets.LEVELS)
 def test_the_ceiling(show, option, as_documented, level):
     """How often exact geometry agrees with the labels. No picture takes part."""
-    asked, agreed = sets.public_geometry(option("--data"), level).questions[:1000], 0
+    asked = sets.public_geometry(option("--data"), level).questions[:1000]
+    agreed = 0
     for question in asked:
         with suppress(ValueError):  # outlines that share a stretch
             agreed += str(sum(map(len, new_crossings(parse(question.text))))) in question.answers

@@ -91,7 +91,8 @@ def test_the_event_loop_stays_free(show):
 
     async def longest_pause():
         began = time.perf_counter()
-        runs, longest = asyncio.gather(*(system.arun("?") for _ in range(200))), 0
+        runs = asyncio.gather(*(system.arun("?") for _ in range(200)))
+        longest = 0
         while not runs.done():
             start = time.perf_counter()
             await asyncio.sleep(0.001)
@@ -126,10 +127,8 @@ def test_a_figure_costs_little_more_than_its_svg(show, kind):
 
 @pytest.mark.needs("--data")
 def test_a_long_series_is_charted_in_linear_time(show, option):
-    system, file = (
-        ChainOfImages(drawer=DataDrawer()),
-        option("--data") / "drawable" / "nyc_taxi.csv",
-    )
+    system = ChainOfImages(drawer=DataDrawer())
+    file = option("--data") / "drawable" / "nyc_taxi.csv"
     table = Sketchpad(data={"taxi": file}).data["taxi"]
 
     def chart(given):
@@ -137,7 +136,8 @@ def test_a_long_series_is_charted_in_linear_time(show, option):
             seconds(lambda: system.run("?", data={"t": given})) for _ in range(5)
         )
 
-    plain, tenfold = chart(file), chart({name: column * 10 for name, column in table.items()})
+    plain = chart(file)
+    tenfold = chart({name: column * 10 for name, column in table.items()})
     show(f"nyc_taxi.csv with ten times the rows: {tenfold / plain:.1f}× (medians of 5)")
     assert tenfold <= 10 * plain
 
@@ -157,6 +157,7 @@ def test_resvgs_own_suite(show, option):
             same += bare is None
             continue
         alike = bool(bare) and ours.size == bare.size and similarity(ours, bare) > 0.99
-        same, silent = same + alike, silent + (not alike and not ours.info.get("warnings"))
+        same = same + alike
+        silent = silent + (not alike and not ours.info.get("warnings"))
     show(f"{same} of {len(lines)} match bare resvg; {silent} of the others have no warning")
     assert same >= 0.97 * len(lines) and not silent

@@ -87,6 +87,8 @@ def test_an_evaluations_memory_stays_flat(show, tmp_path):
         tracemalloc.stop()
         return most / 1e6
 
-    _, small, large = peak(10), peak(1000), peak(10_000)
+    _ = peak(10)
+    small = peak(1000)
+    large = peak(10_000)
     show(f"peak allocation: {small:.2f} MB for 1,000 questions, {large:.2f} MB for 10,000")
     assert large < small + 1

@@ -24,7 +24,8 @@ def load(name):
 
 @pytest.mark.parametrize("name", GEOMETRY)
 def test_generated(run, option, as_documented, no_better_than_chance, name):
-    system, task = load(name), sets.geometry(option("--sample") or 20, [3])
+    system = load(name)
+    task = sets.geometry(option("--sample") or 20, [3])
     report = run(system, task, sample=option("--sample"), **BATCHED)
     as_documented(report.accuracy(), f"`{name}`", column=1)
     no_better_than_chance(report, task)
@@ -100,7 +101,8 @@ def test_chess(run, option, as_documented):
 
 @pytest.mark.needs("--data")
 def test_chess_with_blank_pictures(run, option, no_better_than_chance):
-    system, task = load(option("--chess-checkpoint") or "symllm-chess"), games(option, 50)
+    system = load(option("--chess-checkpoint") or "symllm-chess")
+    task = games(option, 50)
     no_better_than_chance(run(system, task, arms=["blank"]), task, ["blank"])
 
 

@@ -93,7 +93,8 @@ def mutated(rng: random.Random, text: str) -> str:
             [PIECE, re.compile(r"[\d.]+"), re.compile(r'<[^<>]*>| [\w-]+="[^"]*"|\S+ ')]
         )
         spans = [match.span() for match in pattern.finditer(text)] or [(0, 0)]
-        (start, end), other = rng.choice(spans), text[slice(*rng.choice(spans))]
+        (start, end) = rng.choice(spans)
+        other = text[slice(*rng.choice(spans))]
         repeated = text[start:end] * rng.choice([2, 9, 60, 3000] if rng.random() < 0.1 else [2])
         new = rng.choice(
             [rng.choice(ODD), rng.choice(ODD[:12]), other, other + text[start:end], repeated, ""]
@@ -134,16 +135,20 @@ def read(rng: random.Random, text: str) -> None:
 
 
 def main(target: str, total: str, seed: str = "0") -> int:
-    rng, folder = random.Random(seed), Path(tempfile.mkdtemp(prefix="fuzz-"))
+    rng = random.Random(seed)
+    folder = Path(tempfile.mkdtemp(prefix="fuzz-"))
     print(f"Inputs are kept in {folder}", flush=True)
-    count, faults, slowest = 0, set(), 0.0
+    count = 0
+    faults = set()
+    slowest = 0.0
     while count < int(total):
         source = (
             some_of(rng)
             if target == "svg"
             else rng.choice([GAME, DATA, questions.as_people_type(rng)[0]])
         )
-        text, started = mutated(rng, source), time.monotonic()
+        text = mutated(rng, source)
+        started = time.monotonic()
         (folder / "current").write_text(text, errors="replace")
         faulthandler.dump_traceback_later(12 * SECONDS, exit=True)
         try:
@@ -156,7 +161,8 @@ def main(target: str, total: str, seed: str = "0") -> int:
                 faults.add(fault)
                 (folder / "current").rename(folder / str(count))
                 print(count, fault, flush=True)
-        count, slowest = count + 1, max(slowest, time.monotonic() - started)
+        count = count + 1
+        slowest = max(slowest, time.monotonic() - started)
         if not count % 10_000:
             print(count, "inputs so far", flush=True)
     faulthandler.cancel_dump_traceback_later()

@@ -30,7 +30,8 @@ def sheet(name: str, panels: Sequence[tuple[Image.Image, str]], across: int = 0)
     across = across or len(panels)
     size = across * (SIDE + GAP) - GAP, math.ceil(len(panels) / across) * (SIDE + CAPTION)
     page = Image.new("RGB", size, "white")
-    pen, font = ImageDraw.Draw(page), ImageFont.load_default(24)
+    pen = ImageDraw.Draw(page)
+    font = ImageFont.load_default(24)
     for index, (image, caption) in enumerate(panels):
         left, top = index % across * (SIDE + GAP), index // across * (SIDE + CAPTION)
         square = ImageOps.pad(image, (SIDE - 2, SIDE - 2), color="white")
@@ -48,14 +49,16 @@ def strip(chain: Chain, name: str) -> None:
 
 
 def load() -> dict[str, list[float]]:
-    rng, hours = random.Random(0), range(2000)
+    rng = random.Random(0)
+    hours = range(2000)
     usual = [300 + 90 * math.sin(hour / 27) + rng.gauss(0, 12) for hour in hours]
     return {"hour": list(hours), "requests": [*usual[:1400], 900, *usual[1401:]]}
 
 
 def close_up() -> Image.Image:
     """A page of small print with one part boxed, and the close-up of that part laid over it."""
-    page, rng = Image.new("RGB", (3000, 3000), "#fbfaf6"), random.Random(0)
+    page = Image.new("RGB", (3000, 3000), "#fbfaf6")
+    rng = random.Random(0)
     for row in range(70):
         text = "    ".join(f"Part {rng.randrange(9000) + 1000}-{'ABCD'[n % 4]}" for n in range(14))
         ImageDraw.Draw(page).text((110, 100 + 40 * row), text, "#222", font_size=28)

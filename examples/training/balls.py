@@ -36,7 +36,8 @@ class Puzzle(NamedTuple):
 
 
 def puzzle(rng: random.Random) -> Puzzle:
-    heights, colours = [GAP, *rng.sample(HIDDEN, 2)], rng.sample(COLOURS, 3)
+    heights = [GAP, *rng.sample(HIDDEN, 2)]
+    colours = rng.sample(COLOURS, 3)
     sentences, circles = [], []
     for colour, height in rng.sample(list(zip(colours, heights, strict=True)), 3):
         up = rng.randint(height + 1, 9)

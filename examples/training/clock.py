@@ -42,7 +42,8 @@ def main(out: Path) -> Report:
     train(recipe, out / "model")
     system = ChainOfImages.from_pretrained(out / "model")
 
-    rng, taught = random.Random("test"), zip(range(2000), examples(0), strict=False)
+    rng = random.Random("test")
+    taught = zip(range(2000), examples(0), strict=False)
     seen = {example["question"] for _, example in taught}
     unseen = [each for each in (puzzle(rng) for _ in range(200)) if each["question"] not in seen]
     print(unseen[0]["question"], system.run(unseen[0]["question"]).answer)

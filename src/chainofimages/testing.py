@@ -88,7 +88,8 @@ class ScriptedVLM:
     def __init__(self, *replies: str | Reply | Exception) -> None:
         if not replies:
             raise ValueError("ScriptedVLM needs at least one reply.")
-        self._replies, self._lock = replies, threading.Lock()
+        self._replies = replies
+        self._lock = threading.Lock()
         self.calls: list[Sequence[Message]] = []
         """The messages of each call so far."""
 
@@ -190,7 +191,8 @@ def check_rasterizer(rasterizer: RasterizerLike) -> None:
         ]
         photo = [Image.linear_gradient("L")]
         with _reporting(f"Rasterizing {name}"):
-            theirs, ours = Sketchpad(rasterizer=rasterizer, images=photo), Sketchpad(images=photo)
+            theirs = Sketchpad(rasterizer=rasterizer, images=photo)
+            ours = Sketchpad(images=photo)
             pairs = [(theirs.add(request), ours.add(request)) for request in requests]
         for found, wanted in pairs:
             what = f"A close-up of {name}" if found.region else name.capitalize()
@@ -277,7 +279,8 @@ def check_imaginer(imaginer: ImaginerLike) -> None:
 
 def check_vlm(vlm: VLMLike) -> None:
     """Check that `vlm` answers text, pictures and several turns, and leaves its input alone."""
-    red, ask_colour = Image.new("RGB", (64, 64), "red"), "What colour is this? Answer in one word."
+    red = Image.new("RGB", (64, 64), "red")
+    ask_colour = "What colour is this? Answer in one word."
     pictured = Message("user", ("Picture 1:", red.copy(), ask_colour))
     conversations = {
         "Text alone": [Message("user", "What colour is grass? Answer in one word.")],

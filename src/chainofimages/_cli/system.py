@@ -204,10 +204,8 @@ def _drawer(options: argparse.Namespace) -> SymbolicDrawer | list[SymbolicDrawer
         return PromptedDrawer(make_vlm(options, options.drawer_vlm), gate=options.gate)
     if options.drawer_llm:
         return _llm_drawer(options)
-    data, search = (
-        DataDrawer(keep_text=not options.drop_text),
-        SearchDrawer(keep_text=not options.drop_text),
-    )
+    data = DataDrawer(keep_text=not options.drop_text)
+    search = SearchDrawer(keep_text=not options.drop_text)
     if options.search:
         return [data, search] if options.draw_data else search
     return data if options.draw_data or options.drop_text else None

@@ -56,10 +56,12 @@ def split_thoughts(reply: str) -> tuple[str, str]:
             continue
         if closer is None and name in _THOUGHTS:
             said.append(reply[position : mark.start()])
-            position, closer = mark.start(), _THOUGHTS[name]
+            position = mark.start()
+            closer = _THOUGHTS[name]
         elif closes:
             thoughts.append(reply[position : mark.end()])
-            position, closer = mark.end(), None
+            position = mark.end()
+            closer = None
     ends_in_thought = closer and not "".join(said).rpartition("\n")[2].strip()
     (thoughts if ends_in_thought else said).append(reply[position:])
     return "".join(thoughts), "".join(said).strip()
@@ -117,7 +119,8 @@ def first_sentence(text: str) -> str:
 
 def _after(label: re.Match[str], said: str) -> str:
     """What follows a label, less the rest of any emphasis or fence that the label stands in."""
-    line, rest = said[said.rfind("\n", 0, label.start()) + 1 : label.end()], said[label.end() :]
+    line = said[said.rfind("\n", 0, label.start()) + 1 : label.end()]
+    rest = said[label.end() :]
     for mark in ("**", "__"):
         is_open = line.count(mark) % 2 == 1
         if is_open and rest.startswith(mark):

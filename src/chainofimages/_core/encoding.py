@@ -46,7 +46,8 @@ class _Recent:
         self.clear()
 
     def clear(self) -> None:
-        self._lock, self._bytes = threading.Lock(), 0
+        self._lock = threading.Lock()
+        self._bytes = 0
         self._entries: OrderedDict[object, Encoded] = OrderedDict()
 
     def get(self, key: object) -> Encoded | None:

@@ -44,7 +44,8 @@ def _eight_bits(image: Image.Image) -> Image.Image:
     low, high = cast(tuple[float, float], values.getextrema())
     if low >= 0 and high <= whites[-1]:
         white = next(white for white in whites if high <= white)
-        low, high = 0, white if white <= _WHITES[0] or high > _BRIGHT * white else high
+        low = 0
+        high = white if white <= _WHITES[0] or high > _BRIGHT * white else high
     scale = 255 / ((high - low) or 1)
     return values.point(lambda value: (value - low) * scale + 0.5).convert("L")
 

@@ -32,7 +32,8 @@ class Allowance:
     """What a stored chain may unpack to: no more than an honest one of its size could."""
 
     def __init__(self, source: object, size: int) -> None:
-        self.source, self._most = source, min(_FREE_BYTES + _MOST_PACKING * size, _MAX_BYTES)
+        self.source = source
+        self._most = min(_FREE_BYTES + _MOST_PACKING * size, _MAX_BYTES)
         self._spent = 0
 
     def spend(self, amount: float) -> None:

@@ -50,7 +50,8 @@ def find(text: str) -> Iterator[Found]:
             alike = groupby(block, lambda n: _capitals(lines[n][1]))
             blocks = [rows for width, some in alike if len(rows := list(some)) > 2 and width > 2]
         for rows in blocks:
-            start, end = lines[rows[0]][0], lines[rows[-1]][0] + len(lines[rows[-1]][1])
+            start = lines[rows[0]][0]
+            end = lines[rows[-1]][0] + len(lines[rows[-1]][1])
             yield _found(start, end, text[start:end])
 
 
@@ -74,7 +75,8 @@ def _symbols(marks: str) -> float:
 
 
 def _is_drawn(line: str) -> bool:
-    marks, in_words = "".join(line.split()), _in_words(_FREE_LETTERS, line)
+    marks = "".join(line.split())
+    in_words = _in_words(_FREE_LETTERS, line)
     if not marks or TAKEN in line or _FENCE.fullmatch(line) or CHOICE.match(line):
         return False
     if _LISTED.match(line) and (in_words or (len(line.split()) == 2 and marks[-1].isalnum())):

@@ -37,9 +37,12 @@ def spans(text: str) -> Iterator[Span]:
     for line in [*text.split("\n"), "."]:
         is_code = bool(_CODE.match(line[:300].rstrip()))
         if is_code or _NEUTRAL.match(line) or not line.strip():
-            sure, count = sure + is_code, count + bool(line.strip())
+            sure = sure + is_code
+            count = count + bool(line.strip())
         else:
             if sure and (sure > 1 or count > 1) and sure * 6 >= count:
                 yield start, position
-            start, sure, count = position + len(line) + 1, 0, 0
+            start = position + len(line) + 1
+            sure = 0
+            count = 0
         position += len(line) + 1

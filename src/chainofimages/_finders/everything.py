@@ -22,7 +22,8 @@ _FINDERS = (
 
 def find_all(question: str) -> list[Found]:
     """In the question's order. Each finder stops once it has more than can be drawn."""
-    text, found = masked(question, code.spans(question)), list[Found]()
+    text = masked(question, code.spans(question))
+    found = list[Found]()
     for finder in _FINDERS:
         new = list(islice(finder(text), MOST_FINDS + 1))
         found += new

@@ -60,7 +60,8 @@ def _formula_at(start: re.Match[str], text: str) -> _Read | None:
     formula = body[0].rstrip()
     while formula.count(")") > formula.count("(") and formula.endswith(")"):
         formula = formula[:-1]
-    end, is_function = body.start() + len(formula), "x" in formula or start[1].endswith("(x)")
+    end = body.start() + len(formula)
+    is_function = "x" in formula or start[1].endswith("(x)")
     try:
         Formula(formula)
     except DrawingError as error:
@@ -68,6 +69,7 @@ def _formula_at(start: re.Match[str], text: str) -> _Read | None:
             _Read(start.span(), "", is_function=True, fault=str(error)) if "x" in formula else None
         )
     while (link := _LINK.match(text, end)) and (domain := RANGE.match(text, link.end())):
-        formula, end = f"{formula} for {domain[0]}", domain.end()
+        formula = f"{formula} for {domain[0]}"
+        end = domain.end()
     fault = "Its formula goes on in words." if _GOES_ON.match(text, end) else ""
     return _Read((start.start(), end), f"{start[1]} = {formula}", is_function, fault)

@@ -70,10 +70,8 @@ def _table(runs: list[re.Match[str]], text: str) -> dict[str, list[Any]]:
 def _is_series(text: str, run: re.Match[str]) -> bool:
     if len(run[0]) < 2 * _LEAST - 1 or is_ink(run[0]):
         return False
-    cells, set_apart = (
-        _cells(run[0]),
-        re.search(r"(?:^|[:=\[\n])\s*$", text[max(run.start() - 9, 0) : run.start()]),
-    )
+    cells = _cells(run[0])
+    set_apart = re.search(r"(?:^|[:=\[\n])\s*$", text[max(run.start() - 9, 0) : run.start()])
     counts_off = cells in ([str(n + first) for n in range(len(cells))] for first in (0, 1))
     return len(cells) >= (_LEAST if set_apart else _LEAST_IN_PROSE) and not counts_off
 

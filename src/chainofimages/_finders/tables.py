@@ -118,7 +118,8 @@ def _delimited(lines: list[tuple[int, str]], separator: str) -> Iterator[_Candid
 
 def _without_prose(rows: list[_Line]) -> list[_Line]:
     """A sentence above or below may have the separator too."""
-    start, end = 0, len(rows)
+    start = 0
+    end = len(rows)
     while start < end and (_is_a_sentence(rows[start].text) or not _is_header(rows[start].cells)):
         if any(map(is_number, rows[start].cells)) and not _is_a_sentence(rows[start].text):
             break

@@ -106,7 +106,9 @@ def _in_python(text: str, letters: str) -> str:
                 f"The formula has {excerpt(word.strip(), 20)}, which is unknown. It may use x, "
                 f"pi, e, + - * / ^ and {', '.join(FUNCTIONS)}."
             )
-        token, last, position = match[0].strip(), tokens[-1] if tokens else "", match.end()
+        token = match[0].strip()
+        last = tokens[-1] if tokens else ""
+        position = match.end()
         if owed and (token in ("+", "-", "*", "/", ")", ",") or token in FUNCTIONS):
             tokens, last, owed = [*tokens, ")"], ")", False
         if last in FUNCTIONS and token != "(":

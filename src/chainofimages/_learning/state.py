@@ -44,7 +44,8 @@ def load_state(
     path: Path, model: nn.Module, optimizers: Sequence[Optimizer], settings: Mapping[str, Any]
 ) -> Progress:
     """Restore the model and the optimizers, unless the run began with other `settings`."""
-    values, moments = _changing(model), _moments(optimizers)
+    values = _changing(model)
+    moments = _moments(optimizers)
     try:
         with safe_open(path, "pt") as file:
             header = json.loads(file.metadata()["header"])

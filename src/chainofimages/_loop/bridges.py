@@ -19,7 +19,8 @@ _GATES: weakref.WeakValueDictionary[int, asyncio.Lock] = weakref.WeakValueDictio
 
 def isolated(run: Run) -> Generator[Step | Chain, None, None]:
     """The events, with the run's deadline and span kept from the caller's code between them."""
-    events, context = run.events(), contextvars.copy_context()
+    events = run.events()
+    context = contextvars.copy_context()
     try:
         while event := context.run(next, events, None):
             yield event

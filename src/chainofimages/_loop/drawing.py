@@ -20,7 +20,9 @@ class Drawing:
         """A model that reads another's pictures believes them, so it gets no damaged one."""
         self.conclusion = Conclusion("")
         self.withheld: NoAnswer | None = None
-        self._board, self._outcome, self._for_a_reader = board, outcome, for_a_reader
+        self._board = board
+        self._outcome = outcome
+        self._for_a_reader = for_a_reader
         self._first_step = board.contents.next_step
         self._scanner = Scanner()
         self._chars = 0
@@ -42,7 +44,8 @@ class Drawing:
                     refusal = None
                 except DrawingError as error:
                     # The refused drawing goes, with the rest of its chunk. The drawer starts anew.
-                    refusal, self._scanner = error, Scanner()
+                    refusal = error
+                    self._scanner = Scanner()
                     self._outcome.warnings.append(f"A drawing was refused: {error}")
                     if error.reply:
                         self._outcome.count(error.reply)
@@ -86,7 +89,8 @@ class Drawing:
 
     def _add_request(self, request: Request, text: str, words: str = "") -> Step:
         self._count_chars(text + words)
-        operation, words_before = operation_for(request), self._scanner.pause()
+        operation = operation_for(request)
+        words_before = self._scanner.pause()
         step = self._add(request, words_before + text if operation.keeps_words else text, words)
         if operation.supersedes and step.drawing:
             self._scanner.go_on_from(step.drawing)

@@ -86,7 +86,9 @@ class Run:
         yield self._chain()
 
     def _draw_and_answer(self) -> Iterator[Step]:
-        asked, roles, max_chars = self._asked, self._roles, self._settings.max_chars
+        asked = self._asked
+        roles = self._roles
+        max_chars = self._settings.max_chars
         asked.check(max_chars)
         self._history = asked.earlier_turns(roles.instructions, max_chars)
         self._earlier = asked.lay_on(self._board)
@@ -99,7 +101,8 @@ class Run:
             if drawing.withheld and drawing.withheld.false_pictures:
                 return
 
-        answering, conclusion = Answering(self._outcome, answer_type), drawing.conclusion
+        answering = Answering(self._outcome, answer_type)
+        conclusion = drawing.conclusion
         has_answered = conclusion.vlm is roles.reader and not drawing.withheld
         if roles.reader is not None and not has_answered:
             self._ask_the_reader(answering, roles.reader)
@@ -107,7 +110,8 @@ class Run:
             self._accept(answering, conclusion)
 
     def _ask_the_reader(self, answering: Answering, reader: VLMLike) -> None:
-        roles, canvas = self._roles, self._canvas()
+        roles = self._roles
+        canvas = self._canvas()
         prompt = self._describe_tables(canvas)
         if len(prompt) > self._settings.max_chars:
             raise LimitError(
@@ -119,7 +123,8 @@ class Run:
         answering.ask(conversation, reading_turn(prompt, attachments, pictures, roles.cue))
 
     def _accept(self, answering: Answering, conclusion: Conclusion) -> None:
-        canvas, conversation = self._canvas(), None
+        canvas = self._canvas()
+        conversation = None
         self._outcome.messages = conclusion.messages
         if conclusion.vlm is None:
             self._describe_tables(canvas)  # for `Chain.to_messages`
@@ -162,7 +167,9 @@ class Run:
         return tuple(self._board.contents.steps.values())[self._earlier.steps :]
 
     def _chain(self) -> Chain:
-        outcome, contents, question = self._outcome, self._board.contents, self._asked.question
+        outcome = self._outcome
+        contents = self._board.contents
+        question = self._asked.question
         warnings = list(outcome.warnings)
         if self.scope.max_tokens and self.scope.tokens > self.scope.max_tokens:
             warnings.append(f"The run used more than max_tokens={self.scope.max_tokens}.")

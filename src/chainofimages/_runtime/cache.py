@@ -32,7 +32,9 @@ class Cache:
                 f"Pass name=, to tell this backend from others in the cache: {identity(backend)} "
                 "does not show its settings."
             )
-        self._backend, self._name, self._folder = backend, name, Path(folder)
+        self._backend = backend
+        self._name = name
+        self._folder = Path(folder)
 
     @property
     def name(self) -> str:

@@ -51,10 +51,13 @@ class Service:
     ) -> None:
         self._url = parse_url(base_url)
         self.address = str(self._url.copy_with(userinfo=b"", query=None)).rstrip("/")
-        self.host, self.api_version = self._url.host, self._url.params.get("api-version")
+        self.host = self._url.host
+        self.api_version = self._url.params.get("api-version")
         if timeout <= 0 or max_retries < 0:
             raise ValueError("timeout must be above 0, and max_retries at least 0.")
-        self._key, self._timeout, self._max_retries = key, timeout, max_retries
+        self._key = key
+        self._timeout = timeout
+        self._max_retries = max_retries
         query = [pair for pair in self._url.params.multi_items() if pair[0] != "api-version"]
         in_url = [self._url.password, *(value for _, value in query)]
         self._secrets = Secrets([key.value, *in_url, *secrets_in(extra)])
@@ -132,7 +135,8 @@ class Service:
         tries = redirects = 0
         while True:
             tries += 1
-            is_last, wait = tries > self._max_retries, _backoff(tries)
+            is_last = tries > self._max_retries
+            wait = _backoff(tries)
             try:
                 exchange = partial(self._exchange, request, who, options)
                 response, body = abandonable(exchange, self._timeout)
@@ -150,7 +154,9 @@ class Service:
                 if (status := _status(response, body)) is None:
                     return body
                 if redirects < _MOST_REDIRECTS and (moved := _moved(request, response)):
-                    request, redirects, tries = moved, redirects + 1, tries - 1
+                    request = moved
+                    redirects = redirects + 1
+                    tries = tries - 1
                     continue
                 failure = self._failure(status, body.decode(errors="replace"), who)
                 asked = _retry_after(response.headers)
@@ -169,7 +175,8 @@ class Service:
     def _exchange(
         self, request: httpx.Request, who: str, options: dict[str, Any]
     ) -> tuple[httpx.Response, bytes]:
-        deadline, body = time.monotonic() + self._timeout, bytearray()
+        deadline = time.monotonic() + self._timeout
+        body = bytearray()
         response = self._client.send(request, stream=True, follow_redirects=False, **options)
         try:
             for chunk in response.iter_bytes():
@@ -204,7 +211,8 @@ class Service:
         failure = RefusalError(
             f"{who} answered {f'{status} {code}'.strip()}: {message}", status=status
         )
-        failure.code, failure.param = code, str(details.get("param") or "")
+        failure.code = code
+        failure.param = str(details.get("param") or "")
         return failure
 
 

@@ -106,7 +106,8 @@ def count_call() -> None:
 
 def check_tokens(needed: int = 0) -> None:
     """Raise before more is spent, if the run's budget is gone or does not cover `needed`."""
-    scope, left = _CURRENT.get(), tokens_left()
+    scope = _CURRENT.get()
+    left = tokens_left()
     if scope and left <= 0:
         raise LimitError(f"The run used up max_tokens={scope.max_tokens} before it had an answer.")
     if scope and needed > left:

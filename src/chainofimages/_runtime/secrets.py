@@ -47,7 +47,8 @@ class Secrets:
                 logger.addFilter(self)
 
     def filter(self, record: logging.LogRecord) -> bool:
-        record.msg, record.args = self.out_of_error(record.getMessage()), None
+        record.msg = self.out_of_error(record.getMessage())
+        record.args = None
         return True
 
 

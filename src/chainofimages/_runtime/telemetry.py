@@ -18,7 +18,8 @@ _NOTES: ContextVar[Attributes] = ContextVar("chainofimages.notes")
 def span(name: str, level: int = logging.DEBUG) -> Iterator[None]:
     """Time the block. An application that traces has imported OpenTelemetry; no other pays."""
     notes: Attributes = {}
-    started, outer = time.monotonic(), _NOTES.get({})
+    started = time.monotonic()
+    outer = _NOTES.get({})
     trace = sys.modules.get("opentelemetry.trace")
     with ExitStack() as stack:
         current = trace and stack.enter_context(

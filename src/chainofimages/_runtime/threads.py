@@ -66,7 +66,8 @@ def merged(
     arrivals: queue.SimpleQueue[Any] = (
         queue.SimpleQueue()
     )  # results, and each item's finished future
-    batch, waiting = scope.Scope(), iter(items)
+    batch = scope.Scope()
+    waiting = iter(items)
 
     def serve(item: _Item) -> None:
         with batch.entered():

@@ -130,7 +130,8 @@ def _serve(requests: IO[bytes], replies: IO[bytes]) -> None:
 
 
 def _main() -> None:
-    requests, replies = os.fdopen(os.dup(0), "rb", 0), os.fdopen(os.dup(1), "wb", 0)
+    requests = os.fdopen(os.dup(0), "rb", 0)
+    replies = os.fdopen(os.dup(1), "wb", 0)
     for standard in (0, 1):  # so that no library reads a request, or prints into a reply
         os.dup2(os.open(os.devnull, os.O_RDWR), standard)
     _confine(int(sys.argv[1]))

@@ -148,7 +148,8 @@ class _Worker:
         code = self.process.returncode or 0
         if code >= 0:
             return _JobError(f"crashed the renderer (exit status {code})")
-        name, description = signal.Signals(-code).name, signal.strsignal(-code)
+        name = signal.Signals(-code).name
+        description = signal.strsignal(-code)
         if name in ("SIGKILL", "SIGTERM", "SIGHUP", "SIGINT", "SIGQUIT"):
             return _KilledError(description)
         if name in ("SIGABRT", "SIGTRAP"):  # Rust aborts when an allocation fails, and V8 traps.
@@ -172,7 +173,8 @@ class _Pool:
         self._reset()
 
     def _reset(self) -> None:
-        self._changed, self._here = threading.Condition(), threading.Lock()
+        self._changed = threading.Condition()
+        self._here = threading.Lock()
         self._all: set[_Worker] = set()
         self._idle: list[_Worker] = []
         self._taken = 0

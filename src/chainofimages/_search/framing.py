@@ -35,7 +35,8 @@ class PageLayout:
         self.print = self._printed_area(lines)
 
     def _printed_area(self, lines: Sequence[Line]) -> Region:
-        box, (width, height) = self._ink.getbbox(), self._ink.size
+        box = self._ink.getbbox()
+        (width, height) = self._ink.size
         regions = [line.region for line in lines]
         if box:
             regions.append(Region(box[0] / width, box[1] / height, box[2] / width, box[3] / height))
@@ -62,7 +63,8 @@ class PageLayout:
         )
         top, bottom = words.top - self._line, words.bottom + self._line
         for figure_top, figure_bottom in self._figures_beside(words):
-            top, bottom = min(top, figure_top - self._line), max(bottom, figure_bottom + self._line)
+            top = min(top, figure_top - self._line)
+            bottom = max(bottom, figure_bottom + self._line)
         top, bottom = _centred(top, bottom, height, self.print.top, self.print.bottom)
         return _on_the_page(Region(left, top, right, bottom))
 
@@ -70,7 +72,8 @@ class PageLayout:
         """The print from top to bottom, in bands that overlap a little."""
         area = self.print
         count = min(math.ceil(area.height / (area.width * self._aspect)), most)
-        step, overlap = area.height / count, self._line if count > 1 else 0
+        step = area.height / count
+        overlap = self._line if count > 1 else 0
         return [
             area._replace(
                 top=max(area.top + index * step - overlap, area.top),
@@ -100,7 +103,8 @@ def _inked_stretches(projection: Sequence[int]) -> Iterator[tuple[float, float]]
 def _graphics(page: Image.Image, lines: Sequence[Line]) -> Image.Image:
     """A mask of the ink that is neither a line of print nor dust on the scanner."""
     ink = ImageOps.autocontrast(page).point(lambda grey: 255 if grey < _INK else 0)
-    eraser, (width, height) = ImageDraw.Draw(ink), ink.size
+    eraser = ImageDraw.Draw(ink)
+    (width, height) = ink.size
     for line in lines:
         left, top, right, bottom = line.region
         eraser.rectangle((left * width, top * height, right * width, bottom * height), fill=0)

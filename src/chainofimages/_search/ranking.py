@@ -35,7 +35,8 @@ class Place(NamedTuple):
 
 def ranked_places(documents: Mapping[int, Document], words: Sequence[str]) -> list[Place]:
     """The best first. Pages that hold no text are recognised only if the others lack a word."""
-    words, pages = words[:MOST_WORDS], pages_with_text(documents)
+    words = words[:MOST_WORDS]
+    pages = pages_with_text(documents)
     has_them_all = any(page.words.issuperset(words) for page in pages)
     has_no_text = not any(page.words for page in pages)
     if not has_them_all and (has_no_text or can_recognise(unread_pages(documents))):
@@ -56,7 +57,8 @@ def ranked_places(documents: Mapping[int, Document], words: Sequence[str]) -> li
 
 class _Query:
     def __init__(self, words: Sequence[str], pages: Sequence[Page]) -> None:
-        self._words, self._pairs = words, set(pairwise(words))
+        self._words = words
+        self._pairs = set(pairwise(words))
         vocabulary = list(frozenset[str]().union(*(page.words for page in pages)))
         self._alike = {word: alike(word, vocabulary) for word in words}
         self._rarity = {
@@ -116,7 +118,8 @@ class _Query:
 
     def _run_from(self, hits: Sequence["_Hit"], start: int, lines: Sequence[Line]) -> list["_Hit"]:
         """The hits that follow closely, for as long as each brings something new."""
-        run, wanted = [hits[start]], Counter(self._words)
+        run = [hits[start]]
+        wanted = Counter(self._words)
         wanted[run[0].word] -= 1
         for hit in hits[start + 1 : start + 1 + 2 * len(self._words)]:
             is_near = _are_near(lines[run[-1].last_line].region, lines[hit.first_line].region)

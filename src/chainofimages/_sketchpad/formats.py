@@ -24,7 +24,8 @@ def check_format(format: Format) -> None:
 
 
 def declared(tool: Tool, format: Format) -> Json:
-    about, schema = {"name": tool.name, "description": tool.description}, schema_of(tool)
+    about = {"name": tool.name, "description": tool.description}
+    schema = schema_of(tool)
     if format == "anthropic":
         return about | {"input_schema": schema}
     if format == "openai-responses":

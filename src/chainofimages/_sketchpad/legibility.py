@@ -15,14 +15,16 @@ _FONT_SIZE = re.compile(r'\bfont-size="(\d+(?:\.\d+)?)(?:px)?"')
 
 def side_for_labels(svg: str, usual: int, sight: Sight) -> int:
     """The longer side for a language's SVG: `usual`, or more if its smallest labels need it."""
-    frame, fonts = _VIEW_BOX.search(svg), [float(size) for size in _FONT_SIZE.findall(svg)]
+    frame = _VIEW_BOX.search(svg)
+    fonts = [float(size) for size in _FONT_SIZE.findall(svg)]
     if not frame or "<text" not in svg or not any(fonts):
         return usual
     try:
         box = view_box(frame[1])
     except ValueError:
         return usual
-    longer, shorter = max(box.width, box.height), min(box.width, box.height)
+    longer = max(box.width, box.height)
+    shorter = min(box.width, box.height)
     within_pixels = math.sqrt((sight.max_pixels or math.inf) * longer / shorter)
     largest = max(min(_LARGEST, sight.max_side or _LARGEST, within_pixels), usual)
     side_for_one_pixel = longer / min(filter(None, fonts))

@@ -81,7 +81,8 @@ def _linked_images(xml: str, contents: Contents) -> dict[str, Image]:
         raise DrawingError(f"The drawing has more than {_MOST_LINKS} attached images.")
     images = {}
     for text, link in links.items():
-        number, page = int(link["number"]), int(link["page"] or 0) or None
+        number = int(link["number"])
+        page = int(link["page"] or 0) or None
         if number in contents.documents:  # Cleaning reports any other.
             document = contents.document(number, page)
             images[text] = document.render(page, Region(), 1) if page else document.overview

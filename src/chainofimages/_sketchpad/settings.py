@@ -74,7 +74,8 @@ def _check_languages(languages: Sequence[Language]) -> None:
     taken = set(_RESERVED_FENCES)
     for language in languages:
         check_backend(language, "language")
-        name, guide = getattr(language, "name", None), getattr(language, "guide", None)
+        name = getattr(language, "name", None)
+        guide = getattr(language, "guide", None)
         if not (
             isinstance(name, str) and re.fullmatch(r"[\w.+-]+", name) and isinstance(guide, str)
         ):

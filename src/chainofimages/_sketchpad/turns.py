@@ -29,14 +29,17 @@ class Reading(NamedTuple):
 def read_turn(reply: str, question: str, contents: Contents) -> Reading:
     """A reading with no requests and no advice is of a finished answer."""
     thoughts, said = split_thoughts(reply)
-    label, marked = label_in(said), is_marked(said)
+    label = label_in(said)
+    marked = is_marked(said)
     if label and marked and _DRAWING_AS_THE_ANSWER.match(said, label.end()):
         said = said[: label.start()]
     turn = Turn(said, list(fences_in(said)), question)
     found = [
         (each, operation) for operation in OPERATIONS for each in operation.find_in(turn, contents)
     ]
-    requests, unread, position = list[Asked](), list[str](), 0
+    requests = list[Asked]()
+    unread = list[str]()
+    position = 0
     for written, operation in sorted(found, key=lambda entry: entry[0].start):
         if written.start >= position:  # Else it is part of the request before it.
             requests.append(Asked(operation, written.read, said[position : written.end]))

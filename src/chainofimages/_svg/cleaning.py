@@ -72,7 +72,8 @@ class Cleaner:
     def clean(self, picture: Picture, size: int, region: CloseUp | None, sizes: Sizes) -> Drawing:
         if region is not None:
             return _in_a_worker(picture.xml, size, region, sizes)
-        body, growth = picture.xml.removesuffix(picture.end_tags), self._growth
+        body = picture.xml.removesuffix(picture.end_tags)
+        growth = self._growth
         self._growth = None
         if growth and _only_adds(picture, body, growth):
             return self._grow(growth, body, size)

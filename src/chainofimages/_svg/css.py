@@ -66,7 +66,8 @@ def _compile(sheet: str) -> tuple[Any, list[str]]:
     matcher, ignored = None, []
     for rule in tinycss2.parse_stylesheet(sheet, skip_comments=True, skip_whitespace=True):
         if rule.type == "qualified-rule":
-            matcher, declarations = matcher or cssselect2.Matcher(), _declarations(rule.content)
+            matcher = matcher or cssselect2.Matcher()
+            declarations = _declarations(rule.content)
             with suppress(cssselect2.SelectorError):
                 for selector in cssselect2.compile_selector_list(rule.prelude):
                     matcher.add_selector(selector, declarations)

@@ -10,7 +10,8 @@ _LISTED = 30
 
 def edited(xml: str, id: str, svg: str | None) -> tuple[str, tuple[str, ...]]:
     """The drawing with its element `id` replaced, added or removed, and any warnings."""
-    root, id = ElementTree.fromstring(xml), id.removeprefix("#")
+    root = ElementTree.fromstring(xml)
+    id = id.removeprefix("#")
     places = ((parent, index) for parent in root.iter() for index in range(len(parent)))
     place = next(((parent, i) for parent, i in places if parent[i].get("id") == id), None)
     parent, index = place or (root, len(root))

@@ -48,7 +48,10 @@ class _Place(NamedTuple):
 
 def survey(root: Element, ids: dict[str, Element], frame: Box) -> list[Mark]:
     def visit(element: Element, place: _Place, user: Element | None = None) -> Iterator[Mark]:
-        tag, given, matrix, em = element.tag, element.attrib, place.matrix, place.em
+        tag = element.tag
+        given = element.attrib
+        matrix = place.matrix
+        em = place.em
         if (tag not in _DRAWN and not (tag == "symbol" and user is not None)) or given.get(
             "display"
         ) == "none":
@@ -123,7 +126,8 @@ def _outline(element: Element, place: _Place) -> list[Point]:
             return [(x - (r or rx or ry) * a, y - (r or ry or rx) * b) for a, b in _CIRCLE]
         case "text" | "tspan":
             own = [element.text, *(child.tail for child in element)]
-            count, style = sum(len((text or "").strip()) for text in own), place.style
+            count = sum(len((text or "").strip()) for text in own)
+            style = place.style
             pitch = 0.6 * place.em + abs(place.length(style, "letter-spacing"))
             x = place.length(element, "x", place.length(style, "x")) + get("dx")[0]
             x -= {"middle": 0.5, "end": 1}.get(style.get("text-anchor", ""), 0) * pitch * count

@@ -37,7 +37,8 @@ def pieces(data: str) -> list[tuple[str, Any]]:
 
 def _straightened(arcs: re.Match[str]) -> str:
     """An arc with no radius is a line."""
-    letter, line = arcs[1], "L" if arcs[1] == "A" else "l"
+    letter = arcs[1]
+    line = "L" if arcs[1] == "A" else "l"
     return "".join(
         line + arc[3] if min(abs(float(arc[1])), abs(float(arc[2]))) < 1e-6 else letter + arc[0]
         for arc in _ARC.finditer(arcs[2])

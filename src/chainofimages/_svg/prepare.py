@@ -27,8 +27,10 @@ def prepare(
     xml: str, size: int, region: CloseUp | None, attachments: Mapping[str, tuple[int, int]]
 ) -> tuple[str, dict[str, Any]]:
     """The text of a `Drawing`, and its attributes."""
-    root, notes = ElementTree.fromstring(xml), Notes()
-    frame, port = _declared_frame(root, notes), _viewport(root)
+    root = ElementTree.fromstring(xml)
+    notes = Notes()
+    frame = _declared_frame(root, notes)
+    port = _viewport(root)
     fit = root.get("preserveAspectRatio", "")
     inline_styles(root, notes)
     if "<foreignObject" in xml:
@@ -44,7 +46,8 @@ def prepare(
     ids = Sanitizer(root, attachments.keys(), notes).ids
     attached, frame = _place_attachments(root, attachments, frame)
     marks = survey(root, ids, frame or _UNFRAMED)
-    declared, frame = frame, frame or _fitted_frame(marks)
+    declared = frame
+    frame = frame or _fitted_frame(marks)
     whole, stretch = _in_viewport(frame, port or frame, fit)
     if declared and region is None:
         _warn_outside(marks, frame if stretch != 1 else whole, notes)
@@ -65,7 +68,8 @@ def prepare(
     if region is not None or whole != frame:  # Percentages stay those of the frame.
         inner = Element("svg", _sides(frame), viewBox=" ".join(_sides(frame).values()))
         inner.set("overflow", "visible")
-        inner[:], root[:] = list(root), [inner]
+        inner[:] = list(root)
+        root[:] = [inner]
         if stretch != 1:
             inner.attrib |= {"width": spell(whole.width), "preserveAspectRatio": "none"}
     with suppress(ValueError):

@@ -95,7 +95,9 @@ class Scanner:
 
     def _open(self, root: Tag) -> Iterator[Picture]:
         self._document = Document(root)
-        self._sized, self._quoted, self._fresh = bool(root.attributes), self._in_code, True
+        self._sized = bool(root.attributes)
+        self._quoted = self._in_code
+        self._fresh = True
         self._drawn = self._prose_first = self._prose_last = False
         self._start = len(self._text) - 1, len(self._words)
         if root.empty:
@@ -154,7 +156,8 @@ class Scanner:
             raise DrawingError("The drawing declares an XML entity; entities are not allowed.")
         self._fresh, self._start = False, (0, 0)
         warnings = (_CUT_OFF, *document.notes.all()) if cut_off else document.notes.all()
-        xml, only_adds = document.closed(), document.checkpoint()
+        xml = document.closed()
+        only_adds = document.checkpoint()
         return Picture(self.take()[0], xml, warnings, document.end_tags(), only_adds)
 
 

@@ -45,7 +45,8 @@ class Tokenizer:
 
     def finish(self, kind: Literal["broken", "cut"] = "cut") -> Iterator[Token]:
         """Give up what is held: prose, or markup that never ended."""
-        text, broken = "".join(self._held), _TAG_START.match(self._head)
+        text = "".join(self._held)
+        broken = _TAG_START.match(self._head)
         self._restart()
         if text:
             yield Token(kind if broken else "text", text)

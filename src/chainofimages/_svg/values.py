@@ -101,7 +101,9 @@ def colour(text: str) -> str:
 
 def transform(text: str) -> Any:
     """From SVG's functions or CSS's, which have units."""
-    matrix, position, text = Transform(), 0, text.strip()
+    matrix = Transform()
+    position = 0
+    text = text.strip()
     while position < len(text) and text != "none":
         if not (match := _TRANSFORM.match(text, position)):
             raise ValueError(text)

@@ -127,7 +127,8 @@ class PromptedDrawer:
         return has_custom_prompt or not has_more_than_text
 
     def _opening(self, canvas: Canvas, conversation: Conversation) -> Parts:
-        contents, earlier = Contents.of(canvas, conversation.sight), canvas.earlier
+        contents = Contents.of(canvas, conversation.sight)
+        earlier = canvas.earlier
         parts = attachment_parts(canvas.images, earlier.images)
         for index in range(earlier.steps, len(canvas.steps)):  # those of drawers before this one
             step = canvas.steps[index]
@@ -193,7 +194,8 @@ def _take_turn(
 def _show(
     requests: Sequence[Asked], canvas: Canvas, conversation: Conversation
 ) -> Generator[Item, None, _Shown]:
-    shown, previous = _Shown(), None
+    shown = _Shown()
+    previous = None
     for asked in requests:
         try:
             yield Narrated(asked.read(Contents.of(canvas, conversation.sight)), asked.text)

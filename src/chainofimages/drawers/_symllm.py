@@ -63,14 +63,17 @@ class SyMLLM(LocalModel):
         with needs("local"):
             from chainofimages._learning.devices import choose_device, choose_dtype
             from chainofimages.symllm import _checkpoint, _decoding
-        folder, place = _checkpoint.locate(name).absolute(), choose_device(device)
+        folder = _checkpoint.locate(name).absolute()
+        place = choose_device(device)
         config = _checkpoint.read_config(folder)
         precision = choose_dtype(place, dtype or (None if config.base_model else "float32"))
         model = _checkpoint.load(folder, place, precision, encoder)
         options: dict[str, Any] = {"speculative": speculative, "max_new_tokens": max_new_tokens}
         drawer = object.__new__(cls)
-        drawer.size, drawer.rasterizer = config.size, BY_NAME[config.rasterizer]()
-        drawer.device, drawer._name = device, str(name)
+        drawer.size = config.size
+        drawer.rasterizer = BY_NAME[config.rasterizer]()
+        drawer.device = device
+        drawer._name = str(name)
         drawer._decoder = _decoding.Decoder(model, **options)
         drawer._files = {p.relative_to(folder).as_posix(): p for p in _checkpoint.files_in(folder)}
         drawer._weights = digest_of_files(drawer._files.values())

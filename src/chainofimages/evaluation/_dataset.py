@@ -32,7 +32,8 @@ def _row(chain: Chain) -> dict[str, Any]:
         raise ChainOfImagesError(
             f"The chain of {excerpt(chain.question)} has no conversation, since no VLM answered it."
         )
-    messages, images = convert(chain.messages, "transformers"), []
+    messages = convert(chain.messages, "transformers")
+    images = []
     for message in messages:
         for part in message["content"]:
             if part["type"] == "image":

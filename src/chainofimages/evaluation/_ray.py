@@ -88,7 +88,8 @@ def _served(ray: Any, actors: Sequence[Any], jobs: Iterator[Sequence[Item]]) -> 
     job = next(jobs, None)
     while running and (job is not None or running.keys() - starting):
         (finished,), _ = ray.wait(list(running), num_returns=1)
-        actor, outcomes = running.pop(finished), ray.get(finished)
+        actor = running.pop(finished)
+        outcomes = ray.get(finished)
         if isinstance(outcomes, str):
             raise ChainOfImagesError(outcomes)
         if job is not None:

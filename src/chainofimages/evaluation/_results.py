@@ -89,7 +89,8 @@ def read_rows(folder: Path) -> Iterator[dict[str, Any]]:
     next(lines)
     for number, row in enumerate(lines, 2):
         try:
-            repeated, retry = seen[row["arm"]][row["number"]], row.get("retry", False)
+            repeated = seen[row["arm"]][row["number"]]
+            retry = row.get("retry", False)
             row = {
                 name: (_SINCE_2 | row)[name] for name in (*COLUMNS, "measures", "chain", "retry")
             }

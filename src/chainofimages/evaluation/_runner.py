@@ -60,7 +60,8 @@ def evaluate(
     if keep not in ("failures", "all"):
         raise ValueError(f'keep must be "failures" or "all", not {keep!r}.')
     require_statistics()
-    folder, questions = Path(out), sampled(task, sample, seed)
+    folder = Path(out)
+    questions = sampled(task, sample, seed)
     worker = Worker(system, baseline or text_only(system), task.scorer, task.measure, keep == "all")
     skipped = {}
     if "text" in arms and worker.text is None:
@@ -83,7 +84,8 @@ def evaluate(
         for row in read_rows(folder):
             done[row["arm"]][row["number"]] = not row["retry"]
             room[row["arm"]] -= bool(row["chain"])
-        total, finished = len(arms) * len(questions), sum(map(sum, done.values()))
+        total = len(arms) * len(questions)
+        finished = sum(map(sum, done.values()))
         if finished and name is None:
             check_known(system, baseline, task, folder)
         jobs = _jobs(questions, done)

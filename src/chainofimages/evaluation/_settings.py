@@ -22,7 +22,8 @@ _WORDING = 3
 def settings_of(
     system: ChainOfImages, baseline: ChainOfImages | None, task: Task, questions: Sequence[Question]
 ) -> dict[str, Any]:
-    digest, tables = hashlib.sha256(), dict[Path, str]()
+    digest = hashlib.sha256()
+    tables = dict[Path, str]()
     for question in questions:
         whole = [question.prompt, question.answers, question.group, *fingerprint(question, tables)]
         digest.update(json.dumps(whole).encode())

@@ -20,7 +20,8 @@ class Tally:
         self._marks = {arm: bytearray(count) for arm in arms}
         self._sums: dict[tuple[str, str | None], Counter[str]] = defaultdict(Counter)
         self._first_of_group: dict[str, int] = {}
-        self._right_replies, self._questions = Counter[str](), 0
+        self._right_replies = Counter[str]()
+        self._questions = 0
         self.to_retry: set[tuple[str, int]] = set()
         self.measures: dict[str, None] = {}
         self.errors, self.warnings = Counter[str](), Counter[str]()

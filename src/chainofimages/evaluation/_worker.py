@@ -63,8 +63,11 @@ class Worker:
         return outcome
 
     def _attempt(self, system: ChainOfImages, item: Item, arm: str) -> Outcome:
-        question, started, tally = item.question, time.monotonic(), Scope()
-        asked, chain = asking_for_the_answer(system), None
+        question = item.question
+        started = time.monotonic()
+        tally = Scope()
+        asked = asking_for_the_answer(system)
+        chain = None
         result: dict[str, Any] = {"right": False, "error": None, "retry": False, "measures": {}}
         try:
             with tally.entered():

@@ -19,7 +19,8 @@ class CachedImaginer:
 
     def __init__(self, imaginer: ImaginerLike, folder: StrPath, *, name: str | None = None) -> None:
         check_backend(imaginer, "imaginer")
-        self._imaginer, self._cache = imaginer, Cache(imaginer, folder, name)
+        self._imaginer = imaginer
+        self._cache = Cache(imaginer, folder, name)
 
     def imagine(self, prompt: str, /) -> Image:
         """Return the picture, with all its `info`. One that failed is not kept."""

@@ -46,7 +46,8 @@ class OpenAIImages:
         timeout: float = 600,
         max_retries: int = 2,
     ) -> None:
-        self._model, self._dalle = model, model.startswith("dall-e")
+        self._model = model
+        self._dalle = model.startswith("dall-e")
         if model.startswith("gpt-image") and (style or response_format):
             raise ValueError(f"style and response_format are DALL·E's; {model} takes neither.")
         response_format = response_format or ("b64_json" if self._dalle else None)
@@ -80,11 +81,13 @@ class OpenAIImages:
             )
         data = self._generate(prompt)
         with reading(data, "a picture"):
-            item, tokens = data["data"][0], data.get("usage")
+            item = data["data"][0]
+            tokens = data.get("usage")
             image = self._decode(item.get("b64_json") or item["url"])
             usage = Usage(unreported_calls=1)
             if tokens:
-                read, written = int(tokens["input_tokens"]), int(tokens.get("output_tokens", 0))
+                read = int(tokens["input_tokens"])
+                written = int(tokens.get("output_tokens", 0))
                 usage = Usage(input_tokens=read, output_tokens=written)
         image.info["usage"] = usage
         if item.get("revised_prompt"):

@@ -74,7 +74,8 @@ def chain_of_images(system: ChainOfImages) -> Solver:
         listed = [
             f"({letter}) {text}" for letter, text in zip(ascii_uppercase, choices, strict=False)
         ]
-        question, data = "\n".join([asked.text, *listed]), state.metadata.get("data")
+        question = "\n".join([asked.text, *listed])
+        data = state.metadata.get("data")
         try:
             chain = await system.arun(question, images=asked.images, data=data, history=history)
         except ChainOfImagesError as error:

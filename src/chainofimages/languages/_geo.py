@@ -117,7 +117,8 @@ def _draw(source: str) -> str:
             [(name or parts[0].geom_type, colour) for (name, parts), colour in coloured]
         )
     else:
-        names, rows = _labels(shapes, place), 0
+        names = _labels(shapes, place)
+        rows = 0
     frame = (
         f'<rect x="{_LEFT}" y="{_TOP}" width="{_PLOT}" height="{_PLOT}" fill="none" stroke="#555"/>'
     )
@@ -131,7 +132,8 @@ def _draw(source: str) -> str:
 def _axes(box: Box, place: Place, wraps: bool) -> str:
     svg = ""
     for value in ticks(box.left, box.right, box.width, 6):
-        x, label = place(value, 0)[0], value - 360 if wraps and value > 180 else value
+        x = place(value, 0)[0]
+        label = value - 360 if wraps and value > 180 else value
         svg += f'<path d="M{x} {_TOP}v{_PLOT}" stroke="#ddd"/>'
         svg += f'<text x="{x}" y="{_TOP + _PLOT + 16}" text-anchor="middle">{label:.7g}</text>'
     for value in ticks(box.top, box.bottom, box.width, 6):

@@ -29,8 +29,11 @@ class Geometry(NamedTuple):
 def geometries_in(text: str) -> Iterator[Geometry]:
     position = 0
     while match := _START.search(text, position):
-        start, end = match.start(), _end(text, match.end() - 1)
-        source, before, position = text[start:end], text[max(position, start - 60) : start], end
+        start = match.start()
+        end = _end(text, match.end() - 1)
+        source = text[start:end]
+        before = text[max(position, start - 60) : start]
+        position = end
         label = re.search(r"(\w[\w '-]{0,29})\s*[:=]\s*$", before.rpartition(". ")[2])
         name = label[1].strip() if label else ""
         if match["wkt"]:

@@ -62,7 +62,8 @@ def _spans(line: str) -> tuple[str, dict[str, _Span]]:
     for match in RANGE.finditer(line):
         given = {name[0]: text for name, text in match.groupdict().items() if text}
         low, high = spans.get(variable := given.get("v", "x"), _ALL)
-        low, high = _bound(given.get("a"), low), _bound(given.get("b"), high)
+        low = _bound(given.get("a"), low)
+        high = _bound(given.get("b"), high)
         if not low < high:
             raise DrawingError(f"The range {excerpt(match[0])} is empty.")
         spans[variable] = low, high
@@ -78,7 +79,8 @@ def _bound(text: str | None, default: float) -> float:
 def _draw(source: str) -> str:
     curves, view = _read(source)
     shown = [_finite(view.get("x", curve.domain)) for curve in curves]
-    left, right = min(low for low, _ in shown), max(high for _, high in shown)
+    left = min(low for low, _ in shown)
+    right = max(high for _, high in shown)
     points, heights = {}, []
     for name, formula, (low, high) in curves:
         points[name], seen = _sample(formula, max(left, low), min(right, high))
@@ -137,7 +139,8 @@ def _sample(
         return [], []
     usual = values[len(values) // 14], values[-len(values) // 14]
     spread = (usual[1] - usual[0]) or 1
-    points, has_pole = [sample[:2] for sample in samples[:1]], False
+    points = [sample[:2] for sample in samples[:1]]
+    has_pole = False
     for before, after in pairwise(samples):
         if before[2] != after[2]:
             left, right = before, after

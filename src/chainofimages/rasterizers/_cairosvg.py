@@ -47,7 +47,8 @@ def _paint(svg: str) -> tuple[Image.Image, list[str]]:
     except Exception as error:
         raise DrawingError(f"CairoSVG could not render the drawing: {error!r:.200}") from None
     surface.flush()
-    sides, pixels = (surface.get_width(), surface.get_height()), bytes(surface.get_data())
+    sides = (surface.get_width(), surface.get_height())
+    pixels = bytes(surface.get_data())
     image = Image.frombytes("RGB", sides, pixels, "raw", "BGRX", surface.get_stride())
     return image, warnings + _fonts.no_glyph(_fonts.lacking(_fonts.letters(svg)))
 

@@ -77,4 +77,5 @@ def _sharpen(pattern: Element, pixels: float) -> None:
     pattern.set("patternTransform", f"matrix({spell(*matrix)})")
     if "viewBox" not in pattern.attrib:
         group = Element("g", transform=f"scale({spell(pixels)})")
-        group[:], pattern[:] = list(pattern), [group]
+        group[:] = list(pattern)
+        pattern[:] = [group]

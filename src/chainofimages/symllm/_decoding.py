@@ -36,7 +36,9 @@ class Decoder:
             lm = model.lm.get_base_model()
         elif model.config.lora_rank:
             lm = model.lm = model.lm.merge_and_unload()
-        self.model, self.speculative, self.max_new_tokens = model, speculative, max_new_tokens
+        self.model = model
+        self.speculative = speculative
+        self.max_new_tokens = max_new_tokens
         self.packer = Packer(lm)
         self.task = transcript_task(model.config.task) if model.config.task else None
 
@@ -58,7 +60,8 @@ class Decoder:
 
     def _write_whole(self, canvas: Canvas) -> Generator[Item, None, str | None]:
         """The text and every picture stay in the context. Returns all that was written."""
-        writer, steps_before = _Writer(self, canvas.question), len(canvas.steps)
+        writer = _Writer(self, canvas.question)
+        steps_before = len(canvas.steps)
         text, at_marker = yield from writer.write()
         if text == DECLINED:
             return text
@@ -75,13 +78,16 @@ class Decoder:
 
     def _write_by_turns(self, canvas: Canvas) -> Generator[Item, None, str | None]:
         """A turn's context is its cue and the latest pictures. With no encoder, it is the text."""
-        config, drawing, written = self.model.config, _memory.Drawing(), ""
+        config = self.model.config
+        drawing = _memory.Drawing()
+        written = ""
         cues = (
             self.task.cues(canvas.question)
             if self.task and self.task.cues
             else _memory.lines(canvas.question)
         )
-        writer, steps_before = _Writer(self, cues[0]), len(canvas.steps)
+        writer = _Writer(self, cues[0])
+        steps_before = len(canvas.steps)
         if config.prefix:
             drawing.write(config.prefix)
             yield Narrated(Figure(drawing.svg, "svg"), config.prefix)
@@ -113,13 +119,17 @@ class _Writer:
     """One question's context: the text so far, its tokens, and their keys and values."""
 
     def __init__(self, decoder: Decoder, question: str) -> None:
-        self._decoder, self._model, self._question = decoder, decoder.model, question
+        self._decoder = decoder
+        self._model = decoder.model
+        self._question = question
         self._tokens_read = self._tokens_written = 0
         self.tell(question, forget=True)
 
     def tell(self, cue: str, *, forget: bool) -> None:
         if forget:
-            self.text, self._history, self._cache = "", list[int](), Cache()
+            self.text = ""
+            self._history = list[int]()
+            self._cache = Cache()
             self._unread = self._model.embed([])  # what the next pass adds to the cache
         ids = self._model.prompt(cue)
         if len(ids) >= self._model.context:

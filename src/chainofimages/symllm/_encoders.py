@@ -75,7 +75,8 @@ class ConvolutionalEncoder(nn.Module):
 
     def __init__(self, model: Any, size: int) -> None:
         super().__init__()
-        self.model, self._size = model.to(memory_format=torch.channels_last), size
+        self.model = model.to(memory_format=torch.channels_last)
+        self._size = size
         stem = next(model.children())
         stem.requires_grad_(False)
         self.register_buffer("mean", 255 * torch.tensor(IMAGENET_DEFAULT_MEAN), persistent=False)

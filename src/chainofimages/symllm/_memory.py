@@ -32,7 +32,8 @@ class Drawing:
 
     def _replace(self, text: str) -> list[str]:
         picture = only_picture(text)
-        self.svg, warnings = picture.xml, list(picture.warnings)
+        self.svg = picture.xml
+        warnings = list(picture.warnings)
         if re.search(r"</svg>\s*+<\w", text):
             warnings.append("Elements after </svg> were left out.")
         return warnings

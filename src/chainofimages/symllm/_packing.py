@@ -56,7 +56,8 @@ def _attend(
             "SyMLLM cannot decode with soft-capped attention or attention sinks."
         )
     requests: list[_Request] = options["requests"]
-    sizes, outputs = [len(request.embeddings) for request in requests], []
+    sizes = [len(request.embeddings) for request in requests]
+    outputs = []
     for request, q, k, v in zip(
         requests, *(x.split(sizes, 2) for x in (query, key, value)), strict=True
     ):
@@ -120,7 +121,9 @@ class Packer:
                 return []
             totals = accumulate(len(waiting.embeddings) for waiting in self._waiting)
             count = max(sum(total <= _MOST_TOKENS for total in totals), 1)
-            batch, self._waiting, self._busy = self._waiting[:count], self._waiting[count:], True
+            batch = self._waiting[:count]
+            self._waiting = self._waiting[count:]
+            self._busy = True
             return batch
 
     @torch.inference_mode()

@@ -58,7 +58,8 @@ class _BatchRenorm(nn.Module):
     def forward(self, values: Tensor) -> Tensor:
         if not self.training or len(values) == 1:
             return (values - self.running_mean) / self.running_std
-        mean, std = values.mean(dim=0), (values.var(dim=0) + 1e-3).sqrt()
+        mean = values.mean(dim=0)
+        std = (values.var(dim=0) + 1e-3).sqrt()
         with torch.no_grad():
             self.running_mean.lerp_(mean, _MOMENTUM)
             self.running_std.lerp_(std, _MOMENTUM)

@@ -38,7 +38,8 @@ class AnthropicChat:
         max_retries: int = 2,
         cache_prompt: bool = True,
     ) -> None:
-        self._model, self._max_images = model, check_max_images(max_images)
+        self._model = model
+        self._max_images = check_max_images(max_images)
         self._extra = {"max_tokens": max_tokens, **(extra or {})}
         self._cache_prompt = cache_prompt
         address, key = for_anthropic_api(base_url, api_key)
@@ -68,7 +69,8 @@ class AnthropicChat:
             body["system"] = "\n\n".join(system)
         data = self._service.post("v1/messages", body | self._extra)
         with reading(data, "a message"):
-            text, usage = text_of(data["content"]), data.get("usage") or {}
+            text = text_of(data["content"])
+            usage = data.get("usage") or {}
             read = usage.get("input_tokens")
             if read is not None:  # It leaves out what the server's cache held or took.
                 read += usage.get("cache_read_input_tokens") or 0

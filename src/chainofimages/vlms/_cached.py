@@ -22,7 +22,8 @@ class CachedVLM:
 
     def __init__(self, vlm: VLMLike, folder: StrPath, *, name: str | None = None) -> None:
         check_backend(vlm, "vlm")
-        self._vlm, self._cache = vlm, Cache(vlm, folder, name)
+        self._vlm = vlm
+        self._cache = Cache(vlm, folder, name)
         self.sight = sight_of(vlm)
         """That of `vlm`."""
 

@@ -42,7 +42,8 @@ class OpenAIChat:
         timeout: float = 600,
         max_retries: int = 2,
     ) -> None:
-        self._model, self._extra = model, dict(extra or {})
+        self._model = model
+        self._extra = dict(extra or {})
         self._max_images = check_max_images(max_images)
         address, key = for_openai_api(base_url, api_key)
         self._host = openai_host(address)
@@ -63,11 +64,14 @@ class OpenAIChat:
         body = {"model": self._model, "messages": turns}
         data = self._service.post("chat/completions", body | self._extra)
         with reading(data, "a chat completion"):
-            choice, usage = data["choices"][0], data.get("usage") or {}
+            choice = data["choices"][0]
+            usage = data.get("usage") or {}
             message = choice.get("message") or {}
-            text, reason = text_of(message.get("content")), choice.get("finish_reason")
+            text = text_of(message.get("content"))
+            reason = choice.get("finish_reason")
             if message.get("refusal"):
-                text, reason = str(message["refusal"]), "refusal"
+                text = str(message["refusal"])
+                reason = "refusal"
             elif choice.get("error"):
                 reason = "error"
             tokens = usage_of(usage.get("prompt_tokens"), usage.get("completion_tokens"))

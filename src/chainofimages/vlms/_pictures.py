@@ -30,7 +30,8 @@ def as_sent(
     """
     parts = {(n, i): part for n, turn in enumerate(messages) for i, part in enumerate(turn.parts)}
     places = [place for place, part in parts.items() if not isinstance(part, str)]
-    most, warnings = max_images or host_limit, tuple[str, ...]()
+    most = max_images or host_limit
+    warnings = tuple[str, ...]()
     if most is not None and len(places) > most:
         own = {(n, i) for n, i in places if not is_caption(parts.get((n, i - 1), ""))}
         ranked = sorted(places, key=lambda place: (place == places[-1], place in own, place))

@@ -99,7 +99,8 @@ def _sources(views: Sequence[View], table: Table, name: str | None) -> list[Sour
 
 class _Choice:
     def __init__(self, columns: Columns) -> None:
-        self._columns, self.left_out = columns, list[str]()
+        self._columns = columns
+        self.left_out = list[str]()
         self._labels = [
             name
             for name in columns.named
@@ -211,7 +212,8 @@ class _Choice:
         return views
 
     def _by_label(self, label: str, measures: Sequence[str | None]) -> list[View]:
-        columns, group = self._columns, self._group(label)
+        columns = self._columns
+        group = self._group(label)
         if group and columns.count(label, group) > _MOST_BARS:
             group = None
         has_one_row_each = columns.count(label, group or label) == columns.rows

@@ -28,7 +28,9 @@ def words_of(text: str) -> list[str]:
 
 class Columns:
     def __init__(self, table: Table, question: str) -> None:
-        self.table, self.question, self.rows = table, question, length(table)
+        self.table = table
+        self.question = question
+        self.rows = length(table)
         self.kinds = {name: kind(cells) for name, cells in table.items()}
         self.labels = [name for name in table if self.kinds[name] == "text" and self.count(name)]
 

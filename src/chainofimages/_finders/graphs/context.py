@@ -84,7 +84,8 @@ def _may_change_it(sentence: str, nodes_named: int) -> bool:
 
 
 def _is_directed(graph: Graph, rest: str) -> bool:
-    stated, legend = stated_direction(rest), LEGEND.search(rest)
+    stated = stated_direction(rest)
+    legend = LEGEND.search(rest)
     if graph.directed is None and _OTHER_LEGEND.search(LEGEND.sub("", rest)):
         raise UnclearError("Its tuples have a meaning of their own.")
     if legend:

@@ -108,7 +108,8 @@ def _arrows(text: str) -> list[Graph]:
 
 
 def _of_arrows(block: Block, text: str) -> Graph:
-    edges, arrows = list[Edge](), set[str]()
+    edges = list[Edge]()
+    arrows = set[str]()
     for match in block:
         parts = _ARROW.split(match["chain"])
         arrows.update(parts[1::2])
@@ -125,7 +126,8 @@ def _of_arrows(block: Block, text: str) -> Graph:
 
 
 def _has_a_clear_start(graph: Graph, text: str) -> bool:
-    first, before = graph.edges[0].start, text[max(graph.span[0] - 20, 0) : graph.span[0]]
+    first = graph.edges[0].start
+    before = text[max(graph.span[0] - 20, 0) : graph.span[0]]
     if " " in first:
         edge = before.rstrip(" -*")[-1:]
         return edge in ("", ":", "\n", ".") and not _may_hold_prose(first, graph, edge)

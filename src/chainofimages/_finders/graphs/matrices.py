@@ -37,15 +37,14 @@ def _graph(match: re.Match[str], text: str) -> Graph:
     graph = Graph([], span=(match.start(), match.start() + len(match[0].rstrip())))
     if any(len(row) != len(rows) or min(row) < 0 for row in values) or _OTHER_KIND.search(text):
         return graph._replace(doubt="Its matrix is not plainly one of adjacency.")
-    labels, header = (
-        re.findall(rf"(?m)^[ \t|]*({_LABEL})", body),
-        re.findall(_LABEL, match["header"] or ""),
-    )
+    labels = re.findall(rf"(?m)^[ \t|]*({_LABEL})", body)
+    header = re.findall(_LABEL, match["header"] or "")
     if labels and header and labels != header:
         return graph._replace(doubt="Its rows and its columns have different names.")
     rest = text[: match.start()] + text[match.end() :]
     names = labels or header or listed_nodes(rest) or _numbered(len(rows), rest)
-    is_symmetric, directed = values == list(zip(*values, strict=True)), stated_direction(text)
+    is_symmetric = values == list(zip(*values, strict=True))
+    directed = stated_direction(text)
     if len(names) != len(rows) or (directed is False and not is_symmetric):
         return graph._replace(doubt="Its matrix does not fit what the question says of it.")
     directed = directed or not is_symmetric

@@ -47,7 +47,8 @@ def _jpeg_segments(content: bytes, orientation: int) -> Iterator[bytes]:
     """Up to the end of the first picture, after which phones put more pictures and films."""
     position = 0
     while marker := _JPEG_MARKER.search(content, position):
-        kind, start = marker[1][0], marker.start()
+        kind = marker[1][0]
+        start = marker.start()
         yield content[position:start]
         length = 0 if kind in (_START, _END) else int.from_bytes(content[start + 2 : start + 4])
         position = start + 2 + length

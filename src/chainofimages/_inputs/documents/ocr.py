@@ -34,9 +34,11 @@ def lines_in(key: Hashable, picture: Callable[[], Image.Image]) -> list[Line]:
 
 def _lines_of(image: Image.Image) -> list[Line]:
     strip = max(_LONGEST_STRIP * image.width, SIDE)
-    lines, margin = [], round(strip * _OVERLAP)
+    lines = []
+    margin = round(strip * _OVERLAP)
     for start in range(0, image.height, strip):
-        top, bottom = max(start - margin, 0), min(start + strip + margin, image.height)
+        top = max(start - margin, 0)
+        bottom = min(start + strip + margin, image.height)
         part = Sight(max_side=SIDE).fit(image.crop((0, top, image.width, bottom)))
         for text, region in workers.call(_recognise, part, seconds=_SECONDS, subject="The page"):
             high, low = (top + side * (bottom - top) for side in (region.top, region.bottom))

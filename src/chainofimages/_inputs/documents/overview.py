@@ -34,7 +34,8 @@ def overview_of(
     sheet = Image.new(
         "RGB", (across * width + _GAP, math.ceil(len(thumbnails) / across) * height), _BACKGROUND
     )
-    pen, font = ImageDraw.Draw(sheet), ImageFont.load_default(_LABEL_HEIGHT - 6)
+    pen = ImageDraw.Draw(sheet)
+    font = ImageFont.load_default(_LABEL_HEIGHT - 6)
     for index, (page, thumbnail) in enumerate(zip(shown_pages(count), thumbnails, strict=True)):
         left, top = _GAP + index % across * width, index // across * height
         pen.text((left, top + 2), f"Page {page}", _INK, font)

@@ -25,7 +25,9 @@ _sizes: Remembered[tuple[float, float]] = Remembered(most=256)
 
 class Pdf(Document):
     def __init__(self, file: File, overview: Image.Image, page_count: int | None = None) -> None:
-        self.file, self.overview, self._content = file, overview, file.content
+        self.file = file
+        self.overview = overview
+        self._content = file.content
         self.page_count = page_count or _ask("page_count", file.content)
 
     @classmethod

@@ -163,7 +163,8 @@ def _annotations(page: Any) -> Iterator[Line]:
     """What is typed into a form's fields, and written in notes, is no part of the page's text."""
     for index in range(raw.FPDFPage_GetAnnotCount(page)):
         annotation = raw.FPDFPage_GetAnnot(page, index)
-        kind, box = raw.FPDFAnnot_GetSubtype(annotation), raw.FS_RECTF()
+        kind = raw.FPDFAnnot_GetSubtype(annotation)
+        box = raw.FS_RECTF()
         key = {raw.FPDF_ANNOT_WIDGET: b"V", raw.FPDF_ANNOT_FREETEXT: b"Contents"}.get(kind)
         is_text = key and raw.FPDFAnnot_GetValueType(annotation, key) == raw.FPDF_OBJECT_STRING
         if is_text and raw.FPDFAnnot_GetRect(annotation, box):

@@ -50,7 +50,9 @@ class Frames(_Raster):
     """Each frame is decoded when it is asked for."""
 
     def __init__(self, file: File, overview: Image.Image) -> None:
-        self.file, self.overview, self._content = file, overview, file.content
+        self.file = file
+        self.overview = overview
+        self._content = file.content
         self.page_count = getattr(self._opened(), "n_frames", 1)
         self._latest: tuple[int, Image.Image] | None = None
 
@@ -62,8 +64,10 @@ class Frames(_Raster):
         count = getattr(image, "n_frames", 1)
         if count > MAX_FRAMES:
             raise ValueError(f"it has more than {MAX_FRAMES:,} frames, which is the limit")
-        shown, small = overview.shown_pages(count), Sight(max_side=overview.thumbnail_side(count))
-        thumbnails, position = [], image.tell()
+        shown = overview.shown_pages(count)
+        small = Sight(max_side=overview.thumbnail_side(count))
+        thumbnails = []
+        position = image.tell()
         for page, frame in enumerate(ImageSequence.Iterator(image), 1):
             scope.check()
             check(frame)

@@ -14,7 +14,8 @@ class Remembered(Generic[_T]):
     """The latest `most` results. Of the threads that want the same one, only the first makes it."""
 
     def __init__(self, most: int) -> None:
-        self._most, self._lock = most, threading.Lock()
+        self._most = most
+        self._lock = threading.Lock()
         self._slots: OrderedDict[Hashable, tuple[threading.Lock, list[_T]]] = OrderedDict()
 
     def get(self, key: Hashable, make: Callable[[], _T]) -> _T:

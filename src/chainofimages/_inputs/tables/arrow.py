@@ -54,7 +54,8 @@ def _values(column: Any) -> list[Any]:
     """A float32 goes through its shortest spelling. Otherwise 0.1 would be 0.10000000149."""
     import pyarrow
 
-    text, number = pyarrow.string(), pyarrow.float64()
+    text = pyarrow.string()
+    number = pyarrow.float64()
     if column.type == pyarrow.float32():
         column = column.cast(text).cast(number)
     elif getattr(column.type, "value_type", None) == pyarrow.float32():

@@ -16,7 +16,8 @@ _LEAST_ADDED, _LEAST_ADDED_UNNAMED = 2, 4  # rows, since a small sum may come ab
 
 def end_of_data(rows: Sequence[Row], width: int, point: str) -> int:
     """The index from which `rows` are notes, or a total of the others."""
-    columns, end = value_columns(rows), len(rows)
+    columns = value_columns(rows)
+    end = len(rows)
     while end > 1 and _is_note(rows[end - 1], columns, width):
         end -= 1
     for index in range(max(end - SAMPLE, 1), end):

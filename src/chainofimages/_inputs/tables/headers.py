@@ -57,11 +57,13 @@ def names_of(rows: Sequence[Row], place: str) -> tuple[list[str], int]:
     """The columns' names, and how many of the first `rows` hold them."""
     if not _is_header(rows[0], rows[1:SAMPLE], place):
         return [""] * max(row.width for row in rows[:SAMPLE]), 0
-    names, count = [" ".join(cell.split()) for cell in rows[0].cells], 1
+    names = [" ".join(cell.split()) for cell in rows[0].cells]
+    count = 1
     while count < min(_MOST_HEADER_ROWS, len(rows) - 1):
         if not _continues_header(names, rows[count], rows[count + 1 : SAMPLE]):
             break
-        names, count = _joined(names, rows[count].cells), count + 1
+        names = _joined(names, rows[count].cells)
+        count = count + 1
     return names, count
 
 

@@ -67,7 +67,8 @@ class Draw(Operation[Figure | Picture]):
         language = _language(request, contents)
         with blaming(f"language {language.name}"):
             svg = language.to_svg(request.source, data=MappingProxyType(contents.data))
-        picture, settings = only_picture(svg), renderer.settings
+        picture = only_picture(svg)
+        settings = renderer.settings
         size = side_for_labels(picture.xml, settings.size, contents.sight)
         step = renderer.render(
             picture, contents, caption=CAPTION, size=size if settings.may_grow else None
@@ -112,7 +113,8 @@ class Draw(Operation[Figure | Picture]):
                 )
         end = 0
         for picture in pictures(blanked(turn.text, in_languages), markers=False):
-            start, end = end, end + len(picture.text)
+            start = end
+            end = end + len(picture.text)
             root = _ROOT.search(picture.text)
             yield Written(
                 start + (root.start() if root else 0), end, partial(_figure, picture.text, "svg")
@@ -156,7 +158,8 @@ def _language_of(fence: Fence, contents: Contents) -> Language | None:
 
 def _figure(source: str, language: Language | str, contents: Contents) -> Figure:
     """A model's drawing. One on an attached image is in the pixels that the model has seen."""
-    root, link = _ROOT.search(source), LINK.search(source)
+    root = _ROOT.search(source)
+    link = LINK.search(source)
     if language != "svg" or not root or not link or int(link["number"]) not in contents.documents:
         return Figure(source, language)
     if re.search(r"(?i)\s(?:viewBox|width)\s*=", root[0]):

@@ -62,7 +62,8 @@ class Zoom(Operation[CloseUp]):
     requests = (CloseUp,)
 
     def make(self, request: CloseUp, contents: Contents, renderer: Renderer) -> Step:
-        region, size = of_a_whole_picture(request, contents), int(renderer.settings.size)
+        region = of_a_whole_picture(request, contents)
+        size = int(renderer.settings.size)
         caption = _caption(region, contents)
         whole = None if region.step is None else contents.step(region.step)
         if whole and whole.drawing is not None:
@@ -74,7 +75,8 @@ class Zoom(Operation[CloseUp]):
         if whole:
             image = cut(whole.image, region_of(region), size)
         else:
-            document, number = contents.document(region.image or 0), region.page or 1
+            document = contents.document(region.image or 0)
+            number = region.page or 1
             image = document.render(number, region_of(region), size)
             if document.page_count > 1:
                 page = _THUMBNAIL.fit(document.render(number, Region(), _THUMBNAIL_SIDE))
@@ -170,7 +172,8 @@ def _syntax(contents: Contents, whole: str = "") -> str:
 
 
 def _read_sentence(match: re.Match[str], contents: Contents) -> CloseUp:
-    kind, number = (match["kind"] or "").lower(), int(match["number"] or 0)
+    kind = (match["kind"] or "").lower()
+    number = int(match["number"] or 0)
     if kind == "picture":
         target = replace(WHOLE, step=max(number - 1, 0))
     elif kind == "attachment":
@@ -195,10 +198,12 @@ def _read_sentence(match: re.Match[str], contents: Contents) -> CloseUp:
 def _read_box(box: boxes.Box, target: CloseUp, contents: Contents) -> CloseUp:
     target = with_target(target, contents)
     if target.step is None:
-        size, is_drawn = contents.size_as_seen(target.image or 0, target.page), False
+        size = contents.size_as_seen(target.image or 0, target.page)
+        is_drawn = False
     else:
         step = contents.step(target.step)
-        size, is_drawn = contents.sight.size_of(step.image), step.svg is not None
+        size = contents.sight.size_of(step.image)
+        is_drawn = step.svg is not None
     left, top, right, bottom = boxes.in_fractions(box, size, contents.sight.boxes, drawn=is_drawn)
     return replace(target, left=left, top=top, right=right, bottom=bottom)
 

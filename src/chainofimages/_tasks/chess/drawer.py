@@ -50,7 +50,8 @@ class MateDrawer:
         source, target = divmod(int(chances[:NO_MATE].argmax()), len(chess.SQUARES))
         promotion = None
         if source not in chess.SQUARES:
-            source, promotion = PROMOTING_FROM + source - len(chess.SQUARES), chess.KNIGHT
+            source = PROMOTING_FROM + source - len(chess.SQUARES)
+            promotion = chess.KNIGHT
         elif target >= chess.A8 and squares[source, chess.PAWN] > 0.5:
             promotion = chess.QUEEN
         return chess.Move(as_seen(source, black), as_seen(target, black), promotion)

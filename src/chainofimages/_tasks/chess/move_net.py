@@ -8,7 +8,9 @@ from torch import Tensor, nn
 from torch.nn.functional import logsigmoid, pad
 
 # What may stand on a square. Each side has six kinds, from the pawn to the king.
-EMPTY, OWN, THEIRS = 0, slice(1, 7), slice(7, 13)
+EMPTY = 0
+OWN = slice(1, 7)
+THEIRS = slice(7, 13)
 OWN_PAWN, THEIR_PAWN, _THEIR_KING = 1, 7, 12
 JUST_STEPPED = 13  # their pawn, which has just made a double step
 KINDS = 14

@@ -47,7 +47,9 @@ def board_svg(board: chess.Board) -> str:
 
 def play(board: chess.Board, move: chess.Move) -> str:
     """Make the move, and return the edits that show it."""
-    mover, occupied, own = board.turn, board.occupied, board.occupied_co[board.turn]
+    mover = board.turn
+    occupied = board.occupied
+    own = board.occupied_co[board.turn]
     board.push(move)
     vacated = sorted(
         chess.SquareSet(occupied & ~board.occupied), key=lambda at: at != move.from_square
@@ -63,7 +65,9 @@ def cue(board: chess.Board, move: chess.Move) -> str:
 
 
 def cues(question: str) -> list[str]:
-    game, board, told = position_asked_about(question), chess.Board(), []
+    game = position_asked_about(question)
+    board = chess.Board()
+    told = []
     if game.root() != board:
         raise ChainOfImagesError(
             'This model plays a game through from the usual start. For a FEN, use "chess".'

@@ -37,7 +37,8 @@ class SquareNet(nn.Module):
         self.margin = nn.Linear(3 * (SQUARE // 2) * 9 * SQUARE // 16, 1)
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
-        x, edge = (pixels.float() / 64 - 2).permute(0, 3, 1, 2), SQUARE // 2
+        x = (pixels.float() / 64 - 2).permute(0, 3, 1, 2)
+        edge = SQUARE // 2
         tiles = x[..., edge:-edge, edge:-edge].unflatten(3, (8, SQUARE)).unflatten(2, (8, SQUARE))
         tiles = tiles.permute(0, 2, 4, 1, 3, 5).flip(1).flatten(0, 2)  # a1 first
         margin = nn.functional.avg_pool2d(x[..., -edge:], 4).flatten(1)

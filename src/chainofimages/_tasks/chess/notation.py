@@ -144,7 +144,8 @@ def _main_line(text: str) -> Iterator[tuple[str, str]]:
     last_move = max((m.start() for m in _TOKEN.finditer(text) if _is_move(m)), default=0)
     plain_until = 0  # the end of a line whose semicolons only part its moves
     while match := _TOKEN.search(text, position):
-        kind, position = match.lastgroup or "", match.end()
+        kind = match.lastgroup or ""
+        position = match.end()
         if kind == "brace":
             raise ChainOfImagesError(f"A comment's {match[0]!r} has no partner.")
         if kind == "semicolon":

@@ -139,7 +139,8 @@ class Encoder(encoder.Encoder):
 
 def _after_double_steps(squares: Tensor) -> list[Tensor]:
     """The board once for each pawn that could be taken en passant, marked as such."""
-    kinds, boards = squares.argmax(1).tolist(), []
+    kinds = squares.argmax(1).tolist()
+    boards = []
     rank = range(FIFTH_RANK.start, FIFTH_RANK.stop)
     for at in rank:
         has_a_taker = any(

@@ -43,7 +43,8 @@ class GeometryDrawer:
         return with_more(call, weights=self._reader.network.digest)
 
     def draw(self, canvas: Canvas, /) -> Iterator[Item]:
-        shapes, total = parse(canvas.question), 0
+        shapes = parse(canvas.question)
+        total = 0
         counter = _Counter(canvas, self._reader)
         yield header()
         for number, shape in enumerate(_small_ones_last(fit(shapes)), 1):
@@ -77,11 +78,13 @@ class _Counter:
     def count(self, shape: Shape, *, close_ups: bool) -> Generator[Item, None, int]:
         self._last_step = min(len(self._steps) + _MOST_CLOSE_UPS, _MOST_STEPS) if close_ups else 0
         if close_ups and _share(shape) < _SMALL:
-            frame, self._view = frame_of([shape]), _MARGIN * _share(shape)
+            frame = frame_of([shape])
+            self._view = _MARGIN * _share(shape)
             middle = np.array([frame.left + frame.width / 2, CANVAS - frame.top - frame.height / 2])
             spots = yield from self._look(middle / CANVAS, self._view)
         else:
-            spots, self._view = self._reader.read(self._steps[-1].image), 1.0
+            spots = self._reader.read(self._steps[-1].image)
+            self._view = 1.0
         total = 0
         for spot in spots:
             total += yield from self._count_in(spot, depth=0)
@@ -95,7 +98,8 @@ class _Counter:
             return (yield from self._count_along_a_run(spot))
         if depth == len(_SIDES):
             return (yield from self._count_as_touching(spot))
-        low, high = spot.cells.min(0) - spot.reach, spot.cells.max(0) + spot.reach
+        low = spot.cells.min(0) - spot.reach
+        high = spot.cells.max(0) + spot.reach
         needed = _MARGIN * float((high - low).max()) + 2 * spot.reach
         total = 0
         for seen in (

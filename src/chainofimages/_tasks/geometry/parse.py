@@ -39,7 +39,8 @@ class _Clause:
         return self.definite and not self.points and not self.radii
 
     def shape(self) -> Shape:
-        points, wanted = list(self.points), NOUNS[self.noun]
+        points = list(self.points)
+        wanted = NOUNS[self.noun]
         if wanted == 1:
             if len(points) != 1 or len(self.radii) != 1 or self.radii[0] <= 0:
                 raise self._error("one centre and one radius above 0")
@@ -75,7 +76,8 @@ def parse(question: str) -> list[Shape]:
     """The shapes in the order given, or an error that names what was not understood."""
     if len(question) > MAX_CHARS:
         raise ChainOfImagesError(f"A geometry question may have at most {MAX_CHARS:,} characters.")
-    sentences, reading = sentences_of(question), _Reading()
+    sentences = sentences_of(question)
+    reading = _Reading()
     asked = [words_of(sentence) for sentence in sentences if _asks_for_the_count(sentence)]
     for sentence in scope.checked(sentences):
         reading.add(sentence)
@@ -148,7 +150,8 @@ class _Reading:
                 size = SIZES[text]
             elif text in NOUNS:
                 clause = _Clause() if clause.noun else clause
-                clause.noun, clause.definite = text, last == "the"
+                clause.noun = text
+                clause.definite = last == "the"
                 self.clauses.append(clause)
             elif (last, text) == ("a", "point") and second_last not in ("from", "to", "at"):
                 raise _unknown("a point")

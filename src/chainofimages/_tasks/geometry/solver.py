@@ -85,10 +85,12 @@ def _circle_and_side(centre: complex, radius: float, a: complex, b: complex) -> 
 
 
 def _two_sides(a: complex, b: complex, c: complex, d: complex) -> Iterator[complex]:
-    length, unit = abs(b - a), (b - a) / abs(b - a)
+    length = abs(b - a)
+    unit = (b - a) / abs(b - a)
     c, d = (c - a) / unit, (d - a) / unit
     if max(abs(c.imag), abs(d.imag)) <= _TOUCH:
-        low, high = max(min(c.real, d.real), 0), min(max(c.real, d.real), length)
+        low = max(min(c.real, d.real), 0)
+        high = min(max(c.real, d.real), length)
         if high - low > _TOUCH:
             raise ValueError("two outlines overlap")
         if high - low >= -_TOUCH:

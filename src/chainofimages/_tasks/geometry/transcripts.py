@@ -48,7 +48,8 @@ def count_first(shapes: Sequence[Shape], counts: Sequence[int]) -> str:
 
 
 def _transcript(shapes: Sequence[Shape], counts: Sequence[int], comment: str) -> str:
-    text, total = PREFIX + shapes[0].element() + MARKER, 0
+    text = PREFIX + shapes[0].element() + MARKER
+    total = 0
     for shape, new in zip(shapes[1:], counts[1:], strict=True):
         text += shape.element() + MARKER + comment.format(before=total, new=new, total=total + new)
         total += new

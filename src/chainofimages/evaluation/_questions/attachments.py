@@ -29,7 +29,9 @@ _NAMES_A_PICTURE = re.compile(r"(?i)[^\n]{1,300}\.(?:png|jpe?g|gif|webp|bmp|tiff
 
 class Attachments:
     def __init__(self, folder: Path, columns: Columns) -> None:
-        self._folder, self._columns, self._checked = folder, columns, set[Path]()
+        self._folder = folder
+        self._columns = columns
+        self._checked = set[Path]()
 
     def images(self, place: str, record: Mapping[str, Any]) -> tuple[Path, ...]:
         found = self._columns.all("images", record)
@@ -86,7 +88,8 @@ class Attachments:
                 named = isinstance(cell, dict) and all(map(_is_table, cell.values()))
                 files = list(_each(cell)) if isinstance(cell, str | list) else []
                 if files and all(isinstance(name, str) for name in files):
-                    named, cell = True, {self._path(name).stem: name for name in files}
+                    named = True
+                    cell = {self._path(name).stem: name for name in files}
                 tables |= cell if named else {column: cell}
             return {
                 name: self._table(name, given)

@@ -133,7 +133,8 @@ def _mmlu(name: str, path: Path) -> Task:
 def _scenes(path: Path, ask: str, reference: str) -> list[Question]:
     def rows() -> Iterator[Record]:
         for place, row in records(path):
-            scene, fold = row.get("imagedescription"), row.get("validationfold")
+            scene = row.get("imagedescription")
+            fold = row.get("validationfold")
             scene = scene and f"{str(scene).strip().removesuffix('.')}.\n{ask}"
             group = None if fold is None else f"fold {fold}"
             yield place, {"question": scene, "answer": row.get(reference), "group": group}

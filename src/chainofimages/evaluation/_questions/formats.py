@@ -53,8 +53,10 @@ def to_questions(
     choices: bool = True,
     folder: Path = Path(),
 ) -> list[Question]:
-    columns, seen = columns or Columns(), set[str]()
-    attachments, rows = Attachments(folder, columns), []
+    columns = columns or Columns()
+    seen = set[str]()
+    attachments = Attachments(folder, columns)
+    rows = []
     for place, record in found:
         seen |= record.keys()
         rows.append(_row(place, record, columns, attachments, choices))

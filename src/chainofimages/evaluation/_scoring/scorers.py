@@ -123,7 +123,8 @@ def chosen(answer: str, choices: Sequence[str]) -> str | None:
         return exact.pop()
     if re.search(r"\bnot \(?[A-Z]\b", bare):
         return None
-    lettered, rest = bool(named), re.split(r"\b(?:because|since)\b", normal(answer))[0]
+    lettered = bool(named)
+    rest = re.split(r"\b(?:because|since)\b", normal(answer))[0]
     # Longer choices are taken out first, so that "dark red" does not also name "red".
     for choice in sorted(choices, key=len, reverse=True):
         rest, hits = re.subn(rf"(?<![\w.-]){re.escape(normal(choice))}(?!\w|\.\d)", " ", rest)

@@ -44,7 +44,8 @@ def as_data(
 
 
 def thinned(table: Table, x: str, y: str, groups: Sequence[str]) -> list[int]:
-    xs, lines = table[x], dict[str, list[int]]()
+    xs = table[x]
+    lines = dict[str, list[int]]()
     for row in range(len(xs)):
         if xs[row] is not None:
             line = repr([table[name][row] for name in groups]) if groups else ""

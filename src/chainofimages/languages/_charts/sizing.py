@@ -42,15 +42,18 @@ def _unless_stated(view: Node, **lengths: int) -> None:
 
 def make_room(spec: Node, svg: str) -> bool:
     """Lengthen each side whose labels print over each other in `svg`. Says whether any did."""
-    is_fitted, has_changed = "autosize" in spec, False
+    is_fitted = "autosize" in spec
+    has_changed = False
     for axis, count in _CATEGORIES.findall(svg):
-        side, needed = _SIDES[axis], int(count) * _STEP
+        side = _SIDES[axis]
+        needed = int(count) * _STEP
         for view in _views_in(spec):
             room = view.get(side)
             if isinstance(room, int | float) and needed > room - (
                 2 * _ROOM_FOR_AXES if is_fitted else 0
             ):
-                view[side], has_changed = max(needed, room - _ROOM_FOR_AXES), True
+                view[side] = max(needed, room - _ROOM_FOR_AXES)
+                has_changed = True
     if has_changed:
         spec.pop("autosize", None)
     return has_changed

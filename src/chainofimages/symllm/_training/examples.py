@@ -74,7 +74,8 @@ def _example(row: Any, place: str, source: Source, recipe: Recipe) -> Example:
         return example
     if not example.transcript.startswith(source.prefix):
         raise ChainOfImagesError("the transcript does not start with the prefix.")
-    turns, lines = len(_memory.split(example.transcript)), len(_memory.lines(example.question))
+    turns = len(_memory.split(example.transcript))
+    lines = len(_memory.lines(example.question))
     if recipe.memory and turns != lines:
         raise ChainOfImagesError(
             "with memory, each line of the question gets one turn, and all but the last end in "
@@ -101,7 +102,8 @@ def drawings(example: Example, recipe: Recipe) -> list[str]:
     """What the model is shown: with `memory` the prefix, and then the drawing at each marker."""
     if not recipe.memory:
         return list(_at_each_marker(example.transcript))
-    prefix, drawing = recipe.shared_prefix(), _memory.Drawing()
+    prefix = recipe.shared_prefix()
+    drawing = _memory.Drawing()
     *turns, _ = _memory.split(example.transcript.removeprefix(prefix))
     made = []
     for text in [prefix, *turns] if prefix else turns:
@@ -112,7 +114,8 @@ def drawings(example: Example, recipe: Recipe) -> list[str]:
 
 
 def _at_each_marker(transcript: str) -> Iterator[str]:
-    scanner, latest = Scanner(), None
+    scanner = Scanner()
+    latest = None
     for text in _memory.split(transcript)[:-1]:
         for picture in scanner.feed(text):
             latest = picture.xml

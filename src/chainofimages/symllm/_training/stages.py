@@ -78,7 +78,9 @@ class Stages:
 
     def train_on_transcripts(self) -> dict[str, float]:
         """Train on the whole examples. Returns the last figures, if any step was left to take."""
-        recipe, held_out, taught = self.recipe, list[Row](), list[Row]()
+        recipe = self.recipe
+        held_out = list[Row]()
+        taught = list[Row]()
         for number, example in enumerate(self.data.examples):
             if number < recipe.validation:
                 held_out += rows.transcript_rows(number, example, self.model)

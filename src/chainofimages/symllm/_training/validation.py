@@ -49,7 +49,8 @@ def _score(
         some = rows[start : start + batch_size]
         embeddings, labels = model.inputs(data.batch(some, swapped=swapped))
         output = model.lm(inputs_embeds=embeddings, labels=labels)
-        predicted, targets = output.logits[:, :-1].argmax(-1), labels[:, 1:]
+        predicted = output.logits[:, :-1].argmax(-1)
+        targets = labels[:, 1:]
         written = targets != IGNORED
         loss += float(output.loss * written.sum())
         tokens += float(written.sum())

@@ -55,9 +55,13 @@ def move_by_move(data: Path | None, seed: int) -> Iterator[Example]:
 
 
 def _game_example(game: chess.Board, place: str, rng: random.Random) -> Example:
-    mate, board = game.pop(), chess.Board()
-    transcript, captions = moves.board_svg(board), [_caption(board)]
-    cues, weights, drills = list[str](), list[float](), list[Drill]()
+    mate = game.pop()
+    board = chess.Board()
+    transcript = moves.board_svg(board)
+    captions = [_caption(board)]
+    cues = list[str]()
+    weights = list[float]()
+    drills = list[Drill]()
     for move in game.move_stack:
         cues.append(moves.cue(board, move))
         weights.append(_weight(board, move))
@@ -106,7 +110,8 @@ def _weight(board: chess.Board, move: chess.Move) -> float:
         return _USUAL_RIVALS if kind in (chess.ROOK, chess.KNIGHT) else _UNUSUAL_RIVALS
     if kind == chess.QUEEN:
         return _ONE_OF_TWO_QUEENS if others else _BESIDE_ITS_KIND
-    rank, file = chess.square_rank(move.to_square), chess.square_file(move.to_square)
+    rank = chess.square_rank(move.to_square)
+    file = chess.square_file(move.to_square)
     if kind == chess.ROOK and others & (chess.BB_RANKS[rank] | chess.BB_FILES[file]):
         return _ROOK_BEHIND_A_BLOCKER
     return _BESIDE_ITS_KIND if others else _PLAIN

@@ -20,7 +20,8 @@ Setup = dict[chess.Square, str | None]  # the symbol of the piece to put on each
 
 def outcomes(board: chess.Board) -> dict[chess.Move, int]:
     """Every legal move, as LEGAL, CHECK or MATE. Only moves that could check are played."""
-    king, occupied = board.king(not board.turn), board.occupied
+    king = board.king(not board.turn)
+    occupied = board.occupied
     assert king is not None
     diagonal = chess.BB_DIAG_ATTACKS[king][chess.BB_DIAG_MASKS[king] & occupied]
     straight = chess.BB_RANK_ATTACKS[king][chess.BB_RANK_MASKS[king] & occupied]
@@ -131,7 +132,9 @@ def tightened(rng: random.Random, board: chess.Board, check: chess.Move) -> Iter
         if not replies:
             yield from [previous, board] if previous and replies is not None else [board]
             return
-        previous, board, reply = board, board.copy(stack=False), rng.choice(replies)
+        previous = board
+        board = board.copy(stack=False)
+        reply = rng.choice(replies)
         if reply.from_square != board.king(chess.BLACK):
             board.remove_piece_at(reply.from_square)
         elif (
@@ -179,7 +182,8 @@ def _en_passant(rng: random.Random) -> tuple[Setup, chess.Move]:
 def _promotion(rng: random.Random) -> tuple[Setup, chess.Move]:
     file, beside = _neighbouring_files(rng)
     target_file, taken = rng.choice([(file, None), (beside, rng.choice("rnbq"))])
-    source, target = chess.square(file, 6), chess.square(target_file, 7)
+    source = chess.square(file, 6)
+    target = chess.square(target_file, 7)
     piece = rng.choice([chess.QUEEN, chess.KNIGHT])
     return {source: "P", target: taken}, chess.Move(source, target, piece)
 

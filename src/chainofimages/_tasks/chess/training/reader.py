@@ -51,7 +51,8 @@ class _Solving(nn.Module):
         self.mind = mind
 
     def forward(self, batch: Batch) -> Tensor:
-        choices, bits = batch["choices"].long(), batch["bits"]
+        choices = batch["choices"].long()
+        bits = batch["bits"]
         logits = self.mind(one_hot(batch["squares"].long(), KINDS).float())
         shifts = torch.arange(CONDITIONS, device=bits.device)
         holds = (bits[:, None] >> shifts[:, None] & 1).float()
@@ -62,7 +63,8 @@ class _Solving(nn.Module):
         rules = 0.2 * legal + (errors[:, 1] * holds[:, 0]).sum()
         rules = rules + (errors[:, 2:] * holds[:, 1:2]).sum()
 
-        chances, mates = choose(logits).log_softmax(1), bits == MATES
+        chances = choose(logits).log_softmax(1)
+        mates = bits == MATES
         found = (chances.gather(1, choices) * mates).sum(1) / mates.sum(1).clamp(min=1)
         mate = -torch.where(mates.any(1), found, chances[:, NO_MATE]).mean()
         return torch.add(mate, rules, alpha=0.4 / len(bits))
@@ -85,11 +87,10 @@ def train(out: Path, minutes: float, data: Path | None, start: Path | None) -> N
     )
     if not (source.games and source.puzzles and held.games and held.puzzles):
         raise ChainOfImagesError(f"{data} has too few games or puzzles to hold some out.")
-    accelerator, network = (
-        make_accelerator(),
-        load_weights(MateNet(), start) if start else MateNet(),
-    )
-    device, gpu = accelerator.device, accelerator.device.type == "cuda"
+    accelerator = make_accelerator()
+    network = load_weights(MateNet(), start) if start else MateNet()
+    device = accelerator.device
+    gpu = accelerator.device.type == "cuda"
 
     with closing(Pool(pictures, 4000, device)) as pool:
         plan = Plan(learning_rate=2e-3, minutes=minutes * 0.04)

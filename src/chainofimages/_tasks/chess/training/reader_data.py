@@ -34,7 +34,11 @@ def _squares(board: chess.Board) -> list[int]:
 
 def pictures(seed: int) -> Batch:
     """Boards strewn at random, so that the eyes cannot guess a piece from where it stands."""
-    rng, images, squares, lit, turns = random.Random(f"boards {seed}"), [], [], [], []
+    rng = random.Random(f"boards {seed}")
+    images = []
+    squares = []
+    lit = []
+    turns = []
     for _ in range(4):
         board = chess.Board(None)
         board.turn = rng.random() < 0.5

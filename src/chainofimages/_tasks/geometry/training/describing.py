@@ -24,7 +24,8 @@ class Describer:
         self._letters = cycle(rng.choice(["ABCDEFGHIJKLMN", "PQRSTUVWXYZ"]))
         self._point: str = rng.choices(*zip(*phrases.POINTS.items(), strict=True))[0]
         self._number = rng.choice(["{:g}"] * 9 + ["{}"]).format
-        self._labels, self._story = rng.random() < 0.17, rng.random() < 0.4
+        self._labels = rng.random() < 0.17
+        self._story = rng.random() < 0.4
 
     def pick(self, templates: Sequence[str]) -> str:
         """One of them, with a choice made at each <a|b>."""
@@ -74,13 +75,15 @@ class Describer:
             kind = "nested" if a.points == b.points else "any"
             if a.radius == b.radius:
                 kind = "alike"
-            centres, radii = map(self._spelled, a.points + b.points), (a.radius, b.radius)
+            centres = map(self._spelled, a.points + b.points)
+            radii = (a.radius, b.radius)
             return self.pick(phrases.CIRCLES[kind]).format(*centres, *map(self._number, radii))
         told = (self._details(*entry, phrases.AFTER) for entry in (first, second))
         return self.pick(phrases.PAIRS).format(noun, *told)
 
     def _name(self, noun: str) -> str:
-        rng, word = self._rng, self.pick([phrases.NOUNS[noun]])
+        rng = self._rng
+        word = self.pick([phrases.NOUNS[noun]])
         self.names.append(word)
         if self._story and rng.random() < 0.6:
             self.names[-1] = self.pick([stories.THINGS.get(noun, stories.PLOTS)])
@@ -91,7 +94,8 @@ class Describer:
         return f"{self.pick(['<a|a|a|a|a|the|the|the|my|one|our>'])} {quality}{word}"
 
     def _details(self, noun: str, shape: Shape, forms: dict[str, list[str]]) -> str:
-        rng, points = self._rng, [self._spelled(point) for point in shape.points]
+        rng = self._rng
+        points = [self._spelled(point) for point in shape.points]
         kind = noun if noun in forms else "polygon"
         measured, fields = self._measures(noun, shape, points)
         share = _MEASURED_SHARE.get(noun, 0.6)
@@ -109,7 +113,8 @@ class Describer:
         self, noun: str, shape: Shape, points: Sequence[str]
     ) -> tuple[list[str], dict[str, str]]:
         """The templates that give this shape by its sizes or equations, and their fields."""
-        (x, y), (u, v) = shape.points[0], shape.points[len(points) // 2]
+        (x, y) = shape.points[0]
+        (u, v) = shape.points[len(points) // 2]
         sizes = {"r": shape.radius, "d": 2 * shape.radius, "w": abs(u - x), "h": abs(v - y)}
         values = sizes | {"x": x, "y": y, "u": u, "v": v, "rr": shape.radius**2}
         fields = {key: self._number(round(value, 4)) for key, value in values.items()}

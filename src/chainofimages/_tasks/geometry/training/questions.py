@@ -16,13 +16,18 @@ def random_shape(rng: random.Random, digits: int = 1) -> Shape:
     def spot(reach: float) -> Point:
         return rng.uniform(-reach, reach), rng.uniform(-reach, reach)
 
-    kind, (x, y), radius = rng.randrange(3), spot(2), 0.0
+    kind = rng.randrange(3)
+    (x, y) = spot(2)
+    radius = 0.0
     if kind == 0:
-        points, radius = [(x, y)], float(rng.choice([1, 2, 2, 3, 3, 4]))
+        points = [(x, y)]
+        radius = float(rng.choice([1, 2, 2, 3, 3, 4]))
     elif kind == 1:
         points = [spot(4), spot(4)]
     else:
-        sides, angle, points = rng.randint(3, 5), rng.uniform(0, math.tau), []
+        sides = rng.randint(3, 5)
+        angle = rng.uniform(0, math.tau)
+        points = []
         for _ in range(sides):
             angle += math.tau / sides * rng.uniform(0.8, 1.2)
             distance = rng.gauss(4, 0.8)
@@ -75,7 +80,8 @@ def as_people_type(rng: random.Random) -> tuple[str, list[Shape], list[int]]:
         shape = random_shape(rng, 6).moved(x, y, scale)
         points = tuple((round(a, digits) + 0.0, round(b, digits) + 0.0) for a, b in shape.points)
         shapes.append(Shape(points, round(shape.radius * rng.uniform(0.8, 1.2), digits)))
-    comma, joint = rng.choice([", ", ", ", ","]), rng.choice([". ", ". ", ".\n", "\n", " and "])
+    comma = rng.choice([", ", ", ", ","])
+    joint = rng.choice([". ", ". ", ".\n", "\n", " and "])
     spell = rng.choice(["{}", "{:g}", "{:g}"]).format
 
     def phrase(shape: Shape) -> str:

@@ -47,8 +47,11 @@ def _on(rng: random.Random, shape: Shape, corner: float) -> Point:
 
 def _near_miss(rng: random.Random, shapes: list[Shape], pixel: float) -> Point:
     """Move the newest shape to within a few pixels of touching something, and say where."""
-    new, old = shapes[-1], rng.choice(shapes[:-1])
-    here, there, kind = _on(rng, new, 0.6), _on(rng, old, 0.4), rng.random()
+    new = shapes[-1]
+    old = rng.choice(shapes[:-1])
+    here = _on(rng, new, 0.6)
+    there = _on(rng, old, 0.4)
+    kind = rng.random()
     if kind < 0.35:  # a tangent, or a corner that grazes a side
         angle = rng.uniform(0, math.tau)
         far = rng.uniform(5, 12)
@@ -59,7 +62,8 @@ def _near_miss(rng: random.Random, shapes: list[Shape], pixel: float) -> Point:
         ratio = new.radius / old.radius
         here = x + (there[0] - ox) * ratio, y + (there[1] - oy) * ratio
     elif kind < 0.75 and (earlier := [p for found in new_crossings(shapes[:-1]) for p in found]):
-        here, there = _on(rng, new, 0.1), rng.choice(earlier)
+        here = _on(rng, new, 0.1)
+        there = rng.choice(earlier)
     spread = pixel * rng.choice([0.5, 1, 2, 5])
     shapes[-1] = new.moved(
         *(b - a + rng.gauss(0, spread) for a, b in zip(here, there, strict=True))
@@ -85,7 +89,8 @@ def _textbook(rng: random.Random) -> tuple[list[Shape], list[Point], float]:
         for index, shape in enumerate(shapes):
             turned = (complex(*point) * turn for point in shape.points)
             shapes[index] = Shape(tuple((p.real, p.imag) for p in turned), shape.radius)
-        places, tangent = touches(shapes), grazes(shapes)
+        places = touches(shapes)
+        tangent = grazes(shapes)
         if places or tangent or rng.random() < 0.02:
             # In a close-up a tangent is longer than a crop, and has no place to be counted in.
             zoom = 1 if tangent else rng.choice([1, 7, 40])
@@ -93,7 +98,8 @@ def _textbook(rng: random.Random) -> tuple[list[Shape], list[Point], float]:
 
 
 def _examples(rng: random.Random) -> list[tuple[Tensor, Tensor, bool]]:
-    whole, scale = rng.random() < 0.33, math.exp(rng.uniform(math.log(17), math.log(120)))
+    whole = rng.random() < 0.33
+    scale = math.exp(rng.uniform(math.log(17), math.log(120)))
     if whole:
         shapes, places, zoom = _textbook(rng)
     else:
@@ -167,7 +173,8 @@ def train(out: Path, minutes: float, data: Path | None, start: Path | None) -> N
     if data is not None:
         raise ValueError("geometry-reader generates its own examples, and takes no --data.")
     check_outputs(out)
-    accelerator, objective = make_accelerator(), _Objective()
+    accelerator = make_accelerator()
+    objective = _Objective()
     if start:
         load_weights(objective.network, start)
     gpu = accelerator.device.type == "cuda"

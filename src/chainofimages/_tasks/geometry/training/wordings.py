@@ -67,11 +67,14 @@ def _shape(rng: random.Random, digits: int, scale: float, shift: float) -> Named
         wide = length(2, 7)
         high = wide if noun == "square" else length(2, 6)
         x, y = (-wide / 2, -high / 2) if rng.random() < 0.2 else (place(-5, 1), place(-5, 1))
-        right, top = round(x + wide, 3) + 0.0, round(y + high, 3) + 0.0
-        corners, turn = [(x, y), (right, y), (right, top), (x, top)], rng.choice([0] * 7 + [1, 2])
+        right = round(x + wide, 3) + 0.0
+        top = round(y + high, 3) + 0.0
+        corners = [(x, y), (right, y), (right, top), (x, top)]
+        turn = rng.choice([0] * 7 + [1, 2])
         return noun, Shape(tuple((corners[turn:] + corners[:turn])[:: rng.choice([1, 1, 1, -1])]))
     if noun == "segment":
-        (a, b), level = [(place(-5, 5), place(-5, 5)) for _ in range(2)], rng.random()
+        (a, b) = [(place(-5, 5), place(-5, 5)) for _ in range(2)]
+        level = rng.random()
         if level < 0.2:
             b = b[0], a[1]
         elif level < 0.35:
