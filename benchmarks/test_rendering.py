@@ -157,7 +157,7 @@ def test_resvgs_own_suite(show, option):
             same += bare is None
             continue
         alike = bool(bare) and ours.size == bare.size and similarity(ours, bare) > 0.99
-        same = same + alike
-        silent = silent + (not alike and not ours.info.get("warnings"))
+        same += alike
+        silent += not alike and not ours.info.get("warnings")
     show(f"{same} of {len(lines)} match bare resvg; {silent} of the others have no warning")
     assert same >= 0.97 * len(lines) and not silent

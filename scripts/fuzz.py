@@ -161,7 +161,7 @@ def main(target: str, total: str, seed: str = "0") -> int:
                 faults.add(fault)
                 (folder / "current").rename(folder / str(count))
                 print(count, fault, flush=True)
-        count = count + 1
+        count += 1
         slowest = max(slowest, time.monotonic() - started)
         if not count % 10_000:
             print(count, "inputs so far", flush=True)

@@ -10,7 +10,7 @@ from chainofimages.rasterizers import Resvg
 
 
 def test_our_backends_and_doubles_conform(rasterizer):
-    workers._pool.stop_idle()  # Cairo has given other pixels in a worker that other tests had used.
+    workers._pool.stop_idle()  # Cairo's lettering follows the font settings that a worker began with.
     testing.check_rasterizer(rasterizer)
     testing.check_drawer(testing.ScriptedDrawer(SVG), "Where?")
     testing.check_imaginer(imaginer := testing.StandInImaginer())

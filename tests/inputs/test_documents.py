@@ -192,7 +192,9 @@ def private_files():
     yield frames("GIF", comment="SECRET")
 
 
-@pytest.mark.parametrize("content", private_files(), ids=["jpeg", "png", "webp", "tiff", "gif"])
+@pytest.mark.parametrize(
+    "content", list(private_files()), ids=["jpeg", "png", "webp", "tiff", "gif"]
+)
 def test_a_photos_location_and_comments_go_nowhere(tmp_path, content):
     chain = chain_of(content)
     chain.save(tmp_path / "a.chain")

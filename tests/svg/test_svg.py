@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from xml.etree import ElementTree
@@ -117,15 +118,15 @@ def test_text_is_visible(rasterizer, text):
     assert 9 <= left < 20 and 35 < top < bottom < 56
 
 
-def test_text_shows_with_no_fonts_installed(tmp_path, monkeypatch):
+def test_text_shows_with_no_fonts_installed(tmp_path):
     (tmp_path / "fonts.conf").write_text("<fontconfig/>")
-    monkeypatch.setenv("FONTCONFIG_FILE", str(tmp_path / "fonts.conf"))
+    bare = os.environ | {"FONTCONFIG_FILE": str(tmp_path / "fonts.conf")}
     code = (
         "from chainofimages.rasterizers import *; from chainofimages.evaluation import similarity;"
         f"svg = {inside('<text y=50 font-size=40>Wig</text>')!r};"
         "print(similarity(*(r().rasterize(svg, size=200) for r in (Resvg, CairoSVG))))"
     )
-    assert float(subprocess.check_output([sys.executable, "-c", code])) > 0.8
+    assert float(subprocess.check_output([sys.executable, "-c", code], env=bare)) > 0.8
 
 
 def test_the_rasterizers_agree():

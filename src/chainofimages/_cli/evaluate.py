@@ -7,7 +7,7 @@ from pathlib import Path
 from chainofimages import ChainOfImages, ChainOfImagesError
 from chainofimages._cli import system
 from chainofimages._tasks import BUNDLES
-from chainofimages.evaluation import TASKS, evaluate, gate_share, load_questions, load_task
+from chainofimages.evaluation import TASKS, Task, evaluate, gate_share, load_questions, load_task
 from chainofimages.evaluation._results import COLUMNS, FILE
 
 _BUNDLED = {bundle.benchmark: bundle.name for bundle in BUNDLES}
@@ -50,20 +50,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    judge = system.make_vlm(options, options.judge) if options.judge else None
-    if judge and not options.task:
-        raise ValueError("--judge is for --task unusual.")
-    columns: dict[str, list[str]] = {}
-    for given in options.column:
-        role, equals, name = given.partition("=")
-        if not equals or options.task:
-            raise ValueError("--column takes ROLE=NAME, and is for your own questions.")
-        columns.setdefault(role.strip(), []).append(name)
-    task = (
-        load_task(options.task, options.data, judge=judge)
-        if options.task
-        else load_questions(options.data, columns=columns)
-    )
+    task = _task(options)
     shared = {
         "sample": options.sample,
         "seed": options.seed,
@@ -99,6 +86,21 @@ def run(options: argparse.Namespace) -> None:
     print(f"The report is in {options.out / _PAGE}\n\n{report}")
     if all(report.mean("errors", arm) == 1 for arm in report.arms):
         raise ChainOfImagesError("Every question ended in an error.")
+
+
+def _task(options: argparse.Namespace) -> Task:
+    if options.judge and not options.task:
+        raise ValueError("--judge is for --task unusual.")
+    columns: dict[str, list[str]] = {}
+    for given in options.column:
+        role, equals, name = given.partition("=")
+        if not equals or options.task:
+            raise ValueError("--column takes ROLE=NAME, and is for your own questions.")
+        columns.setdefault(role.strip(), []).append(name)
+    if not options.task:
+        return load_questions(options.data, columns=columns)
+    judge = system.make_vlm(options, options.judge) if options.judge else None
+    return load_task(options.task, options.data, judge=judge)
 
 
 def _check_is_free(folder: Path) -> None:

@@ -214,9 +214,8 @@ def _drawer(options: argparse.Namespace) -> SymbolicDrawer | list[SymbolicDrawer
 def _own_system(options: argparse.Namespace) -> ChainOfImages:
     configure(flags := argparse.ArgumentParser())
     for name, unset in vars(flags.parse_args(["--system", options.system])).items():
-        if getattr(options, name) != unset and not (
-            name == "base_url" and getattr(options, "judge", None)
-        ):
+        is_for_the_judge = name == "base_url" and getattr(options, "judge", None)
+        if getattr(options, name) != unset and not is_for_the_judge:
             raise ValueError(
                 f"--system is the whole system, so it takes no --{name.replace('_', '-')}."
             )

@@ -31,9 +31,9 @@ def as_one_fence(text: str) -> Fence | None:
     """The fence that is all of `text`, if it is one."""
     text = text.strip()
     fence = next(fences_in(text), None)
-    return (
-        fence if fence and fence.is_closed and (fence.start, fence.end) == (0, len(text)) else None
-    )
+    if fence and fence.is_closed and (fence.start, fence.end) == (0, len(text)):
+        return fence
+    return None
 
 
 def blanked(text: str, fences: list[Fence]) -> str:

@@ -46,13 +46,10 @@ def stamp(kind: str, version: int) -> dict[str, Any]:
     return {"format": f"chainofimages.{kind}", "version": version}
 
 
-def check_stamp(data: object, kind: str, version: int, path: StrPath) -> None:
+def check_stamp(data: Any, kind: str, version: int, path: StrPath) -> None:
     """Refuse `data` unless it is a `kind` that this release can read."""
-    if (
-        not isinstance(data, dict)
-        or data.get("format") != f"chainofimages.{kind}"
-        or not isinstance(data.get("version"), int)
-    ):
+    is_of_the_kind = isinstance(data, dict) and data.get("format") == f"chainofimages.{kind}"
+    if not is_of_the_kind or not isinstance(data.get("version"), int):
         raise ChainOfImagesError(f"{path} is damaged, or is not a chainofimages {kind} file.")
     if data["version"] > version:
         raise ChainOfImagesError(

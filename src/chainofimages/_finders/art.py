@@ -1,12 +1,25 @@
-"""ASCII art, large lettering, and grids of characters."""
+"""ASCII art, large lettering, and grids of characters.
+
+Each line is judged by itself first. Then each block of such lines is judged as a whole.
+"""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from chainofimages._finders.found import CHOICE, TAKEN, Found, Plan, Source, lines_of
 
-_WIDEST = 2000
+_WIDEST = 2000  # characters of a line that are looked at
+_LEAST_ROWS, _LEAST_COLUMNS, _LEAST_MARKS = 3, 3, 8
+_MOST_CAPTION_WORDS = 2
+
+# Each of these is a share of the marks, which are the characters that are not spaces.
+_PROSE, _SPACED_PROSE = 0.5, 0.75  # in words, from which a line is prose
+_WORDY_BLOCK = 0.25  # in words, above which a block needs as many strokes to be a diagram
+_SYMBOLS_OF_A_LINE, _SYMBOLS_OF_A_BLOCK, _SYMBOLS_OF_TWO_LINES = 0.5, 0.45, 0.7
+_BRACKETS_OF_CODE = 0.8
+_VARIETY_OF_A_GRID, _VARIETY_OF_A_SOLID = 5 / 6, 0.25  # that are different from each other
+
 _FENCE = re.compile(r"\s*+```\w*+\s*+")
 _LETTERS = re.compile(r"[^\W\d_]{2,}+")
 _FREE_LETTERS = re.compile(r"""(?<![^\s("'*_])[^\W\d_]{2,}+(?=[.,:;?!)"'*_]{0,4}+(?:\s|$))""")
@@ -19,6 +32,7 @@ _WRITTEN = re.compile(  # equations, addresses, times, keys and values, LaTeX, a
 )
 _STROKE = re.compile(r"[-|/\\+=*#~─-▟]")
 _AMOUNT = re.compile(r"\s*+(?![\d.]{4,}+\s*+$)[-+$(]?[\d.,/%)-]++(?: [\d.,/%)-]++)?\s*+")
+_SPACED_OUT = re.compile(r"\s*+(?:\S ++){2,}+\S\s*+")  # as in "X O X"
 _NUMBERS = re.compile(
     r"(?m)(?:^[ \t]*+\[{0,2}(?:-?\d{1,3}+[ ,]++){2,39}+-?\d{1,3}+\]{0,2},?[ \t\r]*+(?:\n|\Z)){3,}+"
 )
@@ -26,7 +40,9 @@ _NUMBERS = re.compile(
 
 def grids_of_numbers(text: str) -> Iterator[Found]:
     """Such as a sudoku, which would otherwise pass for one long series."""
-    for match in () if re.search(r"(?i)\bseries\b", text) else _NUMBERS.finditer(text):
+    if re.search(r"(?i)\bseries\b", text):
+        return
+    for match in _NUMBERS.finditer(text):
         rows = [re.findall(r"-?\d+", line) for line in match[0].strip().split("\n")]
         if len(set(map(len, rows))) == 1:
             wide = max(len(cell) for row in rows for cell in row)
@@ -35,28 +51,39 @@ def grids_of_numbers(text: str) -> Iterator[Found]:
 
 
 def find(text: str) -> Iterator[Found]:
-    lines = lines_of(text)
-    sure = [_is_drawn(line[:_WIDEST]) for _, line in lines]
-    inside = list(sure)
-    for index in range(1, len(lines)):
-        inside[index] |= inside[index - 1] and _goes_on(
-            lines[index][1], sure[index + 1 : index + 3]
-        )
-    for is_inside, group in groupby(range(len(lines)), inside.__getitem__):
-        block = list(group)
-        if is_inside:
-            blocks = [block] if _is_picture([lines[n][1] for n in block if sure[n]]) else []
-        else:  # The rows of a word search look like words, one by one.
-            alike = groupby(block, lambda n: _capitals(lines[n][1]))
-            blocks = [rows for width, some in alike if len(rows := list(some)) > 2 and width > 2]
-        for rows in blocks:
-            start = lines[rows[0]][0]
-            end = lines[rows[-1]][0] + len(lines[rows[-1]][1])
-            yield _found(start, end, text[start:end])
+    starts, lines = zip(*lines_of(text), strict=True)
+    for rows in _blocks(lines):
+        start = starts[rows[0]]
+        end = starts[rows[-1]] + len(lines[rows[-1]])
+        yield _found(start, end, text[start:end])
 
 
 def _found(start: int, end: int, source: str) -> Found:
     return Found([(start, end)], "text art", Plan([Source(source, "grid")]))
+
+
+def _blocks(lines: Sequence[str]) -> Iterator[list[int]]:
+    """The numbers of each picture's lines."""
+    drawn = [_is_drawn(line[:_WIDEST]) for line in lines]
+    inside = list(drawn)
+    for number in range(1, len(lines)):
+        more_follows = any(drawn[number + 1 : number + 3])
+        if inside[number - 1] and _goes_on(lines[number], more_follows):
+            inside[number] = True
+    for is_inside, group in groupby(range(len(lines)), inside.__getitem__):
+        rows = list(group)
+        if not is_inside:
+            yield from _word_searches(rows, lines)
+        elif _is_picture([lines[number] for number in rows if drawn[number]]):
+            yield rows
+
+
+def _word_searches(rows: list[int], lines: Sequence[str]) -> Iterator[list[int]]:
+    """Rows of capitals, all of one length. One by one, they look like words."""
+    for width, group in groupby(rows, lambda number: _capitals(lines[number])):
+        alike = list(group)
+        if len(alike) >= _LEAST_ROWS and width >= _LEAST_COLUMNS:
+            yield alike
 
 
 def _capitals(line: str) -> int:
@@ -65,55 +92,69 @@ def _capitals(line: str) -> int:
 
 def _in_words(pattern: re.Pattern[str], text: str, variety: int = 1) -> int:
     """How many of the letters could be parts of words, and are not just used as ink."""
-    words = (word.lower() for word in pattern.findall(text))
-    spoken = (word for word in words if not word.isascii() or re.search("[aeiouy]", word))
-    return sum(len(w) for w in spoken if len(set(w)) >= variety and not re.search(r"(.)\1\1", w))
+    count = 0
+    for word in map(str.lower, pattern.findall(text)):
+        can_be_spoken = not word.isascii() or re.search("[aeiouy]", word)
+        if can_be_spoken and len(set(word)) >= variety and not re.search(r"(.)\1\1", word):
+            count += len(word)
+    return count
 
 
 def _symbols(marks: str) -> float:
     return sum(not mark.isalnum() for mark in marks) / len(marks)
 
 
+def _is_never_art(line: str) -> bool:
+    return bool(TAKEN in line or _FENCE.fullmatch(line) or CHOICE.match(line))
+
+
 def _is_drawn(line: str) -> bool:
     marks = "".join(line.split())
-    in_words = _in_words(_FREE_LETTERS, line)
-    if not marks or TAKEN in line or _FENCE.fullmatch(line) or CHOICE.match(line):
+    if not marks or _is_never_art(line):
         return False
-    if _LISTED.match(line) and (in_words or (len(line.split()) == 2 and marks[-1].isalnum())):
+    in_words = _in_words(_FREE_LETTERS, line) / len(marks)
+    is_one_item = len(line.split()) == 2 and marks[-1].isalnum()
+    if _LISTED.match(line) and (in_words or is_one_item):
         return False
     if "  " in line.strip():
-        return in_words < 0.75 * len(marks) or line.isupper()
-    return in_words < 0.5 * len(marks) and not (_WRITTEN.search(line) and _symbols(marks) < 0.5)
+        return in_words < _SPACED_PROSE or line.isupper()
+    is_written = _WRITTEN.search(line) and _symbols(marks) < _SYMBOLS_OF_A_LINE
+    return in_words < _PROSE and not is_written
 
 
-def _goes_on(line: str, sure_next: list[bool]) -> bool:
+def _goes_on(line: str, more_follows: bool) -> bool:
     """Art may have a signature or a caption inside it, and an empty line or two."""
     if not line.strip():
-        return any(sure_next)
-    if TAKEN in line or _FENCE.fullmatch(line) or CHOICE.match(line):
+        return more_follows
+    if _is_never_art(line):
         return False
-    is_mostly_words = 2 * _in_words(_FREE_LETTERS, line) > len(line.strip())
-    words = len(_FREE_LETTERS.findall(line)) if is_mostly_words else 0
-    if words and (_LISTED.match(line) or line.rstrip().endswith(("?", ":"))):
+    is_prose = _in_words(_FREE_LETTERS, line) > _PROSE * len(line.strip())
+    if is_prose and (_LISTED.match(line) or line.rstrip().endswith(("?", ":"))):
         return False
-    return line.startswith("  ") or (any(sure_next) and words < 3)
+    is_a_sentence = is_prose and len(_FREE_LETTERS.findall(line)) > _MOST_CAPTION_WORDS
+    return line.startswith("  ") or (more_follows and not is_a_sentence)
 
 
 def _is_picture(lines: list[str]) -> bool:
     marks = "".join("".join(lines).split())
-    if len(marks) < 8 or sum(mark in "{}[],;" for mark in marks) > 0.8 * len(marks):
+    if len(marks) < _LEAST_MARKS:
         return False
-    if len(lines) < 3:
-        return len(lines) == 2 and _symbols(marks) > 0.7 and len(set(marks)) > 3
-    gaps = sum("  " in line.rstrip() for line in lines) * 2 >= len(lines)
-    if not gaps and all(map(_AMOUNT.fullmatch, lines)):
+    if sum(mark in "{}[],;" for mark in marks) > _BRACKETS_OF_CODE * len(marks):
         return False
-    rectangle = (
-        len({len(line.rstrip()) for line in lines}) == 1 and len(set(marks)) < len(marks) / 1.2
-    )
-    in_words = _in_words(_LETTERS, " ".join(lines), variety=3)
-    if in_words * 4 > len(marks) > 4 * len(_STROKE.findall(marks)):  # and no diagram with labels
-        return rectangle and marks.isupper()
-    spaced = all(re.fullmatch(r"\s*+(?:\S ++){2,}+\S\s*+", line) for line in lines)
-    solid = len(set(marks)) * 4 < len(marks) and not any(" " in line.strip() for line in lines)
-    return _symbols(marks) > 0.45 or gaps or spaced or rectangle or (solid and not in_words)
+    if len(lines) < _LEAST_ROWS:
+        is_more_than_a_rule = len(lines) == 2 and len(set(marks)) > 3
+        return is_more_than_a_rule and _symbols(marks) > _SYMBOLS_OF_TWO_LINES
+    has_gaps = sum("  " in line.rstrip() for line in lines) >= len(lines) / 2
+    if not has_gaps and all(map(_AMOUNT.fullmatch, lines)):
+        return False
+
+    variety = len(set(marks)) / len(marks)
+    is_a_grid = len({len(line.rstrip()) for line in lines}) == 1 and variety < _VARIETY_OF_A_GRID
+    in_words = _in_words(_LETTERS, " ".join(lines), variety=3) / len(marks)
+    strokes = len(_STROKE.findall(marks)) / len(marks)
+    if strokes < _WORDY_BLOCK < in_words:
+        return is_a_grid and marks.isupper()
+    if has_gaps or is_a_grid or _symbols(marks) > _SYMBOLS_OF_A_BLOCK:
+        return True
+    is_solid = variety < _VARIETY_OF_A_SOLID and not any(" " in line.strip() for line in lines)
+    return (is_solid and not in_words) or all(map(_SPACED_OUT.fullmatch, lines))

@@ -37,8 +37,8 @@ def spans(text: str) -> Iterator[Span]:
     for line in [*text.split("\n"), "."]:
         is_code = bool(_CODE.match(line[:300].rstrip()))
         if is_code or _NEUTRAL.match(line) or not line.strip():
-            sure = sure + is_code
-            count = count + bool(line.strip())
+            sure += is_code
+            count += bool(line.strip())
         else:
             if sure and (sure > 1 or count > 1) and sure * 6 >= count:
                 yield start, position

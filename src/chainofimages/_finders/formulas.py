@@ -65,9 +65,9 @@ def _formula_at(start: re.Match[str], text: str) -> _Read | None:
     try:
         Formula(formula)
     except DrawingError as error:
-        return (
-            _Read(start.span(), "", is_function=True, fault=str(error)) if "x" in formula else None
-        )
+        if "x" not in formula:
+            return None
+        return _Read(start.span(), "", is_function=True, fault=str(error))
     while (link := _LINK.match(text, end)) and (domain := RANGE.match(text, link.end())):
         formula = f"{formula} for {domain[0]}"
         end = domain.end()

@@ -51,13 +51,11 @@ def _table(runs: list[re.Match[str]], text: str) -> dict[str, list[Any]]:
         raise ChainOfImagesError(f"There are more than {_MOST_SERIES} runs of them.")
     columns: dict[str, list[Any]] = {}
     for number, run in enumerate(runs, 1):
-        if _BROKEN_AFTER.match(text, run.end()) or _BROKEN_BEFORE.search(
-            text[max(run.start() - 50, 0) : run.start()]
-        ):
+        before = text[max(run.start() - 50, 0) : run.start()]
+        if _BROKEN_AFTER.match(text, run.end()) or _BROKEN_BEFORE.search(before):
             raise ChainOfImagesError("Their list holds something that is no number.")
-        name = label_before(text, run.start()) or (
-            "value" if len(runs) == 1 else f"series {number}"
-        )
+        unnamed = "value" if len(runs) == 1 else f"series {number}"
+        name = label_before(text, run.start()) or unnamed
         if name in columns or name == "index":
             name += f" ({number})"
         columns[name] = read_column(name, _cells(run[0]), "," if ";" in run[0] else ".").cells
@@ -80,9 +78,12 @@ def _cells(run: str) -> list[str]:
     """A comma parts numbers unless something else does, as in `1,200; 1,350` or `1,5 2,5`."""
     cells = [cell.strip(",") for cell in re.split(r"[\s;|]+", run.replace(" and ", " "))]
     cells = list(filter(None, cells))
-    if len(cells) == 1 or any(
-        re.search(r"\.\d*,|,\d{1,2},|,\d{4}", cell) and not re.fullmatch(r"-?[\d.]+,\d+", cell)
-        for cell in cells
-    ):
+    if len(cells) == 1 or any(map(_holds_several, cells)):
         return list(filter(None, ",".join(cells).split(",")))
     return cells
+
+
+def _holds_several(cell: str) -> bool:
+    """Whether it has a comma that can be neither a decimal mark nor one between thousands."""
+    is_one_decimal = re.fullmatch(r"-?[\d.]+,\d+", cell)
+    return bool(re.search(r"\.\d*,|,\d{1,2},|,\d{4}", cell)) and not is_one_decimal

@@ -51,11 +51,9 @@ def find(text: str) -> Iterator[Found]:
     question = masked(text, (candidate.span for candidate in apart))
     for span, read, is_whole in apart:
         try:
-            plan = (
-                plan_for(read(), question)
-                if is_whole
-                else Plan(refusal="Its rows differ in length.")
-            )
+            if not is_whole:
+                raise ChainOfImagesError("Its rows differ in length.")
+            plan = plan_for(read(), question)
         except ChainOfImagesError as error:
             plan = Plan(refusal=str(error))
         yield Found([span], "a table", plan)
@@ -67,9 +65,8 @@ def _in_json(text: str) -> Iterator[_Candidate]:
         with suppress(ValueError, RecursionError):
             if match.start() >= end:
                 rows, end = json.JSONDecoder().raw_decode(text, match.start())
-                if len(rows) >= _LEAST_ROWS and any(
-                    type(v) in (int, float) for v in rows[0].values()
-                ):
+                has_numbers = any(type(value) in (int, float) for value in rows[0].values())
+                if has_numbers and len(rows) >= _LEAST_ROWS:
                     yield _Candidate((match.start(), end), partial(as_table, "JSON", rows))
 
 
@@ -120,17 +117,21 @@ def _without_prose(rows: list[_Line]) -> list[_Line]:
     """A sentence above or below may have the separator too."""
     start = 0
     end = len(rows)
-    while start < end and (_is_a_sentence(rows[start].text) or not _is_header(rows[start].cells)):
-        if any(map(is_number, rows[start].cells)) and not _is_a_sentence(rows[start].text):
-            break
+    while start < end and _is_above_a_table(rows[start]):
         start += 1
-    while (
-        end > start
-        and _is_a_sentence(rows[end - 1].text)
-        and not any(map(is_number, rows[end - 1].cells))
-    ):
+    while end > start and _is_below_a_table(rows[end - 1]):
         end -= 1
     return rows[start:end]
+
+
+def _is_above_a_table(row: _Line) -> bool:
+    if _is_a_sentence(row.text):
+        return True
+    return not _is_header(row.cells) and not any(map(is_number, row.cells))
+
+
+def _is_below_a_table(row: _Line) -> bool:
+    return _is_a_sentence(row.text) and not any(map(is_number, row.cells))
 
 
 def _is_a_sentence(line: str) -> bool:

@@ -4,13 +4,14 @@ import ast
 import math
 import operator
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from chainofimages._core.errors import DrawingError, excerpt
 from chainofimages._inputs.numbers import plain
 
 _MAX_CHARS = 1000
+_NESTED_FRACTIONS = 4
 _FROM_MATH = "sin cos tan asin acos atan sinh cosh tanh exp log log2 log10 sqrt cbrt floor ceil erf"
 FUNCTIONS: dict[str, Callable[..., float]] = {n: getattr(math, n) for n in _FROM_MATH.split()}
 FUNCTIONS |= {"arcsin": math.asin, "arccos": math.acos, "arctan": math.atan, "ln": math.log}
@@ -22,6 +23,7 @@ _OPERATORS: dict[type, Callable[..., float]] = {
     ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Div: operator.truediv,
     ast.Pow: math.pow, ast.Mod: operator.mod, ast.USub: operator.neg, ast.UAdd: operator.pos,
 }  # fmt: skip
+_NOT_ARITHMETIC = (ast.Tuple, ast.Starred, ast.keyword, ast.FloorDiv)
 _NAMES = "|".join(sorted([*FUNCTIONS, *_CONSTANTS], key=len, reverse=True))
 _TOKEN = rf"\s*+(?:(?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d++)?|{_NAMES}|\*\*|[-+*/%(),LETTERS])"
 _SIGNS = str.maketrans(
@@ -40,9 +42,7 @@ class Formula:
         try:
             self._tree = ast.parse(_in_python(text, letters), mode="eval").body
             nodes = list(ast.walk(self._tree))
-            if any(
-                isinstance(n, ast.Tuple | ast.Starred | ast.keyword | ast.FloorDiv) for n in nodes
-            ):
+            if any(isinstance(node, _NOT_ARITHMETIC) for node in nodes):
                 raise SyntaxError
             called = {node.func for node in nodes if isinstance(node, ast.Call)}
             if called != {n for n in nodes if isinstance(n, ast.Name) and n.id in FUNCTIONS}:
@@ -80,40 +80,47 @@ class Formula:
 
 
 def _in_python(text: str, letters: str) -> str:
-    """From the way people and LaTeX write: `2x`, `x²`, `|x|`, `sin x`, `\\frac{1}{x}`."""
-    text = re.sub("[⁰¹²³⁴⁵⁶⁷⁸⁹⁻ˣ]+", lambda m: f"^({m[0].translate(_RAISED)})", plain(text)).lower()
-    text = re.sub(
-        r"\\(?:left|right|[,;! ])|\$|\b(?:np|math|numpy)\.",
-        "",
-        re.sub(r"\\(?:cdot|times)", "*", text),
-    )
-    text = re.sub(r"(\\[dt]?frac) ?(\d) ?(\d)", r"\1{\2}{\3}", text)
-    text = re.sub(rf"\\sqrt\[(\d+)\]{_GROUP}", r"((\2)^(1/\1))", text)
-    for _ in range(4):
-        text = re.sub(rf"\\[dt]?frac\s*{_GROUP}\s*{_GROUP}", r"((\1)/(\2))", text)
-    text = re.sub(r"\|([^|]+)\|", r" abs(\1)", text.replace("\\", " ")).translate(_SIGNS).strip()
+    """With the signs and brackets that people leave out, as in `2x` and `sin x`."""
     tokens: list[str] = []
-    token_pattern = re.compile(_TOKEN.replace("LETTERS", letters), re.ASCII)
-    position, owed = 0, False  # owed: a bracket that was opened for a function written without one
-    while position < len(text):
-        if not (match := token_pattern.match(text, position)):
-            unknown = re.findall(r"[^\W\d]+", text[: position + 40])
-            word = next(
-                (w for w in unknown if not re.fullmatch(f"(?:{_NAMES}|[{letters}e])+", w)),
-                text[position:],
-            )
-            raise DrawingError(
-                f"The formula has {excerpt(word.strip(), 20)}, which is unknown. It may use x, "
-                f"pi, e, + - * / ^ and {', '.join(FUNCTIONS)}."
-            )
-        token = match[0].strip()
+    owes_a_bracket = False  # One was opened for a function that was written with none.
+    for token in _tokens(_on_a_keyboard(text), letters):
+        if owes_a_bracket and (token in ("+", "-", "*", "/", ")", ",") or token in FUNCTIONS):
+            tokens.append(")")
+            owes_a_bracket = False
         last = tokens[-1] if tokens else ""
-        position = match.end()
-        if owed and (token in ("+", "-", "*", "/", ")", ",") or token in FUNCTIONS):
-            tokens, last, owed = [*tokens, ")"], ")", False
         if last in FUNCTIONS and token != "(":
-            tokens, owed = [*tokens, "("], True
+            tokens.append("(")
+            owes_a_bracket = True
         elif re.fullmatch(r"[\d.].*|[a-z)]|pi", last) and re.match(r"[a-z(]", token):
             tokens.append("*")
         tokens.append(token)
-    return " ".join(tokens + [")"] * owed)
+    if owes_a_bracket:
+        tokens.append(")")
+    return " ".join(tokens)
+
+
+def _on_a_keyboard(text: str) -> str:
+    """From what typesetting and LaTeX have, such as `x²`, `|x|` and `\\frac{1}{x}`."""
+    text = re.sub("[⁰¹²³⁴⁵⁶⁷⁸⁹⁻ˣ]+", lambda m: f"^({m[0].translate(_RAISED)})", plain(text)).lower()
+    text = re.sub(r"\\(?:cdot|times)", "*", text)
+    text = re.sub(r"\\(?:left|right|[,;! ])|\$|\b(?:np|math|numpy)\.", "", text)
+    text = re.sub(r"(\\[dt]?frac) ?(\d) ?(\d)", r"\1{\2}{\3}", text)
+    text = re.sub(rf"\\sqrt\[(\d+)\]{_GROUP}", r"((\2)^(1/\1))", text)
+    for _ in range(_NESTED_FRACTIONS):
+        text = re.sub(rf"\\[dt]?frac\s*{_GROUP}\s*{_GROUP}", r"((\1)/(\2))", text)
+    return re.sub(r"\|([^|]+)\|", r" abs(\1)", text.replace("\\", " ")).translate(_SIGNS).strip()
+
+
+def _tokens(text: str, letters: str) -> Iterator[str]:
+    pattern = re.compile(_TOKEN.replace("LETTERS", letters), re.ASCII)
+    position = 0
+    while match := pattern.match(text, position):
+        yield match[0].strip()
+        position = match.end()
+    if position < len(text):
+        words = re.findall(r"[^\W\d]+", text[: position + 40])
+        unknown = (word for word in words if not re.fullmatch(f"(?:{_NAMES}|[{letters}e])+", word))
+        raise DrawingError(
+            f"The formula has {excerpt(next(unknown, text[position:]).strip(), 20)}, which is "
+            f"unknown. It may use x, pi, e, + - * / ^ and {', '.join(FUNCTIONS)}."
+        )

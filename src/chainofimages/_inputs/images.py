@@ -24,9 +24,9 @@ ImageLike: TypeAlias = Image.Image | bytes | str | os.PathLike[str] | IO[bytes] 
 
 
 def is_path(given: object) -> bool:
-    return isinstance(given, os.PathLike) or (
-        isinstance(given, str) and not given.startswith("data:")
-    )
+    if isinstance(given, str):
+        return not given.startswith("data:")
+    return isinstance(given, os.PathLike)
 
 
 def bytes_of(given: Any) -> bytes:

@@ -1,6 +1,7 @@
 """One conversation with a VLM, within the run's budget."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 from PIL.Image import Image
 
@@ -22,6 +23,7 @@ class Conversation:
         *,
         keep_pictures: int | None = None,
         messages: Sequence[Message] | None = None,
+        role: str = "vlm",
     ) -> None:
         """It starts with `messages`, or else with the application's instructions and history."""
         self.vlm, self._keep_pictures = vlm, keep_pictures
@@ -30,6 +32,7 @@ class Conversation:
             instructions = [Message("system", canvas.instructions)] if canvas.instructions else []
             messages = [*instructions, *canvas.history]
         self.messages = [as_seen(message, self.sight) for message in messages]
+        self._role = role
         self._last_cost = 0
 
     def say(self, parts: Sequence[str | Image]) -> Reply:
@@ -38,7 +41,7 @@ class Conversation:
         self._forget_pictures()
         sent = _estimate([part for message in self.messages for part in message.parts])
         scope.check_tokens(needed=sent)
-        reply = ask(self.vlm, self.messages)
+        reply = ask(self.vlm, self.messages, self._role)
         self.record(reply.text)
         reported = reply.usage.input_tokens + reply.usage.output_tokens
         self._last_cost = reported or sent + _estimate([reply.text])
@@ -60,16 +63,19 @@ class Conversation:
         room = self._keep_pictures
         for index in reversed(range(len(self.messages))):
             parts = list(self.messages[index].parts)
-            for place in reversed(range(1, len(parts))):
-                if (
-                    place < len(parts)
-                    and isinstance(parts[place], Image)
-                    and is_caption(parts[place - 1])
-                ):
-                    room -= 1
-                    if room < 0:
-                        del parts[place - 1 : place + 1]
-                        self.messages[index] = Message("user", tuple(parts))
+            for place in reversed(_captioned_pictures(parts)):
+                room -= 1
+                if room < 0:
+                    del parts[place - 1 : place + 1]
+                    self.messages[index] = Message("user", tuple(parts))
+
+
+def _captioned_pictures(parts: Sequence[str | Image]) -> list[int]:
+    return [
+        place
+        for place, (before, part) in enumerate(pairwise(parts), 1)
+        if isinstance(part, Image) and is_caption(before)
+    ]
 
 
 def _estimate(parts: Sequence[str | Image]) -> int:

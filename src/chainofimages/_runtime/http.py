@@ -155,19 +155,16 @@ class Service:
                     return body
                 if redirects < _MOST_REDIRECTS and (moved := _moved(request, response)):
                     request = moved
-                    redirects = redirects + 1
-                    tries = tries - 1
+                    redirects += 1
+                    tries -= 1
                     continue
                 failure = self._failure(status, body.decode(errors="replace"), who)
                 asked = _retry_after(response.headers)
                 is_final = failure.code == "insufficient_quota" or asked > _LONGEST_WAIT
                 may_be_paid = costly and status in _TIMED_OUT
-                if (
-                    is_last
-                    or is_final
-                    or may_be_paid
-                    or not _is_transient(status, response.headers)
-                ):
+                if is_last or is_final or may_be_paid:
+                    raise failure
+                if not _is_transient(status, response.headers):
                     raise failure
                 wait = asked if asked > 0 else wait
             scope.sleep(wait)
@@ -191,10 +188,8 @@ class Service:
         return response, bytes(body)
 
     def _failure(self, status: int, text: str, who: str) -> RefusalError:
-        data = _json(text := self._secrets.out_of_error(text))
-        data = data[0] if isinstance(data, list) and data else data  # Gemini wraps it in a list
-        found = data.get("error") or data.get("detail") or data if isinstance(data, dict) else text
-        details = found if isinstance(found, dict) else {"message": found}
+        text = self._secrets.out_of_error(text)
+        details = _error_object(text)
         message = " ".join(str(details.get("message") or text).split())[:400]
         if isinstance(more := details.get("metadata"), dict) and more.get("raw"):  # OpenRouter
             message += f" ({' '.join(str(more['raw']).split())[:400]})"
@@ -214,6 +209,17 @@ class Service:
         failure.code = code
         failure.param = str(details.get("param") or "")
         return failure
+
+
+def _error_object(text: str) -> dict[str, Any]:
+    """The fields of a refusal, wherever this server puts them."""
+    data = _json(text)
+    if isinstance(data, list) and data:  # Gemini wraps it in a list.
+        data = data[0]
+    if not isinstance(data, dict):
+        return {"message": text}
+    found = data.get("error") or data.get("detail") or data
+    return found if isinstance(found, dict) else {"message": found}
 
 
 def _close(client: httpx.Client, process: int) -> None:

@@ -42,8 +42,8 @@ class Provider:
         headers = {}
         if value:
             headers[self.header] = f"Bearer {value}" if self.header == "authorization" else value
-        for header, variable in self.other_headers if is_trusted else ():
-            if setting := os.environ.get(variable, "").strip():
+        for header, variable in self.other_headers:
+            if is_trusted and (setting := os.environ.get(variable, "").strip()):
                 headers[header] = setting
         problem = "was rejected" if value else "is missing"
         remedy = f"Pass api_key=, or set {self.variable}." if is_trusted else "Check api_key=."

@@ -63,9 +63,7 @@ def merged(
     """
     if count < 1:
         raise ValueError(f"concurrency must be at least 1, not {count}.")
-    arrivals: queue.SimpleQueue[Any] = (
-        queue.SimpleQueue()
-    )  # results, and each item's finished future
+    arrivals = queue.SimpleQueue[Any]()  # results, and each item's finished future
     batch = scope.Scope()
     waiting = iter(items)
 

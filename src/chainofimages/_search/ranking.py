@@ -73,11 +73,8 @@ class _Query:
                 map(forms.__getitem__, page.words & forms.keys()), default=0
             )
         for first, second in self._pairs:
-            if (
-                first in page.words
-                and second in page.words
-                and f" {first} {second} " in page.spaced
-            ):
+            has_both = first in page.words and second in page.words  # which is quick to tell
+            if has_both and f" {first} {second} " in page.spaced:
                 score += _IN_ORDER * (self._rarity[first] + self._rarity[second])
         return 2 * score if f" {' '.join(self._words)} " in page.spaced else score
 

@@ -43,11 +43,8 @@ class Board:
 
     def attach(self, images: Iterable[ImageLike], data: Mapping[str, Any] | None) -> None:
         is_one_array = getattr(images, "ndim", None) in (2, 3)
-        if (
-            is_one_array
-            or isinstance(images, str | bytes | IOBase)
-            or not isinstance(images, Iterable)
-        ):
+        is_one_file = isinstance(images, str | bytes | IOBase)
+        if is_one_array or is_one_file or not isinstance(images, Iterable):
             raise ChainOfImagesError("images must be a list, even of one image.")
         contents, numbers = self.contents, []
         for given in images:

@@ -71,14 +71,17 @@ class FolderPad:
 
     def _find(self, name: str) -> Path:
         """Every link is followed before the check. A path outside gets one answer, there or not."""
-        for folder in () if name.startswith(_NETWORK_PATHS) else self._folders:
+        missing = ChainOfImagesError(f"There is no {excerpt(name, 200)} in {self._where()}.")
+        if name.startswith(_NETWORK_PATHS):
+            raise missing
+        for folder in self._folders:
             try:
                 path = Path(os.path.realpath(folder / name, strict=True))
             except (OSError, ValueError):  # as at a loop of links
                 continue
             if any(map(path.is_relative_to, self._folders)) and (path.is_file() or path.is_dir()):
                 return path
-        raise ChainOfImagesError(f"There is no {excerpt(name, 200)} in {self._where()}.")
+        raise missing
 
     def _open(self, path: Path) -> Result:
         contents = self._board.contents
@@ -92,11 +95,10 @@ class FolderPad:
         self._board.attach([path], None)
         (number,) = contents.newest_images
         image = contents.images[number]
-        about = (
-            f"attachment:{number} {image.info[ABOUT]}"
-            if ABOUT in image.info
-            else contents.describe_images(number)
-        )
+        if ABOUT in image.info:
+            about = f"attachment:{number} {image.info[ABOUT]}"
+        else:
+            about = contents.describe_images(number)
         return Result(about, contents.sight.fit(image))
 
     def _table_name(self, path: Path) -> str:

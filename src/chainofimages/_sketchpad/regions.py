@@ -30,10 +30,9 @@ def with_target(asked: CloseUp, contents: Contents) -> CloseUp:
         return replace(asked, step=latest)
     numbers = list(contents.newest_images)
     if asked.page is not None:
-        numbers = [
-            n for n, document in contents.documents.items() if document.page_count > 1
-        ] or numbers
-        numbers = [n for n in numbers if n in contents.newest_images] or numbers
+        with_pages = [n for n, document in contents.documents.items() if document.page_count > 1]
+        newest_with_pages = [n for n in with_pages if n in numbers]
+        numbers = newest_with_pages or with_pages or numbers
     if len(numbers) == 1:
         return _with_page(asked, numbers[0], contents)
     if numbers:

@@ -15,6 +15,7 @@ from chainofimages._runtime.backends import check_backend
 from chainofimages._svg.limits import MAX_CHARS, check_size
 from chainofimages.rasterizers import Resvg
 
+_TAG = re.compile(r"[\w.+-]+")
 _RESERVED_FENCES = ("svg", "edit")
 
 
@@ -76,9 +77,7 @@ def _check_languages(languages: Sequence[Language]) -> None:
         check_backend(language, "language")
         name = getattr(language, "name", None)
         guide = getattr(language, "guide", None)
-        if not (
-            isinstance(name, str) and re.fullmatch(r"[\w.+-]+", name) and isinstance(guide, str)
-        ):
+        if not isinstance(guide, str) or not isinstance(name, str) or not _TAG.fullmatch(name):
             raise TypeError("A language needs a guide, and a name that can tag a code fence.")
         if name.lower() in taken:
             raise ValueError(f"The language name {name!r} is taken.")

@@ -36,10 +36,7 @@ def inline_styles(root: Element, notes: Notes) -> None:
     for rule in ignored:
         note = notes.warn if rule.startswith("@") else notes.fault  # Those only bring fonts.
         note("Ignored the CSS rule {text}.", text=rule)
-    found: dict[Element, list[Declaration]] = {}
-    for wrapper in cssselect2.ElementWrapper.from_xml_root(root).iter_subtree() if matcher else ():
-        matches = (match[3] for match in matcher.match(wrapper) if not match[2])
-        found[wrapper.etree_element] = [entry for entries in matches for entry in entries]
+    found = _matched(root, matcher) if matcher else {}
 
     def apply(element: Element, variables: dict[str, str]) -> None:
         cascade = [*found.get(element, ()), *styles[element.attrib.pop("style", "")]]
@@ -55,6 +52,17 @@ def inline_styles(root: Element, notes: Notes) -> None:
             apply(child, variables)
 
     apply(root, {})
+
+
+def _matched(root: Element, matcher: Any) -> dict[Element, list[Declaration]]:
+    """What the style sheet declares for each element, from the weakest rule to the strongest."""
+    found: dict[Element, list[Declaration]] = {}
+    for wrapper in cssselect2.ElementWrapper.from_xml_root(root).iter_subtree():
+        found[wrapper.etree_element] = []
+        for _, _, pseudo_element, declarations in matcher.match(wrapper):
+            if not pseudo_element:
+                found[wrapper.etree_element] += declarations
+    return found
 
 
 def _resolved(value: str, variables: dict[str, str]) -> str:

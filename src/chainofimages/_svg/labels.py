@@ -49,9 +49,8 @@ def _label(box: Element, em: float, fallback: Element | None) -> Element:
     kept |= {"fill": style.get("color", "currentColor"), "stroke": "none", "text-anchor": anchor}
     group = Element("g", kept | {"font-size": values.spell(em)})
     for row, line in enumerate(lines):
-        SubElement(
-            group, "text", x=values.spell(x), y=values.spell(y + row * _LINE * em)
-        ).text = line
+        baseline = y + row * _LINE * em
+        SubElement(group, "text", x=values.spell(x), y=values.spell(baseline)).text = line
     return group
 
 

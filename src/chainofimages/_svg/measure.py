@@ -52,9 +52,8 @@ def survey(root: Element, ids: dict[str, Element], frame: Box) -> list[Mark]:
         given = element.attrib
         matrix = place.matrix
         em = place.em
-        if (tag not in _DRAWN and not (tag == "symbol" and user is not None)) or given.get(
-            "display"
-        ) == "none":
+        is_a_used_symbol = tag == "symbol" and user is not None
+        if given.get("display") == "none" or not (tag in _DRAWN or is_a_used_symbol):
             return
         with suppress(ValueError, KeyError):
             em = values.length(given["font-size"], em, em)
@@ -70,13 +69,8 @@ def survey(root: Element, ids: dict[str, Element], frame: Box) -> list[Mark]:
         if tag == "text" or (tag == "tspan" and "y" in given):
             style |= {"x": given.get("x", ""), "y": given.get("y", "")}
         in_parts = tag == "text" and (len(element) or len(values.split(given.get("x", ""))) > 1)
-        sure = (
-            place.sure
-            and not nested
-            and not in_parts
-            and tag != "switch"
-            and not _UNSURE & given.keys()
-        )
+        may_be_elsewhere = nested or in_parts or tag == "switch" or _UNSURE & given.keys()
+        sure = place.sure and not may_be_elsewhere
         place = _Place(place.frame, matrix, style, em, sure)
         if style.get("visibility") != "hidden" and (points := _outline(element, place)):
             is_stroked = style.get("stroke", "none") != "none"

@@ -21,6 +21,7 @@ from chainofimages._svg.values import Box, spell
 _ROOT = {"xmlns": "http://www.w3.org/2000/svg", "font-size": "16", "font-family": "DejaVu Sans"}
 _UNFRAMED = Box(0, 0, 100, 100)
 _MOST_ATTACHMENTS = 32
+_LEAST_SHOWN = 0.4  # of a shape's side, below which it gets a warning
 
 
 def prepare(
@@ -82,8 +83,8 @@ def prepare(
         "height": height,
         "warnings": notes.all(),
         "attachments": shown,
+        "is_fitted": declared is None,
     }
-    facts["is_fitted"] = declared is None
     return ElementTree.tostring(root, encoding="unicode"), facts
 
 
@@ -176,9 +177,10 @@ def _warn_outside(marks: list[Mark], frame: Box, notes: Notes) -> None:
         down = min(box.bottom, frame.bottom) - max(box.top, frame.top)
         if not sure:
             continue
+        is_mostly_cut_off = across < _LEAST_SHOWN * min(box.width, frame.width)
+        is_mostly_cut_off |= down < _LEAST_SHOWN * min(box.height, frame.height)
         if min(across, down) < -stroke * scale / 2:
             notes.fault("A <{tag}> lies off the canvas.", tag=element.tag)
-        elif element.tag not in ("path", "line") and (  # Control points lie outside a curve.
-            across < min(box.width, frame.width) / 2.5 or down < min(box.height, frame.height) / 2.5
-        ):
+        # A curve's box is that of its control points, which lie outside it.
+        elif is_mostly_cut_off and element.tag not in ("path", "line"):
             notes.warn("Most of a <{tag}> is cut off by the edge of the canvas.", tag=element.tag)

@@ -49,7 +49,8 @@ class Sanitizer:
             child.tail = child.tail if in_text else None
             if child.tag == "a" or child.tag in names.INLINE:
                 child.attrib.pop("href", None)
-                child.attrib.update([_STYLES[child.tag]] if child.tag in _STYLES else [])
+                if child.tag in _STYLES:
+                    child.set(*_STYLES[child.tag])
                 child.tag = "tspan" if in_text else "g"
             if child.tag in names.ELEMENTS:
                 self._prune(child, in_text)
@@ -101,9 +102,8 @@ class Sanitizer:
             matrix = values.transform(value)
             css = re.search(r"deg|px|translate[XY]|[A-Z]\w", value)
             return f"matrix({values.spell(*matrix)})" if css else value
-        if name in names.LENGTHS and not (
-            name.endswith(("size", "spacing")) and _WORD.fullmatch(value)
-        ):
+        is_a_keyword = name.endswith(("size", "spacing")) and _WORD.fullmatch(value)
+        if name in names.LENGTHS and not is_a_keyword:
             lengths = [values.length(part) for part in values.split(value)]
             return values.spell(*lengths) if "rem" in value else value
         return value
@@ -160,7 +160,8 @@ class Sanitizer:
         costs = []
         for name, value in list(element.items()):
             local = name == "href" and value.startswith("#")
-            for target in map(self.ids.__getitem__, [value[1:]] if local else _URL.findall(value)):
+            ids = [value[1:]] if local else _URL.findall(value)
+            for target in map(self.ids.__getitem__, ids):
                 try:
                     count, levels = self._cost(target, depth)
                     costs.append((0 if target.tag in names.GRADIENTS else count, levels))

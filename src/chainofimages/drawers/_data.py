@@ -57,21 +57,17 @@ class DataDrawer:
         )
         is_new = name in canvas.new_data
         earlier = {step.source for step in canvas.steps}
-        if not is_new and (
-            not plan.is_asked_for or earlier.issuperset(source.text for source in plan.sources)
-        ):
+        is_drawn_already = earlier.issuperset(source.text for source in plan.sources)
+        if not is_new and (is_drawn_already or not plan.is_asked_for):
             return ""
         shown = yield from _drawn(plan, f"the table {name!r}", canvas)
-        text = (
-            in_words({name: table}, whole=not shown, brief=bool(shown) and not self.keep_text)
-            if is_new
-            else ""
-        )
-        return (
-            f"{text}Its chart leaves out {_left_out(plan)}.\n\n"
-            if shown and plan.left_out
-            else text
-        )
+        text = ""
+        if is_new:
+            is_brief = bool(shown) and not self.keep_text
+            text += in_words({name: table}, whole=not shown, brief=is_brief)
+        if shown and plan.left_out:
+            text += f"Its chart leaves out {_left_out(plan)}.\n\n"
+        return text
 
     def _draw_text(self, canvas: Canvas) -> Generator[Item, None, str]:
         """Returns the question, with a few words in place of any data that is not to be kept."""

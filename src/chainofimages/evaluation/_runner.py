@@ -89,17 +89,13 @@ def evaluate(
         if finished and name is None:
             check_known(system, baseline, task, folder)
         jobs = _jobs(questions, done)
-        outcomes = (
-            on_ray(worker, jobs, concurrency, ray)
-            if ray
-            else merged(worker.outcomes, jobs, concurrency)
-        )
+        if ray:
+            outcomes = on_ray(worker, jobs, concurrency, ray)
+        else:
+            outcomes = merged(worker.outcomes, jobs, concurrency)
         with closing(outcomes):
-            _record(
-                tqdm(outcomes, task.name, total, initial=finished, disable=not progress),
-                folder,
-                room,
-            )
+            counted = tqdm(outcomes, task.name, total, initial=finished, disable=not progress)
+            _record(counted, folder, room)
         return Report(folder)
 
 

@@ -126,9 +126,8 @@ class SDXL(LocalModel):
 
             from chainofimages._learning.devices import choose_device, choose_dtype
         device = choose_device(self.device, apple=True)
-        dtype = choose_dtype(
-            device, self._dtype or ("float32" if device.type == "cpu" else "float16")
-        )
+        usual = "float32" if device.type == "cpu" else "float16"
+        dtype = choose_dtype(device, self._dtype or usual)
         variant = "fp16" if dtype == torch.float16 and self._name in _HAVE_FP16_FILES else None
         try:
             pipeline = AutoPipelineForText2Image.from_pretrained(

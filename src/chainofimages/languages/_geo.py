@@ -59,7 +59,8 @@ def _read(source: str) -> Iterator[tuple[str, Any]]:
     from shapely.geometry import shape
 
     def features(name: str, value: Any) -> Iterator[tuple[str, Any]]:
-        for feature in value["features"] if value["type"] == "FeatureCollection" else [value]:
+        members = value["features"] if value["type"] == "FeatureCollection" else [value]
+        for feature in members:
             names = (v for k, v in (feature.get("properties") or {}).items() if k.lower() == "name")
             if geometry := feature.get("geometry", feature):
                 yield str(next(names, name)), shape(geometry)

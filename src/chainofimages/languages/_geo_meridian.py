@@ -13,10 +13,7 @@ _AT_THE_EDGE = 179.99
 def crosses(parts: Sequence[Any]) -> bool:
     """Whether the shapes are whole only once 360 is added to their western longitudes."""
     bounds = [part.bounds for part in parts]
-    if not all(
-        max(-west, east) <= 180.001 and max(-south, north) <= 90
-        for west, south, east, north in bounds
-    ):
+    if not all(_is_on_earth(*box) for box in bounds):
         return False
     sides = [
         (a, b)
@@ -26,10 +23,8 @@ def crosses(parts: Sequence[Any]) -> bool:
         if a * b < 0
     ]
     reaches = [min(abs(a), abs(b)) for a, b in sides]
-    if any(
-        reach < _PERHAPS_ACROSS or reach >= _AT_THE_EDGE for reach in reaches
-    ):  # It passes Greenwich.
-        return False
+    if any(reach < _PERHAPS_ACROSS or reach >= _AT_THE_EDGE for reach in reaches):
+        return False  # It passes Greenwich.
     if any(reach < _SURELY_ACROSS for reach in reaches):
         raise DrawingError(
             "A side could go across the antimeridian, or the long way round. Add a corner along "
@@ -39,6 +34,10 @@ def crosses(parts: Sequence[Any]) -> bool:
         min(b[0] for b in bounds) <= -_AT_THE_EDGE and max(b[2] for b in bounds) >= _AT_THE_EDGE
     )
     return bool(reaches) or is_cut_in_two
+
+
+def _is_on_earth(west: float, south: float, east: float, north: float) -> bool:
+    return max(-west, east) <= 180.001 and max(-south, north) <= 90
 
 
 def _lines(part: Any) -> Iterator[Any]:

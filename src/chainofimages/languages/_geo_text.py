@@ -52,7 +52,10 @@ def geometries_in(text: str) -> Iterator[Geometry]:
 def _end(text: str, opening: int) -> int:
     depth = 0
     for match in _BRACKET.finditer(text, opening):
-        depth += (match[0] in "({[") - (match[0] in ")}]")
+        if match[0] in ("(", "{", "["):
+            depth += 1
+        elif match[0] in (")", "}", "]"):
+            depth -= 1
         if depth > _MAX_DEPTH:
             raise DrawingError(f"A shape's brackets are nested deeper than {_MAX_DEPTH} levels.")
         if not depth:

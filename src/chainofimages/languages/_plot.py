@@ -30,6 +30,14 @@ RANGE = re.compile(
 _Span = tuple[float, float]
 _ALL: _Span = (-math.inf, math.inf)
 _MARGIN, _LONGEST_NAME = 0.06, 48
+_UNUSUAL = 14  # One value in so many, at each end, does not count towards a curve's usual spread.
+_JUMP, _POLE, _ROOM_FOR_POLES = 1e-3, 1e4, 0.6  # in such spreads
+
+
+class _Sample(NamedTuple):
+    x: float
+    y: float | None
+    marks: list[Any]  # They change wherever the curve might break.
 
 
 class _Curve(NamedTuple):
@@ -133,32 +141,41 @@ def _sample(
     if low >= high:
         return [], []
     xs = [low + (high - low) * index / _SAMPLES for index in range(_SAMPLES + 1)]
-    samples = [(x, *formula.at(x)) for x in xs]
-    values = sorted(y for _, y, _ in samples if y is not None)
+    samples = [_Sample(x, *formula.at(x)) for x in xs]
+    values = sorted(sample.y for sample in samples if sample.y is not None)
     if not values:
         return [], []
-    usual = values[len(values) // 14], values[-len(values) // 14]
-    spread = (usual[1] - usual[0]) or 1
-    points = [sample[:2] for sample in samples[:1]]
+    usual_low = values[len(values) // _UNUSUAL]
+    usual_high = values[-len(values) // _UNUSUAL]
+    spread = (usual_high - usual_low) or 1
+    far = _POLE * (spread + abs(usual_high))
+    points = [(samples[0].x, samples[0].y)]
     has_pole = False
     for before, after in pairwise(samples):
-        if before[2] != after[2]:
-            left, right = before, after
-            for _ in range(_HALVINGS):
-                middle = (x := (left[0] + right[0]) / 2), *formula.at(x)
-                left, right = (middle, right) if middle[2] == before[2] else (left, middle)
-            limits = [y for y in (left[1], right[1]) if y is not None]
-            pole = any(
-                abs(y) > 1e4 * (spread + abs(usual[1])) and not values[0] <= y <= values[-1]
-                for y in limits
-            )
-            if pole or len(limits) < 2 or abs(limits[0] - limits[1]) > spread * 1e-3:
-                points += [left[:2], (left[0], None), right[:2]]
-            has_pole |= pole
-        points.append(after[:2])
+        if before.marks != after.marks:
+            left, right = _either_side_of_a_break(formula, before, after)
+            limits = [y for y in (left.y, right.y) if y is not None]
+            is_pole = any(abs(y) > far and not values[0] <= y <= values[-1] for y in limits)
+            if is_pole or len(limits) < 2 or abs(limits[0] - limits[1]) > _JUMP * spread:
+                points += [(left.x, left.y), (left.x, None), (right.x, right.y)]
+            has_pole |= is_pole
+        points.append((after.x, after.y))
     if has_pole:
-        return points, [usual[0] - spread * 0.6, usual[1] + spread * 0.6]
+        return points, [usual_low - _ROOM_FOR_POLES * spread, usual_high + _ROOM_FOR_POLES * spread]
     return points, [values[0], values[-1]]
+
+
+def _either_side_of_a_break(
+    formula: Formula, left: _Sample, right: _Sample
+) -> tuple[_Sample, _Sample]:
+    for _ in range(_HALVINGS):
+        x = (left.x + right.x) / 2
+        middle = _Sample(x, *formula.at(x))
+        if middle.marks == left.marks:
+            left = middle
+        else:
+            right = middle
+    return left, right
 
 
 def _spec(
@@ -167,16 +184,11 @@ def _spec(
     reach, rows, piece = 50 * (ys[1] - ys[0]), [], 0
     for name, points in curves.items():
         for x, y in points:
-            piece += y is None
-            if y is not None:
-                rows.append(
-                    {
-                        "x": x,
-                        "y": min(max(y, ys[0] - reach), ys[1] + reach),
-                        "f": name,
-                        "piece": piece,
-                    }
-                )
+            if y is None:
+                piece += 1
+            else:
+                bounded = min(max(y, ys[0] - reach), ys[1] + reach)
+                rows.append({"x": x, "y": bounded, "f": name, "piece": piece})
     across, up = (
         {
             "field": name,

@@ -13,24 +13,33 @@ from chainofimages.languages._shared import in_worker
 
 Style = Literal["auto", "glyphs", "lines", "ink"]
 Cells = dict[tuple[int, int], str]  # by column and row
+Line = list[tuple[float, float]]
 
 _MAX_CELLS = 60_000
 _WIDE, _TALL = 12, 22  # a cell, for a font of size 20
 # Each stroke's points, in halves of a cell across and down.
-_STROKES: dict[str, list[tuple[float, float]]] = {
+_STROKES: dict[str, Line] = {
     "|": [(1, 0), (1, 2)], "/": [(2, 0), (0, 2)], "\\": [(0, 0), (2, 2)], "_": [(0, 2), (2, 2)],
     "-": [(0, 1), (2, 1)], "(": [(1, 0), (0.2, 0.6), (0.2, 1.4), (1, 2)],
     "<": [(2, 0), (0.4, 1), (2, 2)],
     ")": [(1, 0), (1.8, 0.6), (1.8, 1.4), (1, 2)], ">": [(0, 0), (1.6, 1), (0, 2)],
 }  # fmt: skip
 # Among lettering's strokes, these stand for corners and points.
-_JOINTS: dict[str, list[tuple[float, float]]] = {
+_JOINTS: dict[str, Line] = {
     "V": [(-1, 0), (1, 2), (3, 0)], "'": [(1, 0), (1, 0.7)], "`": [(1, 0), (1, 0.7)],
     ",": [(1, 1.3), (1, 2)], ".": [(1, 1.3), (1, 2)],
 }  # fmt: skip
 # As ink, some characters fill only part of a cell's height.
 _SPANS = dict.fromkeys(".,_▄", (0.5, 1)) | dict.fromkeys("'`\"~^▀", (0, 0.5))
 _SHADOWS = "╗╔╝╚║═░"
+_DOTS = ".:'"
+_MANY_STROKES, _ONLY_STROKES = 0.35, 0.85  # as shares of the characters
+_THIN_PEN, _THICK_PEN = 2.4, 5
+# Large lettering has so many rows, is so many times as wide, and fills so much of its rectangle.
+_LETTERING_ROWS, _LETTERING_ASPECT = range(3, 15), 2.2
+_LEAST_FILLED, _MOST_FILLED = 0.25, 0.9
+_MARGIN = 0.07  # of the longer side
+_FLATTEST = 0.6  # a picture's height over its width
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,32 +67,44 @@ class TextGrid:
 def _draw(source: str, style: Style) -> str:
     cells = _cells(source)
     columns, rows = (max(axis) + 1 for axis in zip(*cells, strict=True))
-    counts = Counter(cells.values())
-    strokes = sum(counts[c] for c in _STROKES) / len(cells)
-    # Dots may be the ground on which blocks stand, and one font's block is "_|".
-    dotted = counts["."] + counts[":"] > len(cells) / 3 and len(counts.keys() - set(".:'")) == 1
-    blocks = {at: c for at, c in cells.items() if c not in ".:'"} if dotted else cells
-    if paired := source.count("_|") * 2 == len(cells):
-        blocks = dict.fromkeys(cells, "#")
-    lettering = _is_lettering(blocks, columns, rows)
-    if style == "auto":
-        style = "lines" if strokes > 0.35 and not paired else "ink" if lettering else "glyphs"
-    # A board or a maze that fills its rectangle has square cells.
-    wide = _TALL if style == "glyphs" and len(cells) == columns * rows else _WIDE
+    strokes = sum(character in _STROKES for character in cells.values()) / len(cells)
+    is_in_pairs = source.count("_|") * 2 == len(cells)  # One font's block is "_|".
+    blocks = dict.fromkeys(cells, "#") if is_in_pairs else _without_a_dotted_ground(cells)
+    is_lettering = _is_lettering(blocks, columns, rows)
+    if style == "auto" and strokes > _MANY_STROKES and not is_in_pairs:
+        style = "lines"
+    elif style == "auto":
+        style = "ink" if is_lettering else "glyphs"
+
+    wide = _WIDE
     if style == "ink":
         body = _ink(blocks)
+    elif style == "lines":
+        drawn = _STROKES | _JOINTS if is_lettering and strokes > _ONLY_STROKES else _STROKES
+        rest = {at: character for at, character in cells.items() if character not in drawn}
+        body = _lines(cells, drawn, thick=is_lettering) + _glyphs(rest, wide)
     else:
-        drawn = (
-            _STROKES | (_JOINTS if lettering and strokes > 0.85 else {}) if style == "lines" else {}
-        )
-        body = _lines(cells, drawn, 5 if lettering else 2.4) + _glyphs(cells, drawn, wide)
-    width, height = columns * wide, rows * _TALL
-    margin = 0.07 * max(width, height)
+        if len(cells) == columns * rows:  # A board or a maze, whose cells are square.
+            wide = _TALL
+        body = _glyphs(cells, wide)
+    return _framed(body, columns * wide, rows * _TALL)
+
+
+def _framed(body: str, width: int, height: int) -> str:
+    margin = _MARGIN * max(width, height)
     # Many models stretch a picture to a square, so a long word gets room above and below.
-    above = max(margin, (0.6 * (width + 2 * margin) - height) / 2)
-    return (
-        f'<svg viewBox="{-margin} {-above} {width + 2 * margin} {height + 2 * above}">{body}</svg>'
-    )
+    above = max(margin, (_FLATTEST * (width + 2 * margin) - height) / 2)
+    box = f"{-margin} {-above} {width + 2 * margin} {height + 2 * above}"
+    return f'<svg viewBox="{box}">{body}</svg>'
+
+
+def _without_a_dotted_ground(cells: Cells) -> Cells:
+    """Many dots, beside one other character, are the ground on which that one stands."""
+    counts = Counter(cells.values())
+    has_many_dots = counts["."] + counts[":"] > len(cells) / 3
+    if has_many_dots and len(counts.keys() - set(_DOTS)) == 1:
+        return {at: character for at, character in cells.items() if character not in _DOTS}
+    return cells
 
 
 def _cells(source: str) -> Cells:
@@ -91,10 +112,9 @@ def _cells(source: str) -> Cells:
     for row, line in enumerate(source.expandtabs().splitlines()):
         column = 0
         for character in unicodedata.normalize("NFC", line):
-            kind = unicodedata.category(character)
-            if kind[0] not in "ZCM":
+            if unicodedata.category(character)[0] not in "ZCM":  # spaces, controls and accents
                 cells[column, row] = character
-            column += 2 if unicodedata.east_asian_width(character) in "WF" else kind[0] not in "CM"
+            column += _columns_taken(character)
         if len(cells) > _MAX_CELLS:
             raise DrawingError(f"The grid has more than {_MAX_CELLS:,} characters.")
     if not cells:
@@ -103,11 +123,16 @@ def _cells(source: str) -> Cells:
     return {(x - left, y - top): character for (x, y), character in cells.items()}
 
 
+def _columns_taken(character: str) -> int:
+    if unicodedata.east_asian_width(character) in "WF":
+        return 2
+    return 0 if unicodedata.category(character)[0] in "CM" else 1
+
+
 def _is_lettering(cells: Cells, columns: int, rows: int) -> bool:
     """A wide, low band of marks, with no frame round it and no gap after every one."""
-    if not (
-        2 < rows <= 14 and columns >= 2.2 * rows and 0.25 < len(cells) / (columns * rows) < 0.9
-    ):
+    is_a_band = rows in _LETTERING_ROWS and columns >= _LETTERING_ASPECT * rows
+    if not is_a_band or not _LEAST_FILLED < len(cells) / (columns * rows) < _MOST_FILLED:
         return False
     framed = any(all((x, y) in cells for x in range(columns)) for y in (0, rows - 1))
     spaced = all((x + 1, y) not in cells for x, y in cells)
@@ -130,21 +155,14 @@ def _ink(cells: Cells) -> str:
     return f'<path d="{boxes}"/><path d="M0 0{slants}" stroke="black" stroke-width="{_WIDE}"/>'
 
 
-def _lines(cells: Cells, drawn: Mapping[str, list[tuple[float, float]]], pen: float) -> str:
+def _lines(cells: Cells, drawn: Mapping[str, Line], *, thick: bool) -> str:
     lines = [
         [(2 * x + across, 2 * y + down) for across, down in drawn[character]]
         for (x, y), character in cells.items()
         if character in drawn
     ]
-    ends = Counter(point for line in lines for point in (line[0], line[-1]))
-    # A stroke ends in the middle of its cell or at a corner, so neighbours miss by half a cell.
-    for (x, y), count in ends.items():
-        for gap in (1, 2):
-            other = ends.get((x + gap, y))
-            if other and (count + other == 2 or (gap == 1 and 1 in (count, other))):
-                if gap == 1 or not (ends.get((x - 1, y)) or ends.get((x + 3, y)) or pen < 3):
-                    lines.append([(x, y), (x + gap, y)])
-                break
+    lines += _joins(lines, wide_gaps=thick)
+    pen = _THICK_PEN if thick else _THIN_PEN
     data = "".join(
         "M" + " ".join(f"{x * _WIDE / 2:g},{y * _TALL / 2:g}" for x, y in line) for line in lines
     )
@@ -155,11 +173,27 @@ def _lines(cells: Cells, drawn: Mapping[str, list[tuple[float, float]]], pen: fl
     return f'<path d="{data}" {style}/>' if lines else ""
 
 
-def _glyphs(cells: Cells, drawn: Mapping[str, object], wide: int) -> str:
+def _joins(lines: list[Line], *, wide_gaps: bool) -> list[Line]:
+    """A stroke ends in the middle of its cell or at a corner, so neighbours miss by half a cell.
+
+    With `wide_gaps`, two loose ends that are a whole cell apart are joined too.
+    """
+    ends = Counter(point for line in lines for point in (line[0], line[-1]))
+    joins = []
+    for (x, y), count in ends.items():
+        near = ends[x + 1, y]
+        has_neighbours = ends[x - 1, y] or ends[x + 3, y]
+        if near and 1 in (count, near):
+            joins.append([(x, y), (x + 1, y)])
+        elif wide_gaps and count == ends[x + 2, y] == 1 and not has_neighbours:
+            joins.append([(x, y), (x + 2, y)])
+    return joins
+
+
+def _glyphs(cells: Cells, wide: int) -> str:
     rows: dict[int, list[tuple[int, str]]] = {}
     for (x, y), character in cells.items():
-        if character not in drawn:
-            rows.setdefault(y, []).append((x * wide + (wide - _WIDE) // 2, character))
+        rows.setdefault(y, []).append((x * wide + (wide - _WIDE) // 2, character))
     texts = "".join(
         f'<text x="{" ".join(str(x) for x, _ in row)}" y="{y * _TALL + 17}">'
         f"{html.escape(''.join(character for _, character in row))}</text>"

@@ -46,9 +46,7 @@ def for_cairo(svg: str) -> tuple[bytes, list[str]]:
             with suppress(ValueError):
                 _sharpen(element, zoom)
         element[:] = [c for c in element if c.tag not in ("use", "image") or "href" in c.attrib]
-    if any(
-        len(text) and "text-anchor" in text.attrib and _runs_on(text) for text in root.iter("text")
-    ):
+    if any(map(_runs_on, root.iter("text"))):
         beyond["aligned text in several styles"] = None
     if any(unicodedata.bidirectional(c) in ("R", "AL") for c in set("".join(root.itertext()))):
         beyond["right-to-left text"] = None
@@ -61,12 +59,14 @@ def for_cairo(svg: str) -> tuple[bytes, list[str]]:
 
 def _runs_on(text: Element) -> bool:
     """Whether aligned text goes on from one part to the next, which CairoSVG would overprint."""
+    if text.get("text-anchor", "start") == "start":
+        return False
     runs = [
         text.text,
         *(part.tail for part in text),
         *(p.text for p in text if "x" not in p.attrib),
     ]
-    return text.get("text-anchor") != "start" and sum(bool((run or "").strip()) for run in runs) > 1
+    return sum(bool((run or "").strip()) for run in runs) > 1
 
 
 def _sharpen(pattern: Element, pixels: float) -> None:

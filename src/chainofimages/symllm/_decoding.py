@@ -48,9 +48,9 @@ class Decoder:
         text = yield from write(canvas)
         if text is None:
             return
-        refusal = (
-            self.task.review(canvas.question, text) if self.task and self.task.review else None
-        )
+        refusal = None
+        if self.task and self.task.review:
+            refusal = self.task.review(canvas.question, text)
         if refusal and text != DECLINED:  # A model that declines at once has drawn nothing.
             yield refusal
         elif text.endswith(DECLINED):
@@ -81,11 +81,8 @@ class Decoder:
         config = self.model.config
         drawing = _memory.Drawing()
         written = ""
-        cues = (
-            self.task.cues(canvas.question)
-            if self.task and self.task.cues
-            else _memory.lines(canvas.question)
-        )
+        cues_in = self.task.cues if self.task and self.task.cues else _memory.lines
+        cues = cues_in(canvas.question)
         writer = _Writer(self, cues[0])
         steps_before = len(canvas.steps)
         if config.prefix:

@@ -59,40 +59,32 @@ def plan_for(table: Table, question: str, name: str | None = None) -> Plan:
 
 def plan_for_series(table: Table) -> Plan:
     """Runs of numbers, each in the order in which it was written."""
-    columns = Columns(table, "")
-    panels = forms.by_scale(columns, list(table))
-    return Plan(
-        _sources(
-            [forms.lines(columns, None, list(map(measured, panel))) for panel in panels],
-            table,
-            None,
-        )
-    )
+    return Plan(_sources(_lines_by_scale(Columns(table, ""), None, list(table)), table, None))
 
 
 def plan_for_points(table: Table) -> Plan:
     return Plan(_sources([forms.scatter(Columns(table, ""), "x", "y")], table, None))
 
 
+def _lines_by_scale(columns: Columns, along: str | None, measures: Sequence[str]) -> list[View]:
+    panels = forms.by_scale(columns, measures)
+    return [forms.lines(columns, along, list(map(measured, panel))) for panel in panels]
+
+
 def _sources(views: Sequence[View], table: Table, name: str | None) -> list[Source]:
     if name:
         shared = {"data": {"name": name}, "title": name}
     else:
-        shared = {
-            "data": {
-                "values": [
-                    dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)
-                ]
-            }
-        }
+        rows = [dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)]
+        shared = {"data": {"values": rows}}
     has_bars = any(view.get("mark") == "bar" and "sort" in view["encoding"]["y"] for view in views)
     size = 1 if has_bars else _PANELS_A_PICTURE
     sources = []
     for start in range(0, len(views), size):
         first, *more = panels = views[start : start + size]
-        spec = (
-            {"vconcat": panels, "resolve": {"scale": {"color": "independent"}}} if more else first
-        )
+        spec = first
+        if more:
+            spec = {"vconcat": panels, "resolve": {"scale": {"color": "independent"}}}
         sources.append(Source(json.dumps(shared | spec, ensure_ascii=False), "vega-lite"))
     return sources
 
@@ -106,53 +98,57 @@ class _Choice:
             for name in columns.named
             if name in columns.labels and not _is_mostly_numbers(columns, name)
         ]
-        self._measures = [name for name in columns.named if name in columns.measures][
-            :_MOST_MEASURES
-        ]
+        measures = [name for name in columns.named if name in columns.measures]
+        self._measures = measures[:_MOST_MEASURES]
         self._summary = next(
             (name for name, words in _SUMMARIES.items() if columns.says(words)), None
         )
+        self._is_about_time = columns.time in columns.named or columns.says(_ABOUT_ORDER)
         self.is_guided = bool(self._measures or self._labels)
 
     def views(self) -> list[View]:
-        columns, named = self._columns, self._measures
-        asks_for_counts = columns.says(_ABOUT_COUNTS) or not columns.measures
-        if (
-            self._labels
-            and not named
-            and asks_for_counts
-            and columns.count(self._labels[0]) < columns.rows
-        ):
+        columns = self._columns
+        if self._asks_for_counts():
             return self._by_label(self._labels[0], [None])
-        measures = named or columns.measures[:_IN_AN_OVERVIEW]
+        measures = self._measures or columns.measures[:_IN_AN_OVERVIEW]
         if not measures:
             return []
-        is_about_time = columns.time in columns.named or columns.says(_ABOUT_ORDER)
-        if columns.says(_ABOUT_SPREAD) and not self._labels and len(named) < 2:
+        if columns.says(_ABOUT_SPREAD) and not self._labels and len(self._measures) < 2:
             return list(map(forms.histogram, measures))
-        is_a_series = columns.time and (
-            is_about_time or columns.count(columns.time) == columns.rows
-        )
-        if len(named) > 1 and (
-            columns.says(_ABOUT_A_RELATION) or not (is_a_series or self._labels)
-        ):
-            return self._against_each_other(named)
-        if columns.time and (
-            is_about_time
-            or not self._labels
-            or (self._is_key(self._labels[0]) and not self._summary)
-        ):
+        if self._asks_for_a_relation():
+            return self._against_each_other(measures)
+        if columns.time and self._goes_by_time():
             return self._over_time(columns.time, measures)
         if label := next(iter(self._labels), None) or self._row_label():
             return self._by_label(label, measures)
         if list(columns.table) == ["x", "y"]:
             return [forms.scatter(columns, "x", "y")]
-        if not columns.labels and (is_about_time or list(columns.table) == ["value"]):
-            return [
-                forms.lines(columns, None, list(map(measured, panel)))
-                for panel in forms.by_scale(columns, measures)
-            ]
+        if not columns.labels and (self._is_about_time or list(columns.table) == ["value"]):
+            return _lines_by_scale(columns, None, measures)
         return list(map(forms.histogram, measures))
+
+    def _asks_for_counts(self) -> bool:
+        """Of the rows that share each value of a named label."""
+        columns = self._columns
+        if self._measures or not self._labels or columns.count(self._labels[0]) == columns.rows:
+            return False
+        return columns.says(_ABOUT_COUNTS) or not columns.measures
+
+    def _asks_for_a_relation(self) -> bool:
+        """Between two named measures. So it does, too, where they have nothing else to go by."""
+        columns = self._columns
+        if len(self._measures) < 2:
+            return False
+        if columns.says(_ABOUT_A_RELATION):
+            return True
+        if columns.time and (self._is_about_time or columns.count(columns.time) == columns.rows):
+            return False
+        return not self._labels
+
+    def _goes_by_time(self) -> bool:
+        if self._is_about_time or not self._labels:
+            return True
+        return self._is_key(self._labels[0]) and not self._summary
 
     def _is_key(self, label: str) -> bool:
         """Whether it has one line over time for each of its values."""
@@ -166,13 +162,14 @@ class _Choice:
         """A column that names each row, or else one that sorts the rows into a few groups."""
         columns = self._columns
         labels = [name for name in columns.labels if not _is_mostly_numbers(columns, name)]
+        asks_which = columns.says(r"wh(?:ich|o)\b")
         unique = [name for name in labels if columns.count(name) == columns.rows]
-        if unique and (columns.rows <= _MOST_BARS or columns.says(r"wh(?:ich|o)\b")):
+        if unique and (asks_which or columns.rows <= _MOST_BARS):
             return unique[0]
         groups = [name for name in labels if 1 < columns.count(name) <= _MOST_BARS]
-        return (
-            groups[0] if groups and (not self._measures or columns.says(r"wh(?:ich|o)\b")) else None
-        )
+        if groups and (asks_which or not self._measures):
+            return groups[0]
+        return None
 
     def _group(self, *others: str) -> str | None:
         """A named column that has few enough values to tell apart by colour."""
@@ -191,10 +188,7 @@ class _Choice:
     def _over_time(self, time: str, measures: Sequence[str]) -> list[View]:
         columns = self._columns
         if columns.count(time) == columns.rows:
-            return [
-                forms.lines(columns, time, list(map(measured, panel)))
-                for panel in forms.by_scale(columns, measures)
-            ]
+            return _lines_by_scale(columns, time, measures)
         keys = [name for name in (*self._labels, *columns.labels) if self._is_key(name)]
         group = next(iter(self._labels or keys), None)
         chosen = columns.named_cells(group) if group else []

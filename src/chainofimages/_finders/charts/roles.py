@@ -58,10 +58,9 @@ class Columns:
         if self.kinds[name] != "number":
             return self.kinds[name] == "date"
         cells = self.table[name]
-        is_in_order = None not in cells and (
-            all(a <= b for a, b in pairwise(cells)) or self.is_years(name)
-        )
-        return bool(_TIME_NAME.search(name)) and is_in_order and len(self.table) > 1
+        if None in cells or len(self.table) == 1 or not _TIME_NAME.search(name):
+            return False
+        return all(a <= b for a, b in pairwise(cells)) or self.is_years(name)
 
     def is_years(self, name: str) -> bool:
         return all(type(cell) is int and 1000 < cell < 3000 for cell in self.table[name])
@@ -99,15 +98,22 @@ class Columns:
         ]
 
     def named_cells(self, name: str) -> list[Any]:
-        cells = list(dict.fromkeys(self.table[name]))
-        asked = f" {' '.join(words_of(self.question))} "
-        return [
-            cell
-            for cell in (cells if len(cells) <= _MOST_VALUES_SOUGHT else [])
-            if isinstance(cell, str) and len(cell) > 1 and any(map(str.isalpha, cell))
-            if (words := words_of(cell)) and f" {' '.join(words)} " in asked
-            if not _SHORT_CODE.fullmatch(cell) or cell in self.question
-        ]
+        cells = dict.fromkeys(self.table[name])
+        if len(cells) > _MOST_VALUES_SOUGHT:
+            return []
+        return [cell for cell in cells if isinstance(cell, str) and self._names(cell)]
+
+    def _names(self, cell: str) -> bool:
+        if len(cell) < 2 or not any(map(str.isalpha, cell)):
+            return False
+        if _SHORT_CODE.fullmatch(cell) and cell not in self.question:
+            return False
+        words = words_of(cell)
+        return bool(words) and f" {' '.join(words)} " in self._spaced_question
+
+    @cached_property
+    def _spaced_question(self) -> str:
+        return f" {' '.join(words_of(self.question))} "
 
     def says(self, pattern: str) -> bool:
         return bool(re.search(rf"(?i)\b(?:{pattern})", self.question))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from chainofimages._finders.graphs.blocks import Block, blocks_of
+from chainofimages._finders.graphs.blocks import Block, blocks_of, span_of
 from chainofimages._finders.graphs.graph import (
     ABOUT_GRAPHS,
     MEASURE,
@@ -71,8 +71,7 @@ def _graph(block: Block, text: str) -> Graph | None:
         ends = {edge[:2] for edge in edges}
         is_one_sided = any(pair[::-1] not in ends for pair in ends)
         directed = signs <= {"->", "→"} or (is_one_sided and signs != {"connected"})
-    span = block[0].start(), block[-1].end()
-    return Graph(edges, nodes, directed, span, _doubt(nodes, edges, text))
+    return Graph(edges, nodes, directed, span_of(block, text), _doubt(nodes, edges, text))
 
 
 def _neighbours(listed: str | None) -> list[tuple[str, str]]:

@@ -95,11 +95,8 @@ def _is_directed(graph: Graph, rest: str) -> bool:
             raise UnclearError("Its edges may be written from their ends.")
         if stated is None and re.search(rf"\bfrom (?:node )?{first} to\b", meaning):
             stated = True
-    if (
-        stated is None
-        and graph.directed is None
-        and (_HAS_A_DIRECTION.search(rest) or "directed" in rest)
-    ):
+    hints_at_one = _HAS_A_DIRECTION.search(rest) or "directed" in rest
+    if hints_at_one and stated is None and graph.directed is None:
         raise UnclearError("It is not clear whether its edges have a direction.")
     if None not in (stated, graph.directed) and stated != graph.directed:
         raise UnclearError("Its notation and its words differ on whether it is directed.")
@@ -126,11 +123,10 @@ def _all_nodes(graph: Graph, rest: str) -> Sequence[str]:
     if stated and not set(names) <= set(stated):
         raise UnclearError("Its edges join nodes that it does not list.")
     is_fixed = stated or graph.nodes
-    if any(
-        name.isdigit() != names[0].isdigit() or (is_fixed and name not in (stated or names))
-        for name in asked
-    ):
-        raise UnclearError("The question names a node that it does not have.")
+    for name in asked:
+        is_of_another_kind = name.isdigit() != names[0].isdigit()
+        if is_of_another_kind or (is_fixed and name not in (stated or names)):
+            raise UnclearError("The question names a node that it does not have.")
     return stated or [*names, *asked]
 
 

@@ -4,7 +4,7 @@ import re
 from itertools import pairwise
 
 from chainofimages._finders.found import CHOICE, TAKEN
-from chainofimages._finders.graphs.blocks import Block, blocks_of, lead_in
+from chainofimages._finders.graphs.blocks import Block, blocks_of, lead_in, span_of
 from chainofimages._finders.graphs.context import LEGEND
 from chainofimages._finders.graphs.graph import ABOUT_GRAPHS, MEASURE, NUMBER, QUOTED, Edge, Graph
 
@@ -63,7 +63,7 @@ def _weight(match: re.Match[str]) -> str:
 
 
 def _graph(edges: list[Edge], block: Block, text: str, directed: bool | None = None) -> Graph:
-    graph = Graph(edges, directed=directed, span=(block[0].start(), block[-1].end()))
+    graph = Graph(edges, directed=directed, span=span_of(block, text))
     if not _ENDS_A_LIST.match(text, block[-1].end()):
         return graph._replace(doubt="Its list of edges goes on in a way that was not understood.")
     if len({bool(edge.label) for edge in edges}) > 1:
@@ -118,9 +118,8 @@ def _of_arrows(block: Block, text: str) -> Graph:
     graph = _graph(edges, block, text, directed=arrows.isdisjoint(_TWO_WAY))
     if not graph.directed and not arrows.issubset(_TWO_WAY):
         return graph._replace(doubt="Only some of its edges have a direction.")
-    if not _has_a_clear_start(graph, text) or _may_hold_prose(
-        edges[-1].end, graph, text[graph.span[1] :][:1]
-    ):
+    following = text[graph.span[1] : graph.span[1] + 1]
+    if not _has_a_clear_start(graph, text) or _may_hold_prose(edges[-1].end, graph, following):
         return graph._replace(doubt="It is not clear where its first or last name ends.")
     return graph
 

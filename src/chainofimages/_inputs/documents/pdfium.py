@@ -21,9 +21,8 @@ from chainofimages._inputs.documents.overview import overview_of, shown_pages, t
 MAX_PAGES = 10_000
 _MOST_HEADINGS, _LONGEST_HEADING = 80, 100
 _GRID = 1_000_000  # PDFium maps a point to whole pixels, so it is given a page of so many.
-_LINE = re.compile(
-    r"[^\r\n\x02\ufffe]+[\x02\ufffe]?"
-)  # The last two stand for a hyphen at its end.
+# The two odd characters stand for a hyphen at a line's end.
+_LINE = re.compile(r"[^\r\n\x02\ufffe]+[\x02\ufffe]?")
 _LEAST_TEXT = 40  # characters; a page that is mostly one picture, with fewer, is a scan
 _SCAN_SHARE = 0.5
 
@@ -115,9 +114,9 @@ def _text(pdf: Any, index: int) -> str | None:
     with closing(pdf[index]) as page, closing(page.get_textpage()) as letters:
         text = "\n".join([letters.get_text_range(), *(line.text for line in _annotations(page))])
         count = len(text.strip())
-        if count < _LEAST_TEXT and (
-            _is_a_scan(page) or (not count and raw.FPDFPage_CountObjects(page))
-        ):
+        if not count and raw.FPDFPage_CountObjects(page):  # Its letters may be drawn as shapes.
+            return None
+        if count < _LEAST_TEXT and _is_a_scan(page):
             return None
         return text
 

@@ -44,9 +44,8 @@ def _records(batches: Iterable[Any], features: Mapping[str, Any]) -> Iterator[Re
         for cells in zip(*map(_values, batch.columns), strict=True):
             record = dict(zip(names, cells, strict=True))
             for column, named in labels.items():
-                record[column] = (
-                    named[record[column]] if record[column] in range(len(named)) else None
-                )
+                number = record[column]
+                record[column] = named[number] if number in range(len(named)) else None
             yield record
 
 

@@ -26,14 +26,11 @@ def first_row(rows: Sequence[Row]) -> int:
     start = next(row for row in sample if row.width >= width)
     index = rows.index(start)
     is_set_apart = index > 0 and start.line > rows[index - 1].line + 1
-    has_twins = len(set(start.filled)) < len(start.filled) and not any(map(is_value, start.filled))
+    has_values = any(map(is_value, start.filled))
+    has_twins = len(set(start.filled)) < len(start.filled) and not has_values
     if has_twins and index > 0 and not is_set_apart and len(rows[index - 1].filled) > 1:
         return index - 1  # Those are headings, each over several columns.
-    if (
-        is_set_apart
-        or not any(map(is_value, start.filled))
-        or _names_periods(start, rows[index + 1 :])
-    ):
+    if is_set_apart or not has_values or _names_periods(start, rows[index + 1 :]):
         return index
     # It holds data, so a narrower row above it is a header with too few names, or more data.
     return rows.index(next(row for row in sample if len(row.filled) > 1 or row is start))
@@ -63,7 +60,7 @@ def names_of(rows: Sequence[Row], place: str) -> tuple[list[str], int]:
         if not _continues_header(names, rows[count], rows[count + 1 : SAMPLE]):
             break
         names = _joined(names, rows[count].cells)
-        count = count + 1
+        count += 1
     return names, count
 
 

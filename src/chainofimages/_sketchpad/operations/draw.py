@@ -114,7 +114,7 @@ class Draw(Operation[Figure | Picture]):
         end = 0
         for picture in pictures(blanked(turn.text, in_languages), markers=False):
             start = end
-            end = end + len(picture.text)
+            end += len(picture.text)
             root = _ROOT.search(picture.text)
             yield Written(
                 start + (root.start() if root else 0), end, partial(_figure, picture.text, "svg")

@@ -60,9 +60,9 @@ class FindWords(Operation[Find]):
         caption = f"{step.caption}, where it says {excerpt(best.text, _LONGEST_QUOTE)}"
         if others:
             listed = "; ".join(_where(place, documents) for place in others[:_MOST_LISTED])
-            caption += f". The words are also {listed}" + (
-                "; and elsewhere" if others[_MOST_LISTED:] else ""
-            )
+            caption += f". The words are also {listed}"
+        if len(others) > _MOST_LISTED:
+            caption += "; and elsewhere"
         return replace(step, caption=caption)
 
     def text_of(self, request: Find) -> str:

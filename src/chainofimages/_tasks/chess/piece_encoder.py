@@ -64,9 +64,9 @@ class Encoder(encoder.Encoder):
         """
         chances = self.network.chances(torch.stack([squares, *_after_double_steps(squares)]))
         mating = chances[chances[:, NO_MATE] <= 0.5, :NO_MATE]
-        return (
-            mating[:1].argmax(1) if len(mating) else torch.tensor([NO_MATE], device=squares.device)
-        )
+        if not len(mating):
+            return torch.tensor([NO_MATE], device=squares.device)
+        return mating[:1].argmax(1)
 
     @torch.no_grad()
     def described(self, captions: Sequence[str]) -> Tensor:

@@ -126,9 +126,9 @@ def _parsed(cell: Any) -> Any:
 
 def _each(cell: Any) -> Iterator[Any]:
     cell = _parsed(cell)
-    values = (
-        cell.split("|") if isinstance(cell, str) else cell if isinstance(cell, list) else [cell]
-    )
+    if isinstance(cell, str):
+        cell = cell.split("|")
+    values = cell if isinstance(cell, list) else [cell]
     return (value for value in values if value not in (None, ""))
 
 
@@ -176,11 +176,9 @@ def self_contained(question: Question) -> Question:
 
 
 def _contents(given: ImageLike) -> ImageLike:
-    return (
-        Path(given).read_bytes()
-        if isinstance(given, str | os.PathLike) and is_path(given)
-        else given
-    )
+    if isinstance(given, str | os.PathLike) and is_path(given):
+        return Path(given).read_bytes()
+    return given
 
 
 def fingerprint(question: Question, known: dict[Path, str]) -> list[Any]:

@@ -53,37 +53,42 @@ def listed_in(cell: object) -> Any:
 def choices_of(place: str, record: dict[str, Any], listed: Any) -> dict[str, str]:
     if listed in ("[]", "{}"):  # an open question among others
         return {}
-    if listed is None:
-        named = {m[1] or m[2]: v for k, v in record.items() if (m := _CHOICE_COLUMN.fullmatch(k))}
-        if not named and {"a", "b"} <= record.keys():
-            named = {key: value for key, value in record.items() if len(key) == 1 and key.isalpha()}
-        order = sorted(named, key=lambda name: (len(name), name))
-        found = {
-            name: text_in(named[name], place, "choice")
-            for name in order
-            if named[name] not in (None, "")
-        }
-    else:
-        if isinstance(listed, str):
-            listed = listed_in(listed) if listed[0] in "[{" else re.split(r"[|\n]", listed)
-        if isinstance(listed, dict) and isinstance(listed.get("text"), list):  # as ARC has them
-            listed = listed["text"]
-        if isinstance(listed, dict) and all(len(str(label)) == 1 for label in listed):
-            listed = [listed[label] for label in sorted(listed, key=str)]
-        if not isinstance(listed, list) or len(listed) < 2:
-            raise ChainOfImagesError(f'{place}: write the choices as a|b|c or ["a", "b", "c"].')
-        texts = [text_in(choice, place, "choice") for choice in listed]
-        # AGIEval, and many people, put each choice's letter in front of it.
-        bare = [
-            re.sub(rf"^\(?{a}[).:]\s*", "", t) for a, t in zip(ascii_uppercase, texts, strict=False)
-        ]
-        lettered = len(bare) == len(texts) and all(
-            b and b != t for b, t in zip(bare, texts, strict=True)
-        )
-        found = {f"#{index}": text for index, text in enumerate(bare if lettered else texts)}
+    found = _in_columns(place, record) if listed is None else _in_one_cell(place, listed)
     if len(found) > len(ascii_uppercase):
         raise ChainOfImagesError(f"{place}: a question may have at most 26 choices.")
     return found
+
+
+def _in_columns(place: str, record: dict[str, Any]) -> dict[str, str]:
+    named = {m[1] or m[2]: v for k, v in record.items() if (m := _CHOICE_COLUMN.fullmatch(k))}
+    if not named and {"a", "b"} <= record.keys():
+        named = {key: value for key, value in record.items() if len(key) == 1 and key.isalpha()}
+    order = sorted(named, key=lambda name: (len(name), name))
+    given = [name for name in order if named[name] not in (None, "")]
+    return {name: text_in(named[name], place, "choice") for name in given}
+
+
+def _in_one_cell(place: str, listed: Any) -> dict[str, str]:
+    if isinstance(listed, str):
+        listed = listed_in(listed) if listed[0] in "[{" else re.split(r"[|\n]", listed)
+    if isinstance(listed, dict) and isinstance(listed.get("text"), list):  # as ARC has them
+        listed = listed["text"]
+    if isinstance(listed, dict) and all(len(str(label)) == 1 for label in listed):
+        listed = [listed[label] for label in sorted(listed, key=str)]
+    if not isinstance(listed, list) or len(listed) < 2:
+        raise ChainOfImagesError(f'{place}: write the choices as a|b|c or ["a", "b", "c"].')
+    texts = _without_letters([text_in(choice, place, "choice") for choice in listed])
+    return {f"#{index}": text for index, text in enumerate(texts)}
+
+
+def _without_letters(texts: list[str]) -> list[str]:
+    """AGIEval, and many people, put each choice's letter in front of it."""
+    lettered = [
+        re.fullmatch(rf"(?s)\(?{letter}[).:]\s*+(.+)", text)
+        for letter, text in zip(ascii_uppercase, texts, strict=False)
+    ]
+    bare = [match[1] for match in lettered if match]
+    return bare if len(bare) == len(texts) else texts
 
 
 def _by_text(row: Choices, answer: str) -> str | None:
@@ -101,9 +106,8 @@ def _by_label(row: Choices, answer: str) -> str | None:
 
 
 def _by_index(first: int, row: Choices, answer: str) -> str | None:
-    return {str(n): text for n, text in enumerate(row.named.values(), first)}.get(
-        answer.removesuffix(".0")
-    )
+    numbered = {str(number): text for number, text in enumerate(row.named.values(), first)}
+    return numbered.get(answer.removesuffix(".0"))
 
 
 def resolve(rows: list[Choices]) -> list[tuple[str, ...]]:
@@ -118,9 +122,8 @@ def resolve(rows: list[Choices]) -> list[tuple[str, ...]]:
         ways = {"text": _by_text}
     elif all(row.way == "answer_index" for row in rows):
         ways = {"index from 0": ways["index from 0"]}
-    elif any(
-        name.isdigit() for row in rows for name in row.named
-    ):  # The columns' names count them.
+    elif any(name.isdigit() for row in rows for name in row.named):
+        # The columns' own names count the choices.
         ways = {"text": _by_text, "label": _by_label}
     readings = {name: read(way) for name, way in ways.items()}
     whole = {name: reading for name, reading in readings.items() if all(map(all, reading))}

@@ -39,10 +39,10 @@ class Columns:
     def __init__(self, named: Mapping[str, str | Sequence[str]] | None = None) -> None:
         if unknown := set(named or ()) - _USUAL.keys():
             raise ValueError(f"A column can be {', '.join(_USUAL)}, not {unknown.pop()!r}.")
-        self.named = {
-            role: [key_of(name) for name in ([names] if isinstance(names, str) else names) if name]
-            for role, names in (named or {}).items()
-        }
+        self.named: dict[str, list[str]] = {}
+        for role, given in (named or {}).items():
+            names = [given] if isinstance(given, str) else given
+            self.named[role] = [key_of(name) for name in names if name]
         self.taken = {name for names in self.named.values() for name in names}
 
     def fit(self, header: Iterable[str]) -> bool:
@@ -66,16 +66,14 @@ class Columns:
     def only(self, role: str, record: Mapping[str, Any], place: str) -> list[Any]:
         """The values of the columns that were named, or of the one usual column that is there."""
         found = self.all(role, record)
-        candidates = found | {
-            k: record[k] for k in _RIVALS.get(role, ()) if found and is_given(record.get(k))
-        }
-        if (
-            role not in self.named
-            and len({str(value).strip() for value in candidates.values()}) > 1
-        ):
+        if role in self.named or not found:
+            return list(found.values())
+        rivals = {key: record[key] for key in _RIVALS.get(role, ()) if is_given(record.get(key))}
+        candidates = found | rivals
+        if len({str(value).strip() for value in candidates.values()}) > 1:
             one, other = list(candidates)[:2]
             raise ChainOfImagesError(
                 f"{place}: the columns {one!r} and {other!r} could each be the {role}. Name the "
                 f'right one, as in columns={{"{role}": "{one}"}} or --column {role}={one}.'
             )
-        return list(found.values())[: None if role in self.named else 1]
+        return list(found.values())[:1]

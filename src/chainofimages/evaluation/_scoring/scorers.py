@@ -38,9 +38,9 @@ _MODIFIER = re.compile(
 def normal(text: str) -> str:
     text = re.sub(r"(?i)\b(?:negative|minus) ", "-", text)
     text = re.sub(r"\\[dt]?frac\{(\d+)\}\{(\d+)\}", r"\1/\2", undressed(plain(text)))
-    return " ".join(
-        re.sub(r"[*_`$\"“”]", "", re.sub(r"(?<=[\d)])\*\*(?=[\d(])", "^", text)).casefold().split()
-    ).removesuffix(".")
+    text = re.sub(r"(?<=[\d)])\*\*(?=[\d(])", "^", text)  # a power, and not Markdown's bold
+    text = re.sub(r"[*_`$\"“”]", "", text)
+    return " ".join(text.casefold().split()).removesuffix(".")
 
 
 def numbers_in(text: str) -> list[Fraction]:
@@ -62,9 +62,8 @@ def _same(answer: str, expected: str) -> bool:
         return equal
     number = re.sub(r"^(-?\d+),(\d\d?)$", r"\1.\2", normal(expected).removesuffix("%"))
     if _NUMBER.fullmatch(number):
-        return set(numbers_in(answer)) == set(numbers_in(number)) and not _MODIFIER.search(
-            normal(answer)
-        )
+        has_only_that = set(numbers_in(answer)) == set(numbers_in(number))
+        return has_only_that and not _MODIFIER.search(normal(answer))
     if any({_yes_or_no(answer), _bare(expected)} <= words for words in _VERDICTS):
         return True
     return _singled_out(answer) == _bare(expected)
@@ -167,6 +166,5 @@ def contains(answer: str, reference: str) -> bool:
 def same_shape(answer: str, expected: str) -> bool:
     """Compare the shapes of matrices, written `(2,3)`, `[2, 3]` or `2 × 3`."""
     listed = re.findall(r"\d++(?:\s*+(?:[,x×]|\\times)\s*+\d++)*+", answer)
-    return {tuple(re.findall(r"\d+", shape)) for shape in listed} == {
-        tuple(re.findall(r"\d+", expected))
-    }
+    shapes = {tuple(re.findall(r"\d+", shape)) for shape in listed}
+    return shapes == {tuple(re.findall(r"\d+", expected))}

@@ -104,11 +104,9 @@ class _Binder:
         return {**found, "index": found.get("index", range(length(found)))}
 
     def _known(self) -> str:
-        return (
-            f"The tables are: {', '.join(map(repr, self._tables))}."
-            if self._tables
-            else 'Give "values".'
-        )
+        if not self._tables:
+            return 'Give "values".'
+        return f"The tables are: {', '.join(map(repr, self._tables))}."
 
     def _fill(self, node: Node, view: _View) -> None:
         """Give a view that has marks its rows: of its own if they can be fewer, or else shared."""
@@ -123,13 +121,12 @@ class _Binder:
             for key, c in view.encoding.items()
             if isinstance(c, dict) and "field" in c
         }
-        for key in ("x", "y") if mark_of(node) in ("bar", "area") else ():
+        for key in ("x", "y"):
             channel = view.encoding.get(key, {})
-            if (channel.get("scale") or {}).get("type") == "log":
+            if mark_of(node) in ("bar", "area") and _has_a_log_scale(channel):
                 node.setdefault("encoding", {})[key] = channel
-                channels.start_bars_below_their_values(
-                    channel, view.table.get(names.get(key, ""), [])
-                )
+                cells = view.table.get(names.get(key, ""), [])
+                channels.start_bars_below_their_values(channel, cells)
         groups = [name for key, name in names.items() if key not in ("x", "y", "tooltip")]
         is_one_line_each = mark_of(node) == "line" or (mark_of(node) == "area" and not groups)
         if is_one_line_each and _can_be_thinned(view, view.table, names):
@@ -138,6 +135,10 @@ class _Binder:
             )
         else:
             self.shared[id(view.holder)] = view.holder, view.table
+
+
+def _has_a_log_scale(channel: Node) -> bool:
+    return (channel.get("scale") or {}).get("type") == "log"
 
 
 def _with_channels(node: Node, view: _View) -> _View:
@@ -159,12 +160,9 @@ def _with_channels(node: Node, view: _View) -> _View:
 
 
 def _can_be_thinned(view: _View, table: Columns, names: Mapping[str, str]) -> bool:
-    if (
-        not view.is_plain
-        or not {"x", "y"} <= names.keys()
-        or "order" in names
-        or not set(names.values()) <= table.keys()
-    ):
+    if not view.is_plain or "order" in names:
+        return False
+    if not {"x", "y"} <= names.keys() or not set(names.values()) <= table.keys():
         return False
     if any(any(fields.values_of(key, dict(view.encoding))) for key in _SUMMARIZING):
         return False

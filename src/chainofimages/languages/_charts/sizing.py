@@ -42,16 +42,14 @@ def _unless_stated(view: Node, **lengths: int) -> None:
 
 def make_room(spec: Node, svg: str) -> bool:
     """Lengthen each side whose labels print over each other in `svg`. Says whether any did."""
-    is_fitted = "autosize" in spec
+    taken_by_axes = 2 * _ROOM_FOR_AXES if "autosize" in spec else 0
     has_changed = False
     for axis, count in _CATEGORIES.findall(svg):
         side = _SIDES[axis]
         needed = int(count) * _STEP
         for view in _views_in(spec):
             room = view.get(side)
-            if isinstance(room, int | float) and needed > room - (
-                2 * _ROOM_FOR_AXES if is_fitted else 0
-            ):
+            if isinstance(room, int | float) and needed > room - taken_by_axes:
                 view[side] = max(needed, room - _ROOM_FOR_AXES)
                 has_changed = True
     if has_changed:

@@ -105,8 +105,10 @@ def drawings(example: Example, recipe: Recipe) -> list[str]:
     prefix = recipe.shared_prefix()
     drawing = _memory.Drawing()
     *turns, _ = _memory.split(example.transcript.removeprefix(prefix))
+    if prefix:
+        turns.insert(0, prefix)
     made = []
-    for text in [prefix, *turns] if prefix else turns:
+    for text in turns:
         if warnings := drawing.write(text):
             raise DrawingError(warnings[0])
         made.append(drawing.svg)

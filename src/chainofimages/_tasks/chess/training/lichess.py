@@ -14,10 +14,13 @@ from chainofimages._tasks.chess.notation import split_games
 
 Split = Literal["train", "validation", "test"]
 
+_BUCKETS = 50
+_HELD_OUT: dict[int, Split] = {0: "test", 1: "test", 2: "validation"}
+
 
 def _split(key: str) -> Split:
-    bucket = zlib.crc32(key.encode()) % 50
-    return "test" if bucket < 2 else "validation" if bucket == 2 else "train"
+    bucket = zlib.crc32(key.encode()) % _BUCKETS
+    return _HELD_OUT.get(bucket, "train")
 
 
 def games(folder: Path, split: Split) -> list[str]:

@@ -11,6 +11,7 @@ import chess
 LEGAL, CHECK, MATE = 1, 2, 3
 _SPARES = [chess.PAWN] * 4 + [chess.KNIGHT, chess.BISHOP, chess.ROOK] * 2 + [chess.QUEEN]
 _SLIDERS = [chess.BISHOP, chess.ROOK, chess.QUEEN]
+_FILLED_SHARE = 0.35  # of the king's flight squares, which get a piece of his own and no guard
 _AIMED_SHARE = 0.5  # of the squares that en passant clears, which get a slider aimed through them
 _DOUBLE_CHECK_ODDS = 5  # against a single check, when a square is chosen for the king
 _FAULTS = chess.STATUS_OPPOSITE_CHECK | chess.STATUS_PAWNS_ON_BACKRANK
@@ -135,13 +136,10 @@ def tightened(rng: random.Random, board: chess.Board, check: chess.Move) -> Iter
         previous = board
         board = board.copy(stack=False)
         reply = rng.choice(replies)
+        can_be_filled = reply.to_square != check.to_square and not board.piece_at(reply.to_square)
         if reply.from_square != board.king(chess.BLACK):
             board.remove_piece_at(reply.from_square)
-        elif (
-            reply.to_square != check.to_square
-            and not board.piece_at(reply.to_square)
-            and rng.random() < 0.35
-        ):
+        elif can_be_filled and rng.random() < _FILLED_SHARE:
             kinds = _SPARES if 8 <= reply.to_square < 56 else _SPARES[4:]
             board.set_piece_at(reply.to_square, chess.Piece(rng.choice(kinds), chess.BLACK))
         else:
