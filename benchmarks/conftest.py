@@ -17,7 +17,7 @@ RESULTS = Path(__file__).parent.parent / "docs" / "results.md"
 def pytest_addoption(parser):
     add = parser.getgroup("chainofimages").addoption
     add("--data", type=Path, help="a folder of public sets, laid out as in docs/evaluation.md")
-    add("--slow", action="store_true", help="run the benchmarks that train a model")
+    add("--slow", action="store_true", help="run the long benchmarks, which need no data")
     add("--sample", type=int, help="questions a level (default: all of a public set, or a few)")
     add("--cache", help="keep and replay the VLM's replies in this folder")
     add("--out", type=Path, help="keep results here, so that a run can resume")

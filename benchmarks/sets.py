@@ -2,7 +2,10 @@
 
 import random
 from dataclasses import replace
+from functools import cache
 from itertools import count, islice
+
+import en_passant_games
 
 from chainofimages._tasks.chess import artwork, moves, notation
 from chainofimages._tasks.chess.training import examples, lichess, positions
@@ -68,6 +71,11 @@ def en_passant(total):
         for board in islice(boards(), total)
     ]
     return Task("mates en passant", found, scorer=score_mate)
+
+
+@cache
+def games_with_en_passant(total):
+    return _chess("games with a mate en passant", en_passant_games.games(), total)
 
 
 def _mates_only_en_passant(board):

@@ -25,6 +25,14 @@ def test_en_passant(run, system, option, as_documented):
     as_documented(report.accuracy(), "`chess`, on staged mates en passant")
 
 
+@pytest.mark.needs("--slow")
+@pytest.mark.parametrize("name", ["chess", "symllm-chess"])
+def test_games_that_end_en_passant(run, option, as_documented, name):
+    task = sets.games_with_en_passant(option("--sample") or 40)
+    report = run(ChainOfImages.from_pretrained(name), task, arms=["images"])
+    as_documented(report.accuracy(), f"`{name}`, on games with a mate en passant")
+
+
 @pytest.mark.needs("--data")
 def test_public(run, system, option, as_documented, no_better_than_chance):
     task = load_task("checkmate_in_one", option("--data") / "checkmate_in_one")

@@ -76,6 +76,12 @@ def test_the_picture_can_take_the_numbers_place():
     assert "7003" in ask("Any outlier?", {"load": list(range(7000, 7010))})[1]
 
 
+@pytest.mark.parametrize("graph", ["{'a': ['b'], 'b': ['c'], 'c': []}", "[(0, 1), (1, 2)]"])
+def test_the_picture_takes_the_place_of_a_graphs_brackets_too(graph):
+    _, asked = ask(f"The graph is {graph}. Is there a cycle?", keep_text=False)
+    assert "The graph is [a graph, shown in picture 1]. Is there a cycle?" in asked
+
+
 def test_data_that_cannot_be_drawn_stays_as_text_with_a_warning(monkeypatch):
     monkeypatch.setitem(sys.modules, "vl_convert", None)
     chain, asked = ask(f"Is there an outlier in [{SERIES}]?", keep_text=False)

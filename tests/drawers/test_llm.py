@@ -57,6 +57,12 @@ def test_a_bad_drawing_goes_back_in_words(bad):
         seen(ScriptedVLM(bad), max_redraws=1)
 
 
+def test_a_failure_is_put_down_to_the_drawers_model():
+    system = ChainOfImages(drawer=LLMDrawer(lambda messages: 1 / 0), vlm=ScriptedVLM("red"))
+    with pytest.raises(ChainOfImagesError, match="The drawer's model failed: ZeroDivisionError"):
+        system.run("Draw a circle.")
+
+
 def test_the_command_line_gives_it_a_server_and_options_of_its_own(server, capsys):
     server.answer = lambda text, images: f"Answer: {middle(images[0])}" if images else SVG
     options = f'{{"api_key": "{KEY}", "prompt": "Sketch {{question}}"}}'

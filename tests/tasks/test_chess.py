@@ -199,3 +199,15 @@ def test_a_bracket_in_a_comment_joins_no_games():
 
 def test_a_mate_en_passant_is_found(system):
     assert system.run("5brn/6kp/7p/4Pp1P/8/8/B7/K4R2 w - f6 0 2").answer == "exf6#"
+
+
+def test_training_stages_direct_discovered_and_double_checks_en_passant():
+    rng = random.Random(0)
+    kinds = set()
+    for _ in range(5):
+        for quiet in map(positions.white_to_move, positions.random_game(rng)):
+            board, move = positions.staged(rng, quiet) or (None, None)
+            if board and board.is_en_passant(move):
+                board.push(move)
+                kinds.add((move.to_square in board.checkers(), len(board.checkers())))
+    assert {(True, 1), (False, 1), (True, 2)} <= kinds
