@@ -93,7 +93,7 @@ def mutated(rng: random.Random, text: str) -> str:
             [PIECE, re.compile(r"[\d.]+"), re.compile(r'<[^<>]*>| [\w-]+="[^"]*"|\S+ ')]
         )
         spans = [match.span() for match in pattern.finditer(text)] or [(0, 0)]
-        (start, end) = rng.choice(spans)
+        start, end = rng.choice(spans)
         other = text[slice(*rng.choice(spans))]
         repeated = text[start:end] * rng.choice([2, 9, 60, 3000] if rng.random() < 0.1 else [2])
         new = rng.choice(

@@ -36,7 +36,7 @@ class PageLayout:
 
     def _printed_area(self, lines: Sequence[Line]) -> Region:
         box = self._ink.getbbox()
-        (width, height) = self._ink.size
+        width, height = self._ink.size
         regions = [line.region for line in lines]
         if box:
             regions.append(Region(box[0] / width, box[1] / height, box[2] / width, box[3] / height))
@@ -104,7 +104,7 @@ def _graphics(page: Image.Image, lines: Sequence[Line]) -> Image.Image:
     """A mask of the ink that is neither a line of print nor dust on the scanner."""
     ink = ImageOps.autocontrast(page).point(lambda grey: 255 if grey < _INK else 0)
     eraser = ImageDraw.Draw(ink)
-    (width, height) = ink.size
+    width, height = ink.size
     for line in lines:
         left, top, right, bottom = line.region
         eraser.rectangle((left * width, top * height, right * width, bottom * height), fill=0)

@@ -101,10 +101,9 @@ class _Counter:
         low = spot.cells.min(0) - spot.reach
         high = spot.cells.max(0) + spot.reach
         needed = _MARGIN * float((high - low).max()) + 2 * spot.reach
+        shown = yield from self._look((low + high) / 2, max(_SIDES[depth] * self._view, needed))
         total = 0
-        for seen in (
-            yield from self._look((low + high) / 2, max(_SIDES[depth] * self._view, needed))
-        ):
+        for seen in shown:
             # The close-up also shows its neighbours' crossings, which are counted with them.
             gaps = np.abs(seen.cells[:, None] - spot.cells).max(2).min(1)
             if np.average(gaps <= spot.reach, weights=seen.weights) > 0.5:
@@ -122,7 +121,8 @@ class _Counter:
         steps = range(self._first_step, len(self._steps))
         drawings = [index for index in steps if self._steps[index].region is None]
         for index in drawings[1:-1][: max(_MOST_STEPS - len(self._steps), 0)]:
-            for seen in (yield from self._look(spot.middle, _SIDES[-1] * self._view, index)):
+            shown = yield from self._look(spot.middle, _SIDES[-1] * self._view, index)
+            for seen in shown:
                 if seen.if_touching > 0.5 and np.abs(seen.middle - spot.middle).max() < spot.reach:
                     return True
         return False

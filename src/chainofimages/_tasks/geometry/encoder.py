@@ -38,9 +38,8 @@ class Encoder(nn.Module):
             torch.zeros(n, *sides, device=pixels.device) for n in (3, CrossingNet.width)
         )
         for window, (rows, columns), judged in windows(pixels.cpu().numpy()):
-            for whole, part in zip(
-                (maps, features), self.network(pixels[window][None]), strict=True
-            ):
+            parts = self.network(pixels[window][None])
+            for whole, part in zip((maps, features), parts, strict=True):
                 whole[:, rows, columns] += part[0] * torch.from_numpy(judged).to(pixels.device)
         return maps, features
 

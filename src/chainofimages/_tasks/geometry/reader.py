@@ -68,9 +68,8 @@ class Reader:
         together, joining, doubled = np.zeros((3, *maps.shape[1:]), bool)
         for window, place, judged in cells.windows(pixels):
             maps[:, place[0], place[1]] += self.network(pixels[window][None])[0][0] * judged
-            for whole, part in zip(
-                (together, joining, doubled), _contact(pixels[window]), strict=True
-            ):
+            parts = _contact(pixels[window])
+            for whole, part in zip((together, joining, doubled), parts, strict=True):
                 whole[place] |= part & judged
         density, doubt, touching = maps
         marked = (density > FLOOR) | (doubt > _FAINT) | (touching > _FAINT) | together

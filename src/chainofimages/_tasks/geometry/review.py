@@ -61,13 +61,10 @@ def _shapes_in(text: str) -> list[Shape]:
     for tag, attributes in _ELEMENT.findall(text):
         numbers = [float(number) for number in _NUMBER.findall(attributes)]
         points = tuple(zip(numbers[::2], numbers[1::2], strict=False))
+        has_its_points = len(set(points)) > 1 and (tag == "polygon" or len(points) == 2)
         if tag == "circle" and len(numbers) == 3 and numbers[2] > 0:
             shapes.append(Shape(points, numbers[2]))
-        elif (
-            len(numbers) % 2 == 0
-            and len(set(points)) > 1
-            and (tag == "polygon" or len(points) == 2)
-        ):
+        elif has_its_points and len(numbers) % 2 == 0:
             shapes.append(Shape(points))
         else:
             return []

@@ -86,7 +86,7 @@ def _circle_and_side(centre: complex, radius: float, a: complex, b: complex) -> 
 
 def _two_sides(a: complex, b: complex, c: complex, d: complex) -> Iterator[complex]:
     length = abs(b - a)
-    unit = (b - a) / abs(b - a)
+    unit = (b - a) / length
     c, d = (c - a) / unit, (d - a) / unit
     if max(abs(c.imag), abs(d.imag)) <= _TOUCH:
         low = max(min(c.real, d.real), 0)

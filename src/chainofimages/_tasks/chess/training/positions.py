@@ -50,14 +50,19 @@ def mates(board: chess.Board) -> list[chess.Move]:
 def defences(board: chess.Board, check: chess.Move) -> list[bool]:
     """Whether after `check` the king can flee, it can take, another piece can take, or block."""
     board.push(check)
-    found = [False] * 4
+    king_flees = king_takes = another_takes = another_blocks = False
     for reply in board.generate_legal_moves():
-        if board.kings >> reply.from_square & 1:
-            found[reply.to_square == check.to_square] = True
+        is_the_kings = board.piece_type_at(reply.from_square) == chess.KING
+        if is_the_kings and reply.to_square == check.to_square:
+            king_takes = True
+        elif is_the_kings:
+            king_flees = True
+        elif board.is_capture(reply):
+            another_takes = True
         else:
-            found[2 if board.is_capture(reply) else 3] = True
+            another_blocks = True
     board.pop()
-    return found
+    return [king_flees, king_takes, another_takes, another_blocks]
 
 
 def discovers(board: chess.Board, move: chess.Move) -> bool:

@@ -11,7 +11,7 @@ import torch
 
 from chainofimages._learning.pool import Batch
 from chainofimages._tasks.chess.board import board_svg, last_move
-from chainofimages._tasks.chess.encoding import as_pixels
+from chainofimages._tasks.chess.encoding import PROMOTING_FROM, as_pixels
 from chainofimages._tasks.chess.move_net import CONDITIONS, KINDS
 from chainofimages._tasks.chess.notation import parse
 from chainofimages._tasks.chess.training import lichess, positions
@@ -20,6 +20,7 @@ from chainofimages.rasterizers import CairoSVG, Resvg
 
 MATES = 2**CONDITIONS - 1  # the bits of a move for which every condition holds
 _MOST_MOVES = 96
+_BOTH_FILES = 0o707  # Toggling these bits of a choice mirrors its source and its target.
 _STAGINGS_A_BOARD = 3  # tries to turn a quiet board into one with a rare check
 
 
@@ -35,10 +36,7 @@ def _squares(board: chess.Board) -> list[int]:
 def pictures(seed: int) -> Batch:
     """Boards strewn at random, so that the eyes cannot guess a piece from where it stands."""
     rng = random.Random(f"boards {seed}")
-    images = []
-    squares = []
-    lit = []
-    turns = []
+    images, squares, lit, turns = [], [], [], []
     for _ in range(4):
         board = chess.Board(None)
         board.turn = rng.random() < 0.5
@@ -57,6 +55,16 @@ def pictures(seed: int) -> Batch:
     }
 
 
+def _conditions(board: chess.Board, move: chess.Move, outcome: int) -> int:
+    """A bit for each that holds: it is legal, it checks, and then each defence is missing."""
+    if outcome == LEGAL:
+        return 0b1
+    if outcome == CHECK:
+        defences = positions.defences(board, move)
+        return MATES - sum(1 << bit for bit, exists in enumerate(defences, 2) if exists)
+    return MATES
+
+
 def encode(boards: Iterable[chess.Board]) -> Batch:
     """Each board's squares, its legal moves, and for each a bit for every condition that holds."""
     squares, choices, bits, castles = [], [], [], []
@@ -68,11 +76,10 @@ def encode(boards: Iterable[chess.Board]) -> Batch:
         for move, outcome in positions.outcomes(board).items():
             if move.promotion in (chess.ROOK, chess.BISHOP):
                 continue
-            holds = 0b1 if outcome == LEGAL else MATES
-            if outcome == CHECK:
-                holds -= sum(can << i for i, can in enumerate(positions.defences(board, move), 2))
-            source = move.from_square + 16 * (move.promotion == chess.KNIGHT)
-            moves.append((holds, 64 * source + move.to_square))
+            source = move.from_square
+            if move.promotion == chess.KNIGHT:
+                source += len(chess.SQUARES) - PROMOTING_FROM
+            moves.append((_conditions(board, move, outcome), 64 * source + move.to_square))
         moves = [*sorted(moves, reverse=True), *[(0, 0)] * _MOST_MOVES][:_MOST_MOVES]
         bits.append([holds for holds, _ in moves])
         choices.append([choice for _, choice in moves])
@@ -126,4 +133,5 @@ def mirrored(batch: Batch) -> Batch:
     squares = batch["squares"]
     flip = (~batch["castles"] & (torch.rand(len(squares), device=squares.device) < 0.5))[:, None]
     squares = torch.where(flip, squares.unflatten(1, (8, 8)).flip(2).flatten(1), squares)
-    return batch | {"squares": squares, "choices": batch["choices"] ^ (0o707 * flip)}
+    choices = torch.where(flip, batch["choices"] ^ _BOTH_FILES, batch["choices"])
+    return batch | {"squares": squares, "choices": choices}

@@ -113,8 +113,8 @@ class Describer:
         self, noun: str, shape: Shape, points: Sequence[str]
     ) -> tuple[list[str], dict[str, str]]:
         """The templates that give this shape by its sizes or equations, and their fields."""
-        (x, y) = shape.points[0]
-        (u, v) = shape.points[len(points) // 2]
+        x, y = shape.points[0]
+        u, v = shape.points[len(points) // 2]
         sizes = {"r": shape.radius, "d": 2 * shape.radius, "w": abs(u - x), "h": abs(v - y)}
         values = sizes | {"x": x, "y": y, "u": u, "v": v, "rr": shape.radius**2}
         fields = {key: self._number(round(value, 4)) for key, value in values.items()}

@@ -11,18 +11,25 @@ from chainofimages._tasks.geometry.parse import parse
 from chainofimages._tasks.geometry.shapes import Shape
 from chainofimages._tasks.geometry.solver import grazes, new_crossings, touches
 
+_INSTRUCTION = (
+    "Find the number of intersection points between the shapes and lines specified by the "
+    "coordinates given."
+)
+_USUALLY_ASKED = "How many intersection points are there?"
+_ASKED = [*[_USUALLY_ASKED] * 3, "How many times do they intersect?", "Count the intersections."]
+
 
 def random_shape(rng: random.Random, digits: int = 1) -> Shape:
     def spot(reach: float) -> Point:
         return rng.uniform(-reach, reach), rng.uniform(-reach, reach)
 
-    kind = rng.randrange(3)
-    (x, y) = spot(2)
+    kind = ("circle", "segment", "polygon")[rng.randrange(3)]
+    x, y = spot(2)
     radius = 0.0
-    if kind == 0:
+    if kind == "circle":
         points = [(x, y)]
         radius = float(rng.choice([1, 2, 2, 3, 3, 4]))
-    elif kind == 1:
+    elif kind == "segment":
         points = [spot(4), spot(4)]
     else:
         sides = rng.randint(3, 5)
@@ -33,9 +40,9 @@ def random_shape(rng: random.Random, digits: int = 1) -> Shape:
             distance = rng.gauss(4, 0.8)
             points.append((x + distance * math.cos(angle), y + distance * math.sin(angle)))
     rounded = tuple((round(x, digits) + 0.0, round(y, digits) + 0.0) for x, y in points)
-    return (
-        Shape(rounded, radius) if len(set(rounded)) == len(rounded) else random_shape(rng, digits)
-    )
+    if len(set(rounded)) < len(rounded):
+        return random_shape(rng, digits)
+    return Shape(rounded, radius)
 
 
 def wording(shapes: Sequence[Shape]) -> str:
@@ -48,7 +55,7 @@ def wording(shapes: Sequence[Shape]) -> str:
             return f"There is a line segment from {shape.points[0]} to {shape.points[1]}."
         return f"There is a polygon with coordinates {list(shape.points)}."
 
-    return " ".join([*map(sentence, shapes), "How many intersection points are there?"])
+    return " ".join([*map(sentence, shapes), _USUALLY_ASKED])
 
 
 def textbook(rng: random.Random, count: int) -> tuple[list[Shape], list[int]]:
@@ -107,21 +114,12 @@ def as_people_type(rng: random.Random) -> tuple[str, list[Shape], list[int]]:
         )
 
     lead = rng.choice(["There is a", "There is a", "Draw a", "A", "Consider a"])
-    text = joint.join(
-        f"{'a' if index and 'and' in joint else lead} {phrase(s)}" for index, s in enumerate(shapes)
-    )
-    instruction = (
-        "Find the number of intersection points between the shapes and lines specified by the "
-        "coordinates given."
-    )
-    asked = ["How many intersection points are there?"] * 3 + [
-        "How many times do they intersect?",
-        "Count the intersections.",
-    ]
-    text = (
-        rng.choice(["", "", "", f"{instruction} "])
-        + f"{text}{'. ' if joint != chr(10) else joint}{rng.choice(asked)}"
-    )
+    first, *others = map(phrase, shapes)
+    later_lead = "a" if joint == " and " else lead
+    body = joint.join([f"{lead} {first}", *(f"{later_lead} {other}" for other in others)])
+    opening = rng.choice(["", "", "", f"{_INSTRUCTION} "])
+    stop = "\n" if joint == "\n" else ". "
+    text = opening + body + stop + rng.choice(_ASKED)
     try:
         counts = [len(points) for points in new_crossings(parse(text))]
     except (ValueError, ChainOfImagesError):  # rounding made outlines overlap, or a shape vanish

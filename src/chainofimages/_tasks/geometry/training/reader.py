@@ -34,7 +34,9 @@ _RING = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], 1)
 def _outline(shape: Shape) -> shapely.LineString:
     if shape.radius:
         return shapely.LineString(_RING * shape.radius + shape.points[0])
-    return shapely.LineString(shape.points + shape.points[:1] * (len(shape.points) > 2))
+    if len(shape.points) == 2:
+        return shapely.LineString(shape.points)
+    return shapely.LineString([*shape.points, shape.points[0]])
 
 
 def _on(rng: random.Random, shape: Shape, corner: float) -> Point:
@@ -109,13 +111,13 @@ def _examples(rng: random.Random) -> list[tuple[Tensor, Tensor, bool]]:
     scale *= zoom
     *earlier, points = new_crossings(shapes)
     others = points * 4 + [p for found in earlier for p in found] + [_on(rng, shapes[-1], 0.5)]
+    crops = 3 if whole else 2
     examples = []
-    for x, y in places + rng.choices(others, k=2 + whole - len(places)):
+    for x, y in places + rng.choices(others, k=crops - len(places)):
         x, y = (rng.uniform(0.2, 0.8) * CROP / scale - value for value in (x, y))
         svg = header(CROP) + "".join(shape.moved(x, y, scale).precise_element() for shape in shapes)
-        image = (CairoSVG() if rng.random() < 1 / 3 else Resvg()).rasterize(
-            svg + "</g></svg>", size=CROP
-        )
+        rasterizer = CairoSVG() if rng.random() < 1 / 3 else Resvg()
+        image = rasterizer.rasterize(svg + "</g></svg>", size=CROP)
         density = _density([((px + x) * scale, (py + y) * scale) for px, py in points])
         examples.append((torch.from_numpy(np.array(image)), density, whole))
     return examples

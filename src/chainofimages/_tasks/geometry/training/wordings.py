@@ -73,7 +73,7 @@ def _shape(rng: random.Random, digits: int, scale: float, shift: float) -> Named
         turn = rng.choice([0] * 7 + [1, 2])
         return noun, Shape(tuple((corners[turn:] + corners[:turn])[:: rng.choice([1, 1, 1, -1])]))
     if noun == "segment":
-        (a, b) = [(place(-5, 5), place(-5, 5)) for _ in range(2)]
+        a, b = [(place(-5, 5), place(-5, 5)) for _ in range(2)]
         level = rng.random()
         if level < 0.2:
             b = b[0], a[1]
