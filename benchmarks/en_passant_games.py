@@ -49,7 +49,7 @@ def _play_at_random(board, rng, plies):
 
 
 def _nearest_to_mate(board):
-    """The double step after which a check en passant leaves the fewest replies, and their number."""
+    """The fewest replies that a check en passant can leave, and the double step before it."""
     middle = chess.BB_RANK_4 if board.turn else chess.BB_RANK_5
     takers = board.pieces_mask(chess.PAWN, not board.turn) & middle
     beside_them = chess.shift_left(takers) | chess.shift_right(takers)

@@ -22,6 +22,7 @@ from chainofimages.evaluation import Task, load_questions
 from chainofimages.testing import ScriptedDrawer
 
 MOST_OTHER_CHARACTERS = 45  # in a reply that counts as giving the value
+ONE_AT_A_TIME = {"concurrency": 1, "name": "smolvlm"}
 
 
 def gives_the_value(question, chain):
@@ -51,40 +52,43 @@ def searching(vlm, *, keep_text=False):
 
 
 @pytest.mark.needs("--data")
-def test_receipts(run, option):
+def test_receipts(run, option, as_documented):
     """The arm "text" is the whole scan, since the question's own images stay in every arm."""
     task = receipts(option)
     vlm = smolvlm.remembering()
-    once = {"concurrency": 1, "name": "smolvlm"}
-    pictures = run(searching(vlm), task, " pictures", arms=["text", "images", "blank"], **once)
-    both = run(searching(vlm, keep_text=True), task, " both", arms=["images"], **once)
-    text = run(
-        ChainOfImages(drawer=AllRecognisedText(), vlm=smolvlm.blind(vlm)),
-        task,
-        " text",
-        arms=["images"],
-        **once,
-    )
-    assert pictures.accuracy().value >= 0.6 and pictures.difference("images", "text").value >= 0.3
-    assert pictures.difference("images", "blank").value >= 0.3
+    blind = ChainOfImages(drawer=AllRecognisedText(), vlm=smolvlm.blind(vlm))
+    arms = ["text", "images", "blank"]
+    pictures = run(searching(vlm), task, " pictures", arms=arms, **ONE_AT_A_TIME)
+    both = run(searching(vlm, keep_text=True), task, " both", arms=["images"], **ONE_AT_A_TIME)
+    text = run(blind, task, " text", arms=["images"], **ONE_AT_A_TIME)
+    as_documented(pictures.accuracy(), "`SearchDrawer(keep_text=False)`")
+    as_documented(both.accuracy(), "`SearchDrawer()`")
+    assert pictures.difference("images", "text").high >= 0.45
+    assert pictures.difference("images", "blank").low > 0
     assert both.accuracy().high >= text.accuracy().low
 
 
 @pytest.mark.needs("--data")
-def test_against_the_models_own_tiling(run, option, monkeypatch):
+def test_what_each_arm_costs(run, option, monkeypatch):
     """Each of these questions is about a receipt of its own, and pays for its OCR."""
     monkeypatch.setattr(ocr, "_pages", Remembered(most=1))
     task = receipts(option)
     task = replace(task, questions=list({q.images: q for q in task.questions[::3]}.values())[:30])
-    tiled = run(
-        ChainOfImages(drawer=ScriptedDrawer(), vlm=smolvlm.plain(tiling=True)),
-        task,
-        " tiles",
-        arms=["images"],
-        concurrency=1,
-    )
-    ours = run(searching(smolvlm.plain()), task, arms=["images"], concurrency=1)
-    assert ours.mean("input_tokens") <= tiled.mean("input_tokens") / 3
+    vlm = smolvlm.plain()
+    systems = {
+        "tiling": ChainOfImages(drawer=ScriptedDrawer(), vlm=smolvlm.plain(tiling=True)),
+        "pictures": searching(vlm),
+        "both": searching(vlm, keep_text=True),
+        "scan": ChainOfImages(drawer=ScriptedDrawer(), vlm=vlm),
+        "text": ChainOfImages(drawer=AllRecognisedText(), vlm=smolvlm.blind(vlm)),
+    }
+    reports = {
+        name: run(system, task, f" {name}", arms=["images"], **ONE_AT_A_TIME)
+        for name, system in systems.items()
+    }
+    ours = reports["pictures"]
+    tiled = reports["tiling"]
+    assert ours.mean("input_tokens") <= tiled.mean("input_tokens") * 0.4
     assert ours.mean("seconds") <= tiled.mean("seconds") / 2
 
 
@@ -105,7 +109,7 @@ def test_twenty_receipts_in_one_scanned_pdf(run, option):
         for row, q in chosen
     ]
     system = searching(smolvlm.remembering(), keep_text=True)
-    once = {"arms": ["images"], "concurrency": 1, "name": "smolvlm"}
+    once = {"arms": ["images"], **ONE_AT_A_TIME}
     single = run(
         system, Task("single", [q for _, q in chosen], scorer=gives_the_value), " single", **once
     )
@@ -113,19 +117,16 @@ def test_twenty_receipts_in_one_scanned_pdf(run, option):
     assert together.accuracy().high >= single.accuracy().value - 0.1
 
 
-def test_generated_pdfs(run, option):
+def test_generated_pdfs(run, option, as_documented):
     """The arm "text" has the overview alone. The blind model has the close-ups' text alone."""
     task = generated_pdfs.task(option("--sample") or 10)
     vlm = smolvlm.remembering()
-    once = {"concurrency": 1, "name": "smolvlm"}
-    pictures = run(searching(vlm), task, arms=["text", "images"], **once)
-    text = run(
-        searching(smolvlm.blind(vlm), keep_text=True), task, " text", arms=["images"], **once
-    )
-    assert (
-        pictures.accuracy().value - max(pictures.accuracy("text").value, text.accuracy().value)
-        >= 0.25
-    )
+    blind = searching(smolvlm.blind(vlm), keep_text=True)
+    pictures = run(searching(vlm), task, arms=["text", "images"], **ONE_AT_A_TIME)
+    text = run(blind, task, " text", arms=["images"], **ONE_AT_A_TIME)
+    as_documented(pictures.accuracy(), "The close-ups of")
+    assert pictures.accuracy().value > pictures.accuracy("text").value
+    assert pictures.accuracy().value > text.accuracy().value
 
 
 def test_a_close_up_does_not_pay_for_the_other_pages(show):

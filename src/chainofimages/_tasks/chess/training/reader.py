@@ -24,10 +24,8 @@ from chainofimages._tasks.chess.training.reader_data import (
     pictures,
 )
 
-_RATE, _RATE_FROM_A_START = (
-    7e-3,
-    3e-3,
-)  # The higher rate would undo what given weights have learned.
+_RATE = 7e-3
+_RATE_FROM_A_START = 3e-3  # The higher rate would undo what given weights have learned.
 
 
 class _Seeing(nn.Module):
