@@ -197,8 +197,16 @@ def test_a_bracket_in_a_comment_joins_no_games():
     assert len(list(split_games("1. e4 { oops :( } e5\n\n1. d4 d5\n"))) == 2
 
 
-def test_a_mate_en_passant_is_found(system):
-    assert system.run("5brn/6kp/7p/4Pp1P/8/8/B7/K4R2 w - f6 0 2").answer == "exf6#"
+@pytest.mark.parametrize(
+    ("position", "mate"),
+    [
+        ("5brn/6kp/7p/4Pp1P/8/8/B7/K4R2 w - f6 0 2", "exf6#"),
+        ("r1bq1r2/pp2n3/4N2k/3pPppP/1b1n2Q1/2N5/PP3PP1/R1B1K2R w KQ g6 0 15", "hxg6#"),
+    ],
+    ids=["a direct check", "Gundersen against Faul in 1928"],
+)
+def test_a_mate_en_passant_is_found(system, position, mate):
+    assert system.run(position).answer == mate
 
 
 def test_training_stages_direct_discovered_and_double_checks_en_passant():
