@@ -140,3 +140,29 @@ def test_a_follow_up_that_matches_nothing_adds_no_pictures():
     system = ChainOfImages(drawer=SearchDrawer(), vlm=lambda messages: "Answer: red")
     first = system.run("Rainfall?", images=[CONTRACT])
     assert first.steps and not system.run("And what colour is it?", history=first).steps
+
+
+def bill(shop, label):
+    return text(shop, y=30) + FILLER + text(f"{label} 12.50", y=700)
+
+
+BILLS = pdf(bill("Alder Bakery", "Total"), bill("Birch Garage", "Total"), bill("Cedar Inn", "Due"))
+
+
+def test_a_heading_picks_the_page_and_is_shown_last():
+    chain = ChainOfImages(drawer=SearchDrawer()).run("Total at Birch Garage?", images=[BILLS])
+    total, heading = chain.steps
+    assert total.region.page == 2 and "Total 12.50" in total.words
+    assert "Birch Garage" in heading.words
+
+
+def test_the_page_under_a_heading_is_shown_in_bands_if_it_lacks_the_other_words():
+    chain = ChainOfImages(drawer=SearchDrawer()).run("Total at Cedar Inn?", images=[BILLS])
+    assert {step.region.page for step in chain.steps} == {3}
+    assert "Due 12.50" in chain.steps[-1].words
+
+
+def test_a_heading_is_shown_if_no_other_word_is_printed():
+    chain = ChainOfImages(drawer=SearchDrawer()).run("What logo has Cedar Inn?", images=[BILLS])
+    (step,) = chain.steps
+    assert "Cedar Inn" in step.words

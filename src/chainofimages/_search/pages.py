@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from chainofimages._core.documents import Document
+from chainofimages._core.documents import Document, Line
 from chainofimages._core.errors import DrawingError
 from chainofimages._inputs.documents import ocr
 from chainofimages._inputs.documents.pdf import Pdf
@@ -59,8 +59,11 @@ def recognised_pages(documents: Mapping[int, Document]) -> Iterator[Page]:
             f"{len(unread):,} pages hold no text, and at most {MAX_RECOGNISED} are recognised."
         )
     for image, number in unread:
-        text = "\n".join(line.text for line in documents[image].lines(number))
-        yield Page(image, number, *_read(text))
+        yield page_of(image, number, documents[image].lines(number))
+
+
+def page_of(image: int, number: int, lines: Sequence[Line]) -> Page:
+    return Page(image, number, *_read("\n".join(line.text for line in lines)))
 
 
 def _read_all(texts: Sequence[str | None]) -> list[tuple[frozenset[str], str] | None]:

@@ -10,6 +10,7 @@ from chainofimages._core.documents import Document, Line, Region
 from chainofimages._search.pages import (
     Page,
     can_recognise,
+    page_of,
     pages_with_text,
     recognised_pages,
     unread_pages,
@@ -53,6 +54,12 @@ def ranked_places(documents: Mapping[int, Document], words: Sequence[str]) -> li
         )
     ]
     return sorted(places, key=lambda place: (-place.page_score, -place.score))
+
+
+def places_beside(place: Place, lines: Sequence[Line], words: Sequence[str]) -> list[Place]:
+    """Search only the page of `place`, whose lines these are. The best comes first."""
+    page = page_of(place.image, place.page, lines)
+    return list(_Query(words[:MOST_WORDS], [page]).places_on(page, lines, place.page_score))
 
 
 class _Query:

@@ -1,6 +1,7 @@
 """A drawer that calls no model: the question's own words choose where to look closely."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -10,13 +11,14 @@ from chainofimages._core.values import CloseUp, Reply
 from chainofimages._protocols import Canvas, Item, Narrated
 from chainofimages._search.framing import PageLayout
 from chainofimages._search.pages import can_recognise, unread_pages
-from chainofimages._search.ranking import Place, ranked_places
+from chainofimages._search.ranking import Place, places_beside, ranked_places
 from chainofimages._search.words import words_in
 
 _MOST_CLOSE_UPS, _MOST_BANDS = 4, 3
 _RIVAL_PAGE, _RIVAL_PLACE = 0.9, 0.7  # of the best one's score, below which another is left out
 _LEAST_NEW = 0.5  # the likeness from which a word that no close-up has shown earns one
 _MOST_GROWTH = 1.75  # of a close-up's area, when it takes in a neighbour
+_HEAD = 0.2  # the share of a page's lines, from the top, that can be its heading
 _LONGEST_TEXT = 4000  # characters, of the words that go with one close-up
 # These are rare in print such as a form's, and yet say nothing about where to look.
 _FUNCTION_WORDS = """
@@ -42,9 +44,9 @@ class _View(NamedTuple):
 class SearchDrawer:
     """Shows the few places in the attachments that have the question's rarer words, the best first.
 
-    A page that the question names by its number comes first. Where nothing matches, it shows the
-    print of the first pages in bands. A PDF needs the `documents` extra, and a scan or a photo the
-    `ocr` extra.
+    A question may name a page by its number, or by words of its heading. Where nothing matches, it
+    shows the print of the first pages in bands. A PDF needs the `documents` extra, and a scan or a
+    photo the `ocr` extra.
     """
 
     keep_text: bool = True
@@ -56,7 +58,7 @@ class SearchDrawer:
         if not documents:
             return
         words = [word for word in words_in(canvas.question) if word not in _PASSED_OVER]
-        found = _best_views(ranked_places(documents, words), canvas.documents)
+        places = ranked_places(documents, words)
         unread = unread_pages(documents)
         if unread and not can_recognise(unread):
             yield Reply(
@@ -64,13 +66,51 @@ class SearchDrawer:
             )
         if named := _named_pages(canvas):
             views = _bands(canvas, named, unread)
+        elif not places:
+            views = _bands(canvas, _first_pages(canvas), unread)
+        elif _names_a_page(places, canvas.documents):
+            views = _under_the_heading(places, words, canvas)
         else:
-            views = found or _bands(canvas, _first_pages(canvas), unread)
+            views = _best_views(places, canvas.documents)
         for image, page, region in views:
             lines = documents[image].lines(page) if self.keep_text else []
             yield Narrated(
                 CloseUp(*region, image=image, page=page), "", words=_print_in(region, lines)
             )
+
+
+def _names_a_page(places: Sequence[Place], documents: Sequence[Document]) -> bool:
+    """Whether the best place is a heading that tells its page from all the others."""
+    best = places[0]
+    if sum(document.page_count for document in documents) == 1:
+        return False
+    for place in places:
+        is_elsewhere = (place.image, place.page) != (best.image, best.page)
+        if is_elsewhere and place.page_score >= _RIVAL_PAGE * best.page_score:
+            return False
+    lines = documents[best.image].lines(best.page)
+    above = sum(line.region.bottom <= best.region.top for line in lines)
+    return above < _HEAD * len(lines)
+
+
+def _under_the_heading(
+    places: Sequence[Place], words: Sequence[str], canvas: Canvas
+) -> list[_View]:
+    """The heading has said which page. The question's other words say where on it."""
+    heading = places[0]
+    printed = {word for place in places for word in place.found}
+    others = Counter(word for word in words if word in printed) - Counter(heading.found.keys())
+    if not others:
+        return _best_views(places, canvas.documents)
+    lines = canvas.documents[heading.image].lines(heading.page)
+    beside = places_beside(heading, lines, list(others.elements()))
+    if not beside:
+        return _bands(canvas, [(heading.image, heading.page)], unread=())
+    views = _best_views(beside, canvas.documents)[: _MOST_CLOSE_UPS - 1]
+    # The answer may yet be in the heading, so that is shown too, but last.
+    if not any(_holds(view.region, heading.region) for view in views):
+        views += _best_views([heading], canvas.documents)
+    return views
 
 
 def _best_views(places: Sequence[Place], documents: Sequence[Document]) -> list[_View]:
