@@ -18,7 +18,7 @@ from chainofimages._tasks.chess.training import lichess, positions
 from chainofimages._tasks.chess.training.positions import CHECK, LEGAL
 from chainofimages.rasterizers import CairoSVG, Resvg
 
-MATES = 2**CONDITIONS - 1  # the bits of a move for which every condition holds
+MATES = (1 << CONDITIONS) - 1  # the bits of a move for which every condition holds
 _MOST_MOVES = 96
 _BOTH_FILES = 0o707  # Toggling these bits of a choice mirrors its source and its target.
 _STAGINGS_A_BOARD = 3  # tries to turn a quiet board into one with a rare check
