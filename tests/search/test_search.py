@@ -153,7 +153,7 @@ def test_a_heading_picks_the_page_and_is_shown_last():
     chain = ChainOfImages(drawer=SearchDrawer()).run("Total at Birch Garage?", images=[BILLS])
     total, heading = chain.steps
     assert total.region.page == 2 and "Total 12.50" in total.words
-    assert "Birch Garage" in heading.words
+    assert heading.region.top < 30 / 800 and not heading.words
 
 
 def test_the_page_under_a_heading_is_shown_in_bands_if_it_lacks_the_other_words():

@@ -38,6 +38,7 @@ class _View(NamedTuple):
     image: int
     page: int
     region: Region
+    with_words: bool = True
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,8 +73,8 @@ class SearchDrawer:
             views = _under_the_heading(places, words, canvas)
         else:
             views = _best_views(places, canvas.documents)
-        for image, page, region in views:
-            lines = documents[image].lines(page) if self.keep_text else []
+        for image, page, region, with_words in views:
+            lines = documents[image].lines(page) if self.keep_text and with_words else []
             yield Narrated(
                 CloseUp(*region, image=image, page=page), "", words=_print_in(region, lines)
             )
@@ -107,9 +108,11 @@ def _under_the_heading(
     if not beside:
         return _bands(canvas, [(heading.image, heading.page)], unread=())
     views = _best_views(beside, canvas.documents)[: _MOST_CLOSE_UPS - 1]
-    # The answer may yet be in the heading, so that is shown too, but last.
+    # The answer may yet be in the heading, so that is shown too. Its words are left out, because
+    # a small model that is given them tends to answer with one of their numbers.
     if not any(_holds(view.region, heading.region) for view in views):
-        views += _best_views([heading], canvas.documents)
+        (view,) = _best_views([heading], canvas.documents)
+        views.append(view._replace(with_words=False))
     return views
 
 
