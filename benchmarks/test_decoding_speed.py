@@ -97,18 +97,16 @@ def test_drafting_and_batching_beat_plain_generate(show):
     assert plain / ours >= 3 and throughput >= 6
 
 
-def test_each_speed_up_earns_its_place(show):
-    """A task of one's own has no parser, and so only the drafts that repeat earlier tokens."""
-    drawer = SyMLLM.from_pretrained("symllm-geometry", device="cpu", dtype="float32")
-    drawer._decoder.task = None
+def test_packing_earns_its_place(show):
+    """A task of one's own has no parser to draft from, so this is all that it gains."""
+    drawer = SyMLLM.from_pretrained(
+        "symllm-geometry", device="cpu", dtype="float32", speculative=False
+    )
     system = ChainOfImages(drawer=drawer, rasterizer=Remembering(), size=drawer.size)
     asked = [question.text for question in sets.geometry(8, [2]).questions]
-    system.run_many(asked)
+    system.run(asked[0])
 
     _, packed = timed(lambda: system.run_many(asked))
-    _, drafted = timed(lambda: [system.run(question) for question in asked])
-    drawer._decoder.speculative = False
-    _, plain = timed(lambda: [system.run(question) for question in asked])
-    show(f"drafts from earlier tokens: {plain / drafted:.2f}× the speed, on {len(asked)} questions")
-    show(f"packing those questions into one row: {drafted / packed:.2f}× more")
-    assert min(plain / drafted, drafted / packed) >= 1.2
+    _, in_turn = timed(lambda: [system.run(question) for question in asked])
+    show(f"{len(asked)} questions at once: {in_turn / packed:.2f}× the speed of one at a time")
+    assert in_turn / packed >= 1.2

@@ -60,11 +60,19 @@ def cached(decoder, question, image, draft=None):
     writer = _Writer(decoder, question)
     writer.look(image)
     writer._draft = draft or writer._draft
+    written, one_pass = [], writer._one_pass
+
+    def recorded(ids):
+        new = one_pass(ids)
+        written.extend(new)
+        return new
+
+    writer._one_pass = recorded
     try:
         list(writer.write())
     except LimitError:
         assert writer._tokens_written == decoder.max_new_tokens
-    return writer._history[len(decoder.model.prompt(question)) :]
+    return written
 
 
 @pytest.mark.parametrize(
@@ -88,7 +96,6 @@ def test_cached_uncached_batched_and_speculative_decoding_agree(models, base, en
         assert cached(plain, *case, lambda done, ids=ids: [*ids[len(done) :][:3], 5, 6]) == ids
     assert len(sizes) < sum(map(len, expected)) / 3
 
-    plain.speculative = True
     with ThreadPoolExecutor(6) as pool:
         assert list(pool.map(lambda case: cached(plain, *case), cases)) == expected
     assert max(sizes) > 1

@@ -21,8 +21,6 @@ _LOST = NoAnswer("The model lost its place in the question.", false_pictures=Tru
 _OTHER_INPUTS = NoAnswer(
     "SyMLLM reads only the question's text, so it cannot answer one that has images or tables."
 )
-# With no better draft, the last few tokens are looked up, and what once followed them is copied.
-_LOOKED_UP, _COPIED = 3, 8
 _MOST_DRAFTED = 96  # tokens in one pass, which bounds what a wrong draft wastes
 _LONGEST_MARKER = 64  # tokens
 
@@ -125,7 +123,6 @@ class _Writer:
     def tell(self, cue: str, *, forget: bool) -> None:
         if forget:
             self.text = ""
-            self._history = list[int]()
             self._cache = Cache()
             self._unread = self._model.embed([])  # what the next pass adds to the cache
         ids = self._model.prompt(cue)
@@ -134,7 +131,6 @@ class _Writer:
                 f"The question is too long: it takes {len(ids)} tokens, and the model's context "
                 f"holds {self._model.context}."
             )
-        self._history += ids
         self._add(self._model.embed(ids))
 
     def look(self, image: Image.Image) -> None:
@@ -171,7 +167,6 @@ class _Writer:
                 break
             if self._ends_in_a_marker(ids[-_LONGEST_MARKER:] + new):
                 break
-        self._history += new
         self._tokens_written += len(new)
         # The cache forgets the rest of the draft. The last new token is read in the next pass.
         self._cache.length -= len(draft) - (len(new) - 1)
@@ -197,17 +192,11 @@ class _Writer:
         return bool(MARKER_PATTERN.search(self._model.text(ids[-_LONGEST_MARKER:])))
 
     def _draft(self, ids: list[int]) -> list[int]:
+        """What the task's parser expects after `ids`, if the model has agreed with it so far."""
         task = self._decoder.task
-        if not self._decoder.speculative:
+        if not (self._decoder.speculative and task and task.draft):
             return []
-        if task and task.draft:
-            guess = self._model.tokens(
-                task.draft(self._question, self.text + self._model.text(ids))
-            )
-            if guess and guess[: len(ids)] == ids:
-                return guess[len(ids) :]
-        history, tail = self._history, self._history[-_LOOKED_UP:]
-        for end in range(len(history) - 1, _LOOKED_UP - 1, -1):
-            if history[end - _LOOKED_UP : end] == tail:
-                return history[end : end + _COPIED]
+        guess = self._model.tokens(task.draft(self._question, self.text + self._model.text(ids)))
+        if guess and guess[: len(ids)] == ids:
+            return guess[len(ids) :]
         return []
