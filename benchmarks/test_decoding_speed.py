@@ -60,12 +60,9 @@ def generate(model, lm, chain, **options):
     return model.text([token for token in written if token not in forced.values()]).startswith(text)
 
 
-def test_drafting_and_batching_beat_plain_generate(show):
+def remembering_pictures():
+    """A drawer and its system, which render and encode each picture only once."""
     drawer = SyMLLM.from_pretrained("symllm-geometry", device="cpu", dtype="float32")
-    asked = [question.text for question in sets.geometry(3, [2, 3, 4]).questions]
-    few = asked[::6]  # two and four shapes
-    system = ChainOfImages(drawer=drawer, rasterizer=Remembering(), size=drawer.size)
-    model = drawer._decoder.model
     see = drawer._decoder.model.see
     embeddings = {}
 
@@ -73,7 +70,15 @@ def test_drafting_and_batching_beat_plain_generate(show):
         key = hash(image.tobytes())
         return embeddings[key] if key in embeddings else embeddings.setdefault(key, see(image))
 
-    model.see = remembered
+    drawer._decoder.model.see = remembered
+    return drawer, ChainOfImages(drawer=drawer, rasterizer=Remembering(), size=drawer.size)
+
+
+def test_drafting_and_batching_beat_plain_generate(show):
+    drawer, system = remembering_pictures()
+    model = drawer._decoder.model
+    asked = [question.text for question in sets.geometry(3, [2, 3, 4]).questions]
+    few = asked[::6]  # two and four shapes
     _, whole = timed(lambda: [system.run(question) for question in few])
     system.run_many(asked)
     lm = copy.deepcopy(model.lm)
@@ -99,12 +104,10 @@ def test_drafting_and_batching_beat_plain_generate(show):
 
 def test_packing_earns_its_place(show):
     """A task of one's own has no parser to draft from, so this is all that it gains."""
-    drawer = SyMLLM.from_pretrained(
-        "symllm-geometry", device="cpu", dtype="float32", speculative=False
-    )
-    system = ChainOfImages(drawer=drawer, rasterizer=Remembering(), size=drawer.size)
+    drawer, system = remembering_pictures()
     asked = [question.text for question in sets.geometry(8, [2]).questions]
-    system.run(asked[0])
+    system.run_many(asked)
+    drawer._decoder.speculative = False
 
     _, packed = timed(lambda: system.run_many(asked))
     _, in_turn = timed(lambda: [system.run(question) for question in asked])

@@ -34,8 +34,9 @@ def drawing(count, **options):
     return ChainOfImages(drawer=ScriptedDrawer(*chunks), **options)
 
 
-@pytest.mark.parametrize(("count", "repeats"), [(6, 15), (60, 3)])
-def test_the_loop_costs_little_more_than_resvg(show, count, repeats):
+@pytest.mark.parametrize(("count", "repeats", "most"), [(6, 15, 1.3), (60, 3, 1.15)])
+def test_the_loop_costs_little_more_than_resvg(show, count, repeats, most):
+    """Each picture is cleaned in a worker first, which weighs more on a small drawing."""
     system = drawing(count)
     finished = [step.svg for step in system.run("?").steps]
 
@@ -46,7 +47,7 @@ def test_the_loop_costs_little_more_than_resvg(show, count, repeats):
 
     cost = ratio(lambda: system.run("?"), bare, repeats)
     show(f"{count} shapes: {cost:.2f}× bare resvg (median of {repeats})")
-    assert cost <= 1.15
+    assert cost <= most
 
 
 def test_a_marker_does_not_pay_for_the_earlier_ones(show):
