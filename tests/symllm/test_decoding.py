@@ -92,12 +92,16 @@ def test_cached_uncached_batched_and_speculative_decoding_agree(models, base, en
     monkeypatch.setattr(
         _packing.Packer, "_run", lambda self, batch: (sizes.append(len(batch)), run(self, batch))
     )
-    for case, ids in zip(cases, expected, strict=True):  # three right guesses, and then wrong ones
-        assert cached(plain, *case, lambda done, ids=ids: [*ids[len(done) :][:3], 5, 6]) == ids
+
+    def drafted(case, ids):  # three right guesses, and then wrong ones
+        return cached(plain, *case, lambda done: [*ids[len(done) :][:3], 5, 6])
+
+    assert list(map(drafted, cases, expected)) == expected
     assert len(sizes) < sum(map(len, expected)) / 3
 
     with ThreadPoolExecutor(6) as pool:
         assert list(pool.map(lambda case: cached(plain, *case), cases)) == expected
+        assert list(pool.map(drafted, cases, expected)) == expected
     assert max(sizes) > 1
 
 
