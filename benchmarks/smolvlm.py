@@ -20,16 +20,16 @@ def plain(*, tiling=False):
 
 
 @cache
-def remembering():
+def remembering(dtype=torch.float32):
     """The same replies sooner, since arms share most of their pictures. Never time this one."""
-    model = AutoModelForImageTextToText.from_pretrained(NAME, dtype=torch.float32)
+    model = AutoModelForImageTextToText.from_pretrained(NAME, dtype=dtype)
     vision, seen = model.model.vision_model, {}
     look = vision.forward
 
     def forward(pixel_values, patch_attention_mask, **options):
         outputs = []
         for pixels, mask in zip(pixel_values.split(1), patch_attention_mask.split(1), strict=True):
-            key = hashlib.sha256(pixels.numpy().tobytes()).digest()
+            key = hashlib.sha256(pixels.float().numpy().tobytes()).digest()
             if key not in seen:
                 seen[key] = look(pixels, mask, **options)
             outputs.append(seen[key])

@@ -1,6 +1,6 @@
 """Tune a small language model to write SVG, and put it ahead of a VLM that nobody tuned.
 
-Three balls move up and down behind a wall, and the question is which one stops in its gap. The
+Three balls move up and down behind a wall, and the question is which one stops above it. The
 drawer only copies each move into a transform. The rasterizer adds the moves up, and the VLM sees
 the result.
 """
@@ -23,10 +23,10 @@ from chainofimages.vlms import CachedVLM, TransformersChat
 ARTIST = "HuggingFaceTB/SmolLM2-135M-Instruct"
 READER = "HuggingFaceTB/SmolVLM-500M-Instruct"
 COLOURS = ("red", "green", "blue", "yellow", "purple", "orange")
-GAP, HIDDEN = 3, (0, 1, 5, 6)  # heights
-WALL = '<path d="M-4-8h8v4h-8zm0 6h8v4h-8z" fill="silver"/>'
-ASKED = f"A wall has a gap at height {GAP}. What colour is the ball that can be seen?"
-STEPS, BATCH = 100, 2
+HEIGHTS = (3, 1, 0)  # at which the balls stop. Only the first is above the wall.
+WALL = '<path d="M-2-2h4v3h-4z" fill="silver"/>'
+ASKED = "What colour is the highest ball? Answer in one word."
+STEPS, BATCH = 40, 2
 
 
 class Puzzle(NamedTuple):
@@ -36,17 +36,16 @@ class Puzzle(NamedTuple):
 
 
 def puzzle(rng: random.Random) -> Puzzle:
-    heights = [GAP, *rng.sample(HIDDEN, 2)]
     colours = rng.sample(COLOURS, 3)
     sentences, circles = [], []
-    for colour, height in rng.sample(list(zip(colours, heights, strict=True)), 3):
+    for colour, height in rng.sample(list(zip(colours, HEIGHTS, strict=True)), 3):
         up = rng.randint(height + 1, 9)
         down = up - height
         sentences.append(f"The {colour} ball goes up {up} and down {down}.")
         circles.append(
             f'<circle r="1" fill="{colour}" cy="-{up}" transform="translate(0 {down})"/>'
         )
-    svg = f'<svg viewBox="-4 -8 8 10">{"".join(circles)}{WALL}</svg>'
+    svg = f'<svg viewBox="-2 -4 4 5">{"".join(circles)}{WALL}</svg>'
     return Puzzle(" ".join([*sentences, ASKED]), svg, colours[0])
 
 
