@@ -24,7 +24,9 @@ ARTIST = "HuggingFaceTB/SmolLM2-135M-Instruct"
 READER = "HuggingFaceTB/SmolVLM-500M-Instruct"
 COLOURS = ("red", "green", "blue", "yellow", "purple", "orange")
 HEIGHTS = (3, 1, 0)  # at which the balls stop. Only the first is above the wall.
-WALL = '<path d="M-2-2h4v3h-4z" fill="silver"/>'
+SCENE = '<svg viewBox="-2 -4 4 5">{balls}<path d="M-2-2h4v3h-4z" fill="silver"/></svg>'
+BALL = '<circle r="1" fill="{colour}" cy="-{up}" transform="translate(0 {down})"/>'
+INSTRUCTIONS = "Draw like this: " + SCENE.format(balls=BALL.format(colour="pink", up=2, down=1))
 ASKED = "What colour is the highest ball? Answer in one word."
 STEPS, BATCH = 40, 2
 
@@ -42,10 +44,8 @@ def puzzle(rng: random.Random) -> Puzzle:
         up = rng.randint(height + 1, 9)
         down = up - height
         sentences.append(f"The {colour} ball goes up {up} and down {down}.")
-        circles.append(
-            f'<circle r="1" fill="{colour}" cy="-{up}" transform="translate(0 {down})"/>'
-        )
-    svg = f'<svg viewBox="-2 -4 4 5">{"".join(circles)}{WALL}</svg>'
+        circles.append(BALL.format(colour=colour, up=up, down=down))
+    svg = SCENE.format(balls="".join(circles))
     return Puzzle(" ".join([*sentences, ASKED]), svg, colours[0])
 
 
@@ -60,7 +60,10 @@ def tune(out: Path) -> None:
     rng = random.Random("training")
     for _ in range(STEPS):
         for question, svg, _ in (puzzle(rng) for _ in range(BATCH)):
-            turns = [{"role": "user", "content": question}]
+            turns = [
+                {"role": "system", "content": INSTRUCTIONS},
+                {"role": "user", "content": question},
+            ]
             prompt = tokenizer.apply_chat_template(
                 turns, add_generation_prompt=True, tokenize=False
             )
@@ -84,10 +87,14 @@ def names_the_colour(question: Question, chain: Chain) -> bool:
 def main(out: Path, count: int = 100, reader: VLM | None = None) -> Report:
     if not (out / "adapter").exists():
         tune(out / "adapter")
+    # Most of a drawing repeats the instructions, so tokens drafted from the prompt save time.
+    tuned = TransformersChat(
+        out / "adapter", max_new_tokens=200, extra={"prompt_lookup_num_tokens": 16}
+    )
     # The cache spares drawing each question again for the arm with blank pictures.
-    artist = CachedVLM(TransformersChat(out / "adapter", max_new_tokens=200), out / "cache")
+    artist = CachedVLM(tuned, out / "cache")
     system = ChainOfImages(
-        drawer=LLMDrawer(artist, prompt="{question}", max_redraws=0),
+        drawer=LLMDrawer(artist, prompt="{question}", instructions=INSTRUCTIONS, max_redraws=0),
         vlm=reader
         or TransformersChat(
             READER, processor_options={"do_image_splitting": False}, max_new_tokens=32
