@@ -7,6 +7,7 @@ import torch
 from transformers import AutoModelForImageTextToText, AutoProcessor
 
 from chainofimages import Message
+from chainofimages._learning.devices import choose_dtype
 from chainofimages.vlms import TransformersChat
 
 NAME = "HuggingFaceTB/SmolVLM-500M-Instruct"
@@ -14,14 +15,14 @@ NAME = "HuggingFaceTB/SmolVLM-500M-Instruct"
 
 def plain(*, tiling=False):
     """Without `tiling`, it sees each picture as one tile of 512 px."""
-    return TransformersChat(
-        NAME, processor_options={"do_image_splitting": tiling}, max_new_tokens=32, dtype="float32"
-    )
+    options = {"do_image_splitting": tiling}
+    return TransformersChat(NAME, processor_options=options, max_new_tokens=32, device="cpu")
 
 
 @cache
-def remembering(dtype=torch.float32):
+def remembering():
     """The same replies sooner, since arms share most of their pictures. Never time this one."""
+    dtype = choose_dtype(torch.device("cpu"), None)
     model = AutoModelForImageTextToText.from_pretrained(NAME, dtype=dtype)
     vision, seen = model.model.vision_model, {}
     look = vision.forward

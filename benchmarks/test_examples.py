@@ -5,9 +5,6 @@ from pathlib import Path
 
 import pytest
 import smolvlm
-import torch
-
-from chainofimages._learning.devices import choose_dtype
 
 TRAINING = Path(__file__).parent.parent / "examples" / "training"
 
@@ -15,8 +12,9 @@ TRAINING = Path(__file__).parent.parent / "examples" / "training"
 @pytest.mark.needs("--slow")
 def test_a_tuned_svg_model_ahead_of_an_untuned_vlm(show, option, tmp_path):
     main = runpy.run_path(str(TRAINING / "balls.py"))["main"]
-    reader = smolvlm.remembering(choose_dtype(torch.device("cpu"), None))  # as the example loads it
-    report = main((option("--out") or tmp_path) / "balls", option("--sample") or 100, reader)
+    report = main(
+        (option("--out") or tmp_path) / "balls", option("--sample") or 100, smolvlm.remembering()
+    )
     show(report)
     assert report.mean("drawing right") >= 0.9
     assert min(report.difference("images", arm).value for arm in ("text", "blank")) >= 0.25

@@ -147,6 +147,8 @@ class Narrated:
     _: KW_ONLY
     words: str = ""
     """Text that is part of the picture, such as the print in it, for the step's `words`."""
+    caption: str = ""
+    """What the picture is, such as "the ground floor", in place of the usual caption."""
 
 
 @dataclass(frozen=True)

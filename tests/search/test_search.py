@@ -131,6 +131,20 @@ def test_dust_and_shadows_do_not_widen_a_close_up():
     assert (dirty.left, dirty.right) == pytest.approx((clean.left, clean.right), abs=0.02)
 
 
+@pytest.mark.parametrize(
+    ("images", "expected"),
+    [
+        ([pdf(text("Rainfall", y=99))], "a close-up"),
+        ([CONTRACT], "a close-up of page 4"),
+        ([pdf(FILLER), CONTRACT], "a close-up of attachment:1, page 4"),
+    ],
+)
+def test_a_caption_says_only_which_page_a_close_up_is_of(images, expected):
+    vlm = ScriptedVLM("Answer: 1")
+    ChainOfImages(drawer=SearchDrawer(keep_text=False), vlm=vlm).run("Rainfall?", images=images)
+    assert vlm.calls[0][-1].parts[0] == f"Picture 1, {expected}:"
+
+
 def test_a_page_that_the_question_names_is_shown():
     chain = ChainOfImages(drawer=SearchDrawer()).run("What is on page 5?", images=[CONTRACT])
     assert {step.region.page for step in chain.steps} == {5}
@@ -149,8 +163,15 @@ def bill(shop, label):
 BILLS = pdf(bill("Alder Bakery", "Total"), bill("Birch Garage", "Total"), bill("Cedar Inn", "Due"))
 
 
-def test_a_heading_picks_the_page_and_is_shown_last():
+def test_a_heading_picks_the_page_and_the_other_words_the_place():
     chain = ChainOfImages(drawer=SearchDrawer()).run("Total at Birch Garage?", images=[BILLS])
+    (total,) = chain.steps
+    assert total.region.page == 2 and "Total 12.50" in total.words
+
+
+def test_a_heading_is_shown_last_if_the_question_speaks_of_more_than_the_print():
+    question = "Is the logo of Birch Garage larger than its total?"
+    chain = ChainOfImages(drawer=SearchDrawer()).run(question, images=[BILLS])
     total, heading = chain.steps
     assert total.region.page == 2 and "Total 12.50" in total.words
     assert heading.region.top < 30 / 800 and not heading.words

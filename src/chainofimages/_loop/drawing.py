@@ -66,7 +66,7 @@ class Drawing:
             case Request():
                 yield self._add_request(item, operation_for(item).text_of(item))
             case Narrated():
-                yield self._add_request(item.request, item.text, item.words)
+                yield self._add_request(item.request, item.text, item.words, item.caption)
             case Restatement():
                 self._count_chars("")
                 self._outcome.prompt = item.prompt
@@ -87,19 +87,23 @@ class Drawing:
         for picture in self._scanner.feed(text):
             yield self._add(picture, picture.text)
 
-    def _add_request(self, request: Request, text: str, words: str = "") -> Step:
-        self._count_chars(text + words)
+    def _add_request(self, request: Request, text: str, words: str = "", caption: str = "") -> Step:
+        self._count_chars(text + words + caption)
         operation = operation_for(request)
         words_before = self._scanner.pause()
-        step = self._add(request, words_before + text if operation.keeps_words else text, words)
+        if operation.keeps_words:
+            text = words_before + text
+        step = self._add(request, text, words, caption)
         if operation.supersedes and step.drawing:
             self._scanner.go_on_from(step.drawing)
         return step
 
-    def _add(self, request: Request, text: str, words: str = "") -> Step:
+    def _add(self, request: Request, text: str, words: str = "", caption: str = "") -> Step:
         scope.check_tokens()
         with self._outcome.calling(operation_for(request).backend):
-            step = self._board.add(request, text, words=words, refuse_faults=self._for_a_reader)
+            step = self._board.add(
+                request, text, words=words, caption=caption, refuse_faults=self._for_a_reader
+            )
         if usage := step.image.info.pop("usage", None):
             self._outcome.count(Reply("", usage=usage))
         number = self._board.contents.next_step

@@ -57,7 +57,13 @@ class Board:
         contents.data |= as_tables(data)
 
     def add(
-        self, request: Request, text: str, *, words: str = "", refuse_faults: bool = False
+        self,
+        request: Request,
+        text: str,
+        *,
+        words: str = "",
+        caption: str = "",
+        refuse_faults: bool = False,
     ) -> Step:
         """Make one picture, whose step keeps `text`. An error changes nothing."""
         with self.lock, telemetry.span("chainofimages.picture"):
@@ -76,7 +82,11 @@ class Board:
             )
             now = time.monotonic()
             step = replace(
-                step, text=text, words=words or step.words, seconds=now - self._last_step_at
+                step,
+                text=text,
+                words=words or step.words,
+                caption=caption or step.caption,
+                seconds=now - self._last_step_at,
             )
             if self.settings.substitute:
                 step = self.settings.substitute(step)

@@ -14,10 +14,10 @@ from chainofimages._search.pages import can_recognise, unread_pages
 from chainofimages._search.ranking import Place, places_beside, ranked_places
 from chainofimages._search.words import words_in
 
-_MOST_CLOSE_UPS, _MOST_BANDS = 4, 3
+_MOST_CLOSE_UPS, _MOST_BANDS = 4, 2
 _RIVAL_PAGE, _RIVAL_PLACE = 0.9, 0.7  # of the best one's score, below which another is left out
 _LEAST_NEW = 0.5  # the likeness from which a word that no close-up has shown earns one
-_MOST_GROWTH = 1.75  # of a close-up's area, when it takes in a neighbour
+_MOST_GROWTH = 2.3  # of a close-up's area, when it takes in a neighbour
 _HEAD = 0.2  # the share of a page's lines, from the top, that can be its heading
 _LONGEST_TEXT = 4000  # characters, of the words that go with one close-up
 # These are rare in print such as a form's, and yet say nothing about where to look.
@@ -76,8 +76,21 @@ class SearchDrawer:
         for image, page, region, with_words in views:
             lines = documents[image].lines(page) if self.keep_text and with_words else []
             yield Narrated(
-                CloseUp(*region, image=image, page=page), "", words=_print_in(region, lines)
+                CloseUp(*region, image=image, page=page),
+                "",
+                words=_print_in(region, lines),
+                caption=_caption(image, page, canvas.documents),
             )
+
+
+def _caption(image: int, page: int, documents: Sequence[Document]) -> str:
+    """It gives no coordinates, which would cost half as many tokens again as a small picture."""
+    sources = []
+    if len(documents) > 1:
+        sources.append(f"attachment:{image}")
+    if documents[image].page_count > 1:
+        sources.append(f"page {page}")
+    return f"a close-up of {', '.join(sources)}" if sources else "a close-up"
 
 
 def _names_a_page(places: Sequence[Place], documents: Sequence[Document]) -> bool:
@@ -108,9 +121,10 @@ def _under_the_heading(
     if not beside:
         return _bands(canvas, [(heading.image, heading.page)], unread=())
     views = _best_views(beside, canvas.documents)[: _MOST_CLOSE_UPS - 1]
-    # The answer may yet be in the heading, so that is shown too. Its words are left out, because
-    # a small model that is given them tends to answer with one of their numbers.
-    if not any(_holds(view.region, heading.region) for view in views):
+    # A small model tends to answer with one of a heading's numbers. So the heading is shown only
+    # if the question speaks of something that is not print, such as a logo, and without its words.
+    is_shown = any(_holds(view.region, heading.region) for view in views)
+    if not is_shown and not printed.issuperset(words):
         (view,) = _best_views([heading], canvas.documents)
         views.append(view._replace(with_words=False))
     return views
