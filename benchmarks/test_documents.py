@@ -88,7 +88,7 @@ def test_what_each_arm_costs(run, option, monkeypatch):
     }
     ours = reports["pictures"]
     tiled = reports["tiling"]
-    assert ours.mean("input_tokens") <= tiled.mean("input_tokens") * 0.4
+    assert ours.mean("input_tokens") <= tiled.mean("input_tokens") * 0.3
     assert ours.mean("seconds") <= tiled.mean("seconds") / 2
 
 
