@@ -93,7 +93,7 @@ def test_what_each_arm_costs(run, option, monkeypatch):
 
 
 @pytest.mark.needs("--data")
-def test_twenty_receipts_in_one_scanned_pdf(run, option):
+def test_twenty_receipts_in_one_scanned_pdf(run, option, as_documented):
     folder = option("--data") / "receipts" / "test"
     rows = [json.loads(line) for line in (folder / "questions.jsonl").read_text().splitlines()]
     shops = dict(list({row["shop"]: row["image"] for row in rows}.items())[:20])
@@ -114,7 +114,8 @@ def test_twenty_receipts_in_one_scanned_pdf(run, option):
         system, Task("single", [q for _, q in chosen], scorer=gives_the_value), " single", **once
     )
     together = run(system, Task("together", asked, scorer=gives_the_value), **once)
-    assert together.accuracy().high >= single.accuracy().value - 0.1
+    as_documented(single.accuracy(), "Each receipt alone")
+    as_documented(together.accuracy(), "All twenty")
 
 
 def test_generated_pdfs(run, option, as_documented):
