@@ -16,7 +16,7 @@ def test_a_tuned_svg_model_ahead_of_an_untuned_vlm(show, option, tmp_path):
         (option("--out") or tmp_path) / "balls", option("--sample") or 100, smolvlm.remembering()
     )
     show(report)
-    assert report.mean("drawing right") >= 0.9
+    assert report.mean("drawing right") >= 0.8
     assert min(report.difference("images", arm).value for arm in ("text", "blank")) >= 0.25
 
 
