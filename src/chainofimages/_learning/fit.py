@@ -2,9 +2,10 @@
 
 import math
 import os
+import sys
 import time
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from contextlib import closing, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,8 @@ from torch.optim import Optimizer
 from tqdm import tqdm
 
 from chainofimages._core.errors import ChainOfImagesError
+from chainofimages._learning.ahead import ahead
+from chainofimages._learning.devices import has_bfloat16
 from chainofimages._learning.muon import Muon
 from chainofimages._learning.state import Progress, load_state, save_state
 
@@ -66,6 +69,7 @@ class Plan:
     every: int = 500  # steps between validations, and between saves of `state`
     state: Path | None = None  # where to save, and to resume from
     settings: Mapping[str, Any] = field(default_factory=dict)  # what a resumed run must share
+    prepares_ahead: bool = False  # It needs `steps`, and batches that follow from their index.
     muon: Sequence[Tensor] = ()  # matrices that Muon updates, in AdamW's place
 
     def share_done(self, progress: Progress) -> float:
@@ -100,6 +104,7 @@ def fit(
     if plan.state and plan.state.exists():
         progress = load_state(plan.state, model, optimizers, plan.settings)
     wrapped = accelerator.prepare_model(model)
+    batches = _batches(batch_at, progress.step, plan, accelerator)
     first_step = progress.step
     figures: dict[str, float] = {}
     losses: list[float] = []
@@ -111,11 +116,11 @@ def fit(
         mininterval=5,
         unit="step",
     )
-    with bar:
+    with bar, closing(batches):
         while plan.share_done(progress) < 1:
             started = time.monotonic()
             model.train()
-            losses.append(_backward(wrapped, batch_at, progress.step, plan, accelerator))
+            losses.append(_backward(wrapped, batches, plan, accelerator))
             if not math.isfinite(losses[-1]):
                 raise ChainOfImagesError(
                     f"The loss is {losses[-1]} at step {progress.step}: lower the learning rate."
@@ -148,24 +153,37 @@ def fit(
     return figures
 
 
+def _batches(
+    batch_at: Callable[[int], Any], first_step: int, plan: Plan, accelerator: Accelerator
+) -> Generator[Any, None, None]:
+    """This process's batches. Before each, the random state is set from its index."""
+    a_step = plan.accumulation * accelerator.num_processes
+    start = first_step * a_step + accelerator.process_index
+    end = plan.steps * a_step if plan.steps else sys.maxsize
+    indices = range(start, end, accelerator.num_processes)
+    if plan.prepares_ahead:
+        for index, batch in zip(indices, ahead(batch_at, indices), strict=True):
+            torch.manual_seed(plan.seed * 2**32 + index)
+            yield batch
+    else:
+        for index in indices:
+            torch.manual_seed(plan.seed * 2**32 + index)
+            yield batch_at(index)
+
+
 def _backward(
-    model: nn.Module,
-    batch_at: Callable[[int], Any],
-    step: int,
-    plan: Plan,
-    accelerator: Accelerator,
+    model: nn.Module, batches: Iterator[Any], plan: Plan, accelerator: Accelerator
 ) -> float:
     """Accumulate the gradients of one step, and return its loss."""
-    on_gpu = accelerator.device.type == "cuda"
+    device = accelerator.device
+    in_bfloat16 = device.type == "cuda" and has_bfloat16(device)
     losses = []
     for part in range(plan.accumulation):
-        index = step * plan.accumulation + part
-        index = index * accelerator.num_processes + accelerator.process_index
-        torch.manual_seed(plan.seed * 2**32 + index)
+        batch = next(batches)
         is_last = part == plan.accumulation - 1
         with nullcontext() if is_last else accelerator.no_sync(model):
-            with torch.autocast("cuda", torch.bfloat16) if on_gpu else nullcontext():
-                loss = model(batch_at(index))
+            with torch.autocast("cuda", torch.bfloat16) if in_bfloat16 else nullcontext():
+                loss = model(batch)
             accelerator.backward(loss / plan.accumulation)
         losses.append(loss.detach())
     return torch.stack(losses).mean().item()

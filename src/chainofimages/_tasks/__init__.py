@@ -41,7 +41,9 @@ BUNDLES = (
         "intersect_geometry",
         variants=("geometry-general", "geometry-paper", "geometry-words"),
     ),
-    Bundle("chess", "checkmate_in_one", extras=("chess",), variants=("chess-moves",)),
+    Bundle(
+        "chess", "checkmate_in_one", extras=("chess",), variants=("chess-moves", "chess-general")
+    ),
 )
 
 DRAWERS = {bundle.name: bundle for bundle in BUNDLES}

@@ -3,11 +3,26 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from random import Random
 from typing import NamedTuple
 
 from chainofimages._core.values import NoAnswer
 
 DECLINED = "<!--Declined-->"  # the whole transcript, for a question of another kind
+
+
+class Turn(NamedTuple):
+    """One turn that is taught by itself."""
+
+    cue: str
+    text: str  # what the model is to write
+
+
+class Lesson(NamedTuple):
+    """Turns that all see the same picture."""
+
+    drawing: str
+    turns: Sequence[Turn]
 
 
 class Drill(NamedTuple):
@@ -27,6 +42,8 @@ class Example(NamedTuple):
     repeats: Sequence[int] = ()  # with `memory`, how often each turn is taught in an epoch
     drills: Sequence[Drill] = ()  # taught only if the encoder can work from captions
     declined: Sequence[str] = ()  # more questions, which the model learns to decline
+    # With `memory` and an encoder, a lesson that this makes is taught in the transcript's place.
+    lesson: Callable[[Random], Lesson] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

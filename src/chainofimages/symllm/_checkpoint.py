@@ -27,7 +27,7 @@ from chainofimages.symllm._encoders import ConvolutionalEncoder, TransformerEnco
 from chainofimages.symllm._keys import check_keys
 from chainofimages.symllm._model import Model
 
-VERSION = 3  # `Config` says what each version added.
+VERSION = 4  # `Config` says what each version added.
 CONFIG = "symllm.json"
 _BASE = "base"
 _ADAPTER = "adapter_model.safetensors"

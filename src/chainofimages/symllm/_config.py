@@ -18,3 +18,6 @@ class Config:
     rasterizer: str = "resvg"
     encoder_layers: int = 0  # 0 for all
     picture_tokens: int = 0  # 0 for as many as the encoder gives
+    # Since version 4:
+    picture_grid: bool = False  # each of a picture's tokens knows its row and its column
+    pictures_first: bool = False  # a turn's pictures come before its cue, and see each other

@@ -1,6 +1,6 @@
 """Greedy decoding, with pictures joining the sequence and drafts verified many tokens a pass."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Sequence
 
 import torch
 from PIL import Image
@@ -59,6 +59,7 @@ class Decoder:
     def _write_whole(self, canvas: Canvas) -> Generator[Item, None, str | None]:
         """The text and every picture stay in the context. Returns all that was written."""
         writer = _Writer(self, canvas.question)
+        writer.tell(canvas.question)
         steps_before = len(canvas.steps)
         text, at_marker = yield from writer.write()
         if text == DECLINED:
@@ -81,17 +82,17 @@ class Decoder:
         written = ""
         cues_in = self.task.cues if self.task and self.task.cues else _memory.lines
         cues = cues_in(canvas.question)
-        writer = _Writer(self, cues[0])
+        writer = _Writer(self, canvas.question)
         steps_before = len(canvas.steps)
         if config.prefix:
             drawing.write(config.prefix)
             yield Narrated(Figure(drawing.svg, "svg"), config.prefix)
         for number, cue in enumerate(cues, 1):
-            if number > 1:
-                writer.tell(cue, forget=bool(self.model.encoder))
             if self.model.encoder:
-                for step in canvas.steps[max(len(canvas.steps) - config.memory, steps_before) :]:
-                    writer.look(step.image)
+                seen = canvas.steps[max(len(canvas.steps) - config.memory, steps_before) :]
+                writer.start_turn(cue, [step.image for step in seen])
+            else:
+                writer.tell(cue)
             text, at_marker = yield from writer.write()
             written += text
             if text == DECLINED:
@@ -118,13 +119,26 @@ class _Writer:
         self._model = decoder.model
         self._question = question
         self._tokens_read = self._tokens_written = 0
-        self.tell(question, forget=True)
+        self._forget()
 
-    def tell(self, cue: str, *, forget: bool) -> None:
-        if forget:
-            self.text = ""
-            self._cache = Cache()
-            self._unread = self._model.embed([])  # what the next pass adds to the cache
+    def _forget(self) -> None:
+        self.text = ""
+        self._cache = Cache()
+        self._unread = self._model.embed([])  # what the next pass adds to the cache
+
+    def start_turn(self, cue: str, pictures: Sequence[Image.Image]) -> None:
+        """From here on, the context holds only these."""
+        self._forget()
+        pictures_first = self._model.config.pictures_first
+        if not pictures_first:
+            self.tell(cue)
+        for picture in pictures:
+            self.look(picture)
+        if pictures_first:
+            self._cache.both_ways = len(self._unread)
+            self.tell(cue)
+
+    def tell(self, cue: str) -> None:
         ids = self._model.prompt(cue)
         if len(ids) >= self._model.context:
             raise ChainOfImagesError(

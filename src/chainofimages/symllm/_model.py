@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 import torch
 from PIL.Image import Image
 from torch import Tensor, nn
-from torch.nn.utils.rnn import pad_sequence
 
 from chainofimages._inputs.numbers import plain
 from chainofimages._learning.devices import has_bfloat16
@@ -17,7 +16,7 @@ from chainofimages.symllm import _memory
 from chainofimages.symllm._config import Config
 from chainofimages.symllm._encoders import ConvolutionalEncoder, load_encoder, with_lora
 from chainofimages.symllm._language_model import load_base
-from chainofimages.symllm._projectors import PoolingProjector, token_by_token
+from chainofimages.symllm._projectors import GridProjector, PoolingProjector, token_by_token
 
 PICTURE = -1  # in a sequence of token ids, a place for one of a picture's embeddings
 IGNORED = -100  # the label that transformers leaves out of the loss
@@ -26,9 +25,12 @@ _FULL_WEIGHT = 64  # tokens; a batch with fewer to learn from counts for less
 
 
 class Batch(NamedTuple):
-    ids: Sequence[Tensor]
-    written: Sequence[Tensor]  # which of each sequence's ids are the model's to write
+    """Padding is on the right, where attention never sees it."""
+
+    ids: Tensor
+    written: Tensor  # which of the ids are the model's to write
     pictures: Tensor | None  # of all the sequences in order: pixels, or `frozen_features`
+    turns: Tensor | None = None  # with `pictures_first`, each id's turn; a picture's is 0
 
 
 class Model(nn.Module):
@@ -65,6 +67,8 @@ class Model(nn.Module):
         width = self.lm.get_input_embeddings().embedding_dim
         if self.config.picture_tokens:
             return PoolingProjector(self.encoder.width, width, self.config.picture_tokens)
+        if self.config.picture_grid:
+            return GridProjector(self.encoder.width, width, self.encoder.tokens)
         return token_by_token(self.encoder.width, width)
 
     def freeze_encoder_and_projector(self) -> None:
@@ -112,15 +116,29 @@ class Model(nn.Module):
         return self.projector(features)[0]  # type: ignore[no-any-return]
 
     def inputs(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        """Embeddings and labels. Padding is on the right, where attention never sees it."""
-        ids = pad_sequence(list(batch.ids), batch_first=True, padding_value=IGNORED)
-        ids = ids.long().to(self.device)
+        """Embeddings and labels."""
+        ids = batch.ids.to(self.device)
         embeddings = self.embed(ids)
         if batch.pictures is not None:
             seen = self._see_all(batch.pictures.to(self.device)).to(embeddings.dtype)
             embeddings = embeddings.masked_scatter((ids == PICTURE)[..., None], seen)
-        written = pad_sequence(list(batch.written), batch_first=True).to(self.device)
+        written = batch.written.to(self.device)
         return embeddings, ids.masked_fill(~written | (ids == PICTURE), IGNORED)
+
+    def attention(self, batch: Batch) -> dict[str, Tensor]:
+        """The language model's arguments by which each turn sees only itself and the pictures.
+
+        So turns that share a row are learned just as if each had a row of its own.
+        """
+        if batch.turns is None:
+            return {}
+        turns = batch.turns.to(self.device)
+        is_own_turn = (turns[:, :, None] == turns[:, None, :]).tril()
+        sees = is_own_turn | (turns == 0)[:, None, :]
+        places = torch.arange(turns.shape[1], device=self.device)
+        positions = torch.where(turns == 0, places, sees.sum(dim=2) - 1)
+        mask = torch.zeros_like(sees, dtype=self.lm.dtype).masked_fill(~sees, -torch.inf)
+        return {"attention_mask": mask[:, None], "position_ids": positions}
 
     def _see_all(self, pictures: Tensor) -> Tensor:
         if self.frozen_projector:
@@ -141,6 +159,7 @@ class Model(nn.Module):
                 labels=labels,
                 logits_to_keep=labels.shape[1],
                 use_cache=False,
+                **self.attention(batch),
             ).loss
         # As a plain mean, the few tokens of a refusal would teach the model to refuse everything.
         weight = ((labels != IGNORED).sum() / _FULL_WEIGHT).clamp(max=1)

@@ -24,6 +24,7 @@ class Cache:
     """One question's keys and values. Lowering `length` forgets the last tokens."""
 
     length: int = 0
+    both_ways: int = 0  # So many tokens at the start all see each other.
     layers: dict[torch.nn.Module, tuple[Tensor, Tensor]] = field(default_factory=dict)
 
 
@@ -41,7 +42,7 @@ class _Request:
                 self.cache.length + len(self.embeddings), device=self.embeddings.device
             )
             back = places[self.cache.length :, None] - places
-            hidden = (back < 0) | (back >= (window or len(places)))
+            hidden = (back < 0) & (places >= self.cache.both_ways) | (back >= (window or len(places)))
             self.masks[window] = torch.zeros_like(back, dtype=self.embeddings.dtype).masked_fill(
                 hidden, -torch.inf
             )

@@ -1,15 +1,35 @@
 """Projectors, which map an encoder's features to the language model's embeddings."""
 
+import math
+
 import torch
 from torch import Tensor, nn
 
 _HIDDEN = 128
 _DETECTORS = 64
+_PLACE_SCALE = 0.05  # about that of a new projector's output
 _MOMENTUM = 0.05  # of the running statistics
 
 
 def token_by_token(features: int, width: int) -> nn.Module:
     return nn.Sequential(nn.Linear(features, width), nn.GELU(), nn.Linear(width, width))
+
+
+class GridProjector(nn.Module):
+    """Keeps a token for each cell of a square grid, and adds an embedding of its row and column."""
+
+    def __init__(self, features: int, width: int, tokens: int) -> None:
+        super().__init__()
+        side = math.isqrt(tokens)
+        self.project = token_by_token(features, width)
+        self.rows = nn.Parameter(_PLACE_SCALE * torch.randn(side, 1, width))
+        self.columns = nn.Parameter(_PLACE_SCALE * torch.randn(1, side, width))
+
+    def forward(self, features: Tensor) -> Tensor:
+        places = (self.rows + self.columns).flatten(0, 1)
+        embeddings: Tensor = self.project(features)
+        # A vision transformer's class token comes first, and has no place.
+        return embeddings + nn.functional.pad(places, (0, 0, features.shape[1] - len(places), 0))
 
 
 class PoolingProjector(nn.Module):

@@ -17,11 +17,11 @@ _PLACE = [
     f'<use id="{chess.square_name(at)}" x="{chess.square_file(at)}" y="{7 - chess.square_rank(at)}"'
     for at in chess.SQUARES
 ]
-_PIECE = {
+PIECE = {
     letter: f' href="#{artwork.piece_id(chess.Piece.from_symbol(letter))}"/>'
     for letter in "PNBRQKpnbrqk"
 }
-_TURN = [f'<use id="turn" href="#{side}"/>' for side in chess.COLOR_NAMES]
+TURN = [f'<use id="turn" href="#{side}"/>' for side in chess.COLOR_NAMES]
 _ELEMENT = re.compile(r'<\w+ id="(?P<id>\w+)"[^<>]*+>')
 
 # The model reads and writes each of these as one token.
@@ -29,20 +29,20 @@ WORDS = [
     *chess.SQUARE_NAMES,
     *_REMOVE,
     *_PLACE,
-    *_PIECE.values(),
-    *(turn + MARKER for turn in _TURN),
+    *PIECE.values(),
+    *(turn + MARKER for turn in TURN),
     *("O-O", "O-O-O", ASKED, "<!--Answer: ", "#-->"),
 ]
 
 
-def _elements(board: chess.Board) -> list[str]:
+def elements(board: chess.Board) -> list[str]:
     pieces = sorted(board.piece_map().items())
-    return [_TURN[board.turn], *(_PLACE[at] + _PIECE[piece.symbol()] for at, piece in pieces)]
+    return [TURN[board.turn], *(_PLACE[at] + PIECE[piece.symbol()] for at, piece in pieces)]
 
 
 def board_svg(board: chess.Board) -> str:
     """Each piece has its square as its id, so a capture is one edit."""
-    return f"{artwork.PREFIX}{''.join(_elements(board))}</svg>"
+    return f"{artwork.PREFIX}{''.join(elements(board))}</svg>"
 
 
 def play(board: chess.Board, move: chess.Move) -> str:
@@ -56,8 +56,8 @@ def play(board: chess.Board, move: chess.Move) -> str:
     )
     reached = chess.SquareSet(board.occupied_co[mover] & ~own)
     edits = [_REMOVE[at] for at in vacated]
-    edits += [_PLACE[at] + _PIECE[str(board.piece_at(at))] for at in reached]
-    return "".join(edits) + _TURN[board.turn] + MARKER
+    edits += [_PLACE[at] + PIECE[str(board.piece_at(at))] for at in reached]
+    return "".join(edits) + TURN[board.turn] + MARKER
 
 
 def cue(board: chess.Board, move: chess.Move) -> str:
@@ -82,8 +82,8 @@ def cues(question: str) -> list[str]:
 
 def review(question: str, text: str) -> NoAnswer | None:
     board = position_asked_about(question)
-    written = _ELEMENT.finditer("".join(_elements(chess.Board())) + text)
+    written = _ELEMENT.finditer("".join(elements(chess.Board())) + text)
     latest = {element["id"]: element[0] for element in written}
-    if set(latest.values()) - set(_REMOVE) != set(_elements(board)):
+    if set(latest.values()) - set(_REMOVE) != set(elements(board)):
         return OTHER_BOARD
     return check_answer(board, text)

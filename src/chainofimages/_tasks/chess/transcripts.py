@@ -9,7 +9,7 @@ import chess
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.values import NoAnswer
 from chainofimages._svg.scan import MARKER
-from chainofimages._tasks.chess import moves
+from chainofimages._tasks.chess import moves, small_board
 from chainofimages._tasks.chess.artwork import PREFIX
 from chainofimages._tasks.chess.board import contents
 from chainofimages._tasks.chess.notation import parse
@@ -22,6 +22,12 @@ def _examples(generator: str, data: Path | None, seed: int) -> Iterator[Example]
     from chainofimages._tasks.chess.training import examples  # Answering needs none of it.
 
     yield from getattr(examples, generator)(data, seed)
+
+
+def _games_with_lessons(data: Path | None, seed: int) -> Iterator[Example]:
+    from chainofimages._tasks.chess.training.lessons import games_with_lessons
+
+    return games_with_lessons(data, seed)
 
 
 def _draft(question: str, text: str) -> str:
@@ -50,5 +56,12 @@ TRANSCRIPT_TASKS = {
         declining=SEES_NO_MATE,
         encoder="piece_encoder",
         words=moves.WORDS,
+    ),
+    "chess-general": TranscriptTask(
+        prefix=small_board.board_svg(chess.Board()),
+        examples=_games_with_lessons,
+        cues=moves.cues,
+        review=moves.review,
+        words=small_board.WORDS,
     ),
 }

@@ -1,22 +1,25 @@
 """From rows to batches, with their pictures."""
 
-import multiprocessing
-import os
+import io
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import accumulate
+from random import Random
 
+import resvg_py
 import torch
+from PIL import Image
 from torch import Tensor
-from torch.utils.data import DataLoader
 from tqdm import tqdm
 
+from chainofimages._core.errors import ChainOfImagesError
+from chainofimages._learning.ahead import ahead
 from chainofimages._tasks.transcripts import Example
 from chainofimages.rasterizers import BY_NAME
-from chainofimages.symllm._model import Batch, Model
+from chainofimages.symllm._model import IGNORED, PICTURE, Batch, Model
 from chainofimages.symllm._training.examples import drawings
 from chainofimages.symllm._training.recipe import Recipe
-from chainofimages.symllm._training.rows import Row, count_pictures
+from chainofimages.symllm._training.rows import Row, count_pictures, lesson_rows
 
 _CHUNK = 8  # pictures that are encoded together
 
@@ -35,8 +38,10 @@ class Data:
         self.works_from_captions = hasattr(model.encoder, "described") and all(
             example.captions for example in examples
         )
+        self.teaches_lessons = bool(model.encoder) and all(example.lesson for example in examples)
         self.features: Tensor | None = None  # a frozen encoder's, for every picture in order
         self._model, self._size = model, recipe.size
+        self._seed, self._is_plain = recipe.seed, recipe.plain_svg
         self._rasterizer = BY_NAME[recipe.rasterizer]()
         self._counts = [count_pictures(example, model) for example in examples]
         self._starts = list(accumulate(self._counts, initial=0))
@@ -45,32 +50,43 @@ class Data:
             lambda number: drawings(examples[number], recipe)
         )
 
+    @property
+    def renders(self) -> bool:
+        """Whether a batch's pictures must be rendered for it."""
+        return bool(self._model.encoder) and self.features is None and not self.works_from_captions
+
     @torch.no_grad()
     def encode(self) -> Tensor:
         """A frozen encoder's features for every picture."""
         wanted = [(n, index) for n, count in enumerate(self._counts) for index in range(count)]
-        forks = multiprocessing.get_start_method() == "fork"  # Others would pickle the whole model.
-        loader: DataLoader[PictureId] = DataLoader(
-            wanted,  # type: ignore[arg-type]
-            _CHUNK,
-            collate_fn=self._pixels,
-            num_workers=max((os.cpu_count() or 1) - 2, 0) if forks else 0,
-        )
-        chunks = tqdm(loader, "encoding pictures", mininterval=5)
+        parts = (wanted[start : start + _CHUNK] for start in range(0, len(wanted), _CHUNK))
+        chunks = tqdm(ahead(self._pixels, list(parts)), "encoding pictures", mininterval=5)
         features = [self._model.frozen_features(pixels).cpu() for pixels in chunks]
         return torch.cat(features) if features else torch.empty(0)
 
+    def lesson_rows(self, number: int, seed: int) -> list[Row]:
+        """Those of a new lesson from this example."""
+        make = self.examples[number].lesson
+        assert make is not None
+        return list(lesson_rows(number, make(Random(f"{self._seed} {seed}")), self._model))
+
     def batch(self, rows: Sequence[Row], *, swapped: bool = False) -> Batch:
         """With `swapped`, each row gets another example's pictures."""
-        ids, written = [], []
-        for row in rows:
-            ids.append(torch.tensor([token for part in row.parts for token in part]))
-            # Of a row's parts, every second one is the model's to write.
-            marks = [index % 2 == 1 for index, part in enumerate(row.parts) for _ in part]
-            written.append(torch.tensor(marks))
-        return Batch(ids, written, self._pictures(rows, swapped) if self._model.encoder else None)
+        ids = _padded([[token for part in row.parts for token in part] for row in rows], IGNORED)
+        # Of a row's parts, every second one is the model's to write.
+        parts = _padded([[n for n, part in enumerate(row.parts) for _ in part] for row in rows], -2)
+        turns = (parts // 2 + 1).masked_fill(ids == PICTURE, 0).masked_fill(ids == IGNORED, -1)
+        return Batch(
+            ids,
+            written=parts % 2 == 1,
+            pictures=self._pictures(rows, swapped) if self._model.encoder else None,
+            turns=turns if self._model.config.pictures_first else None,
+        )
 
     def _pictures(self, rows: Sequence[Row], swapped: bool) -> Tensor | None:
+        if rows[0].drawing:
+            drawn = [row.drawing for row in rows]
+            return self._rendered(drawn[1:] + drawn[:1] if swapped else drawn)
         wanted: list[PictureId] = []
         captions: list[str] = []
         for row in rows:
@@ -94,8 +110,28 @@ class Data:
         return other, min(index, self._counts[other] - 1)
 
     def _pixels(self, wanted: Sequence[PictureId]) -> Tensor:
-        pictures = (
-            self._rasterizer.rasterize(self._drawings(number)[index], size=self._size)
-            for number, index in wanted
-        )
+        return self._rendered([self._drawings(number)[index] for number, index in wanted])
+
+    def _rendered(self, drawn: Sequence[str]) -> Tensor:
+        if self._is_plain:
+            pictures = [_with_bare_resvg(svg, self._size) for svg in drawn]
+            as_in_a_run = self._rasterizer.rasterize(drawn[0], size=self._size)
+            if pictures[0].tobytes() != as_in_a_run.tobytes():
+                raise ChainOfImagesError(
+                    "A drawing looks different once it is cleaned, so plain_svg must be false."
+                )
+        else:
+            pictures = [self._rasterizer.rasterize(svg, size=self._size) for svg in drawn]
         return torch.stack([self._model.encoder.pixels(picture) for picture in pictures])
+
+
+def _with_bare_resvg(svg: str, size: int) -> Image.Image:
+    png = resvg_py.svg_to_bytes(
+        svg_string=svg, width=size, height=size, background="white", skip_system_fonts=True
+    )
+    return Image.open(io.BytesIO(bytes(png)), formats=["PNG"]).convert("RGB")
+
+
+def _padded(rows: Sequence[list[int]], padding: int) -> Tensor:
+    length = max(map(len, rows))
+    return torch.tensor([row + [padding] * (length - len(row)) for row in rows])

@@ -11,11 +11,12 @@ from chainofimages.rasterizers import BY_NAME
 _WIDTH_OF_A_HEAD = 32
 _MAY_BE_ZERO = ("validation", "lora_rank")  # beside the keys whose default is zero
 # These do not change what is learned, so a resumed run may change them.
-_FREE_KEYS = ("checkpoint_every", "trackers")
+_FREE_KEYS = ("checkpoint_every", "trackers", "compile", "gradient_checkpointing")
 # The first release had none of these, so a run's stored settings have them only if they are set.
 _LATER_KEYS = (
     *("generator", "layers", "width", "start", "memory", "mix", "encoder_layers"),
     *("picture_tokens", "picture_epochs", "picture_batch_size", "easy_first", "freeze_encoder"),
+    *("picture_grid", "pictures_first", "steps", "plain_svg"),
 )
 
 
@@ -41,10 +42,13 @@ class Recipe(Source):
     encoder: str = ""
     encoder_layers: int = 0
     picture_tokens: int = 0
+    picture_grid: bool = False
+    pictures_first: bool = False
     images: bool = True
     memory: int = 0
     size: int = 448
     rasterizer: str = "resvg"
+    plain_svg: bool = False
     mix: list[dict[str, Any]] = field(default_factory=list)
     validation: int = 64
     max_question_chars: int = 0
@@ -58,8 +62,11 @@ class Recipe(Source):
     batch_size: int = 2
     accumulation: int = 8
     epochs: float = 5
+    steps: int = 0
     learning_rate: float = 2e-4
     seed: int = 0
+    compile: bool = False
+    gradient_checkpointing: bool = False
     checkpoint_every: int = 100
     trackers: list[str] = field(default_factory=list)
 
@@ -122,6 +129,10 @@ class Recipe(Source):
             raise ValueError("encoder is missing")
         if self.freeze_encoder and not self.picture_epochs:
             raise ValueError("freeze_encoder needs picture_epochs")
+        if self.picture_grid and self.picture_tokens:
+            raise ValueError("picture_grid keeps all of a picture's tokens, so picture_tokens is 0")
+        if self.pictures_first and not self.memory:
+            raise ValueError("pictures_first needs memory of 1 or more")
         if self.rasterizer not in BY_NAME:
             raise ValueError(f"rasterizer must be one of {', '.join(BY_NAME)}")
 

@@ -16,7 +16,10 @@ from chainofimages.symllm._keys import check_keys
 from chainofimages.symllm._training.recipe import Recipe, Source
 
 _PATH_KEYS = ("base_model", "encoder", "start", "data", "generator")
-_SHAPE_KEYS = ("base_model", "encoder", "encoder_layers", "picture_tokens", "quantize", "lora_rank")
+_SHAPE_KEYS = (
+    *("base_model", "encoder", "encoder_layers", "picture_tokens", "picture_grid"),
+    *("pictures_first", "quantize", "lora_rank"),
+)
 
 # What a recipe gets when it names no language model, or no encoder. These learn in minutes on a
 # CPU.
@@ -25,6 +28,7 @@ _DEFAULT_ENCODER = {"encoder": "microsoft/resnet-18", "size": 224}
 # What a new language model, and a convolutional encoder, get in place of the usual defaults.
 _FOR_A_NEW_MODEL = {"lora_rank": 0, "quantize": False}
 _FOR_CONVOLUTIONS = {"encoder_layers": 2, "picture_tokens": 1, "picture_epochs": 2}
+_FOR_A_GRID = {"picture_tokens": 0, "picture_epochs": 0}
 
 
 def load_recipe(source: StrPath, overrides: Mapping[str, Any]) -> Recipe:
@@ -77,7 +81,7 @@ def _with_defaults(keys: dict[str, Any]) -> dict[str, Any]:
     if keys.get("images", True) and "encoder" not in keys:
         keys = _DEFAULT_ENCODER | keys
     if _names_convolutions(str(keys.get("encoder", ""))):
-        keys = _FOR_CONVOLUTIONS | keys
+        keys = _FOR_CONVOLUTIONS | (_FOR_A_GRID if keys.get("picture_grid") else {}) | keys
         keys.setdefault("freeze_encoder", bool(keys["picture_epochs"]))
     return keys
 

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._tasks.transcripts import DECLINED, Example
+from chainofimages._svg.scan import MARKER_PATTERN
+from chainofimages._tasks.transcripts import DECLINED, Example, Lesson
 from chainofimages.symllm import _memory
 from chainofimages.symllm._model import Model
 
@@ -18,6 +19,7 @@ class Row(NamedTuple):
     parts: Sequence[list[int]]  # what the model is given and what it writes, by turns
     pictures: range = range(0)  # which of its example's pictures it sees
     captions: Sequence[str] = ()  # instead, of pictures that are not its example's
+    drawing: str = ""  # or a lesson's picture
 
 
 def count_pictures(example: Example, model: Model) -> int:
@@ -57,8 +59,27 @@ def _turn_rows(number: int, example: Example, model: Model) -> list[Row]:
     rows = []
     for made, (cue, ids) in enumerate(turns, _pictures_before_the_first_marker(model)):
         seen = range(max(made - model.config.memory, 0), made)
-        rows.append(Row(number, (cue + model.placeholders(len(seen)), ids), seen))
+        rows.append(Row(number, (_with_pictures(cue, len(seen), model), ids), seen))
     return rows
+
+
+def _with_pictures(cue: list[int], count: int, model: Model) -> list[int]:
+    pictures = model.placeholders(count)
+    return pictures + cue if model.config.pictures_first else cue + pictures
+
+
+def lesson_rows(number: int, lesson: Lesson, model: Model) -> Iterator[Row]:
+    """A row for each turn or, if the picture comes first, one row that all its turns share."""
+    pairs = [(model.prompt(cue), _written(text, model)) for cue, text in lesson.turns]
+    for group in [pairs] if model.config.pictures_first else [[pair] for pair in pairs]:
+        first, *rest = (part for pair in group for part in pair)
+        yield Row(number, (_with_pictures(first, 1, model), *rest), drawing=lesson.drawing)
+
+
+def _written(text: str, model: Model) -> list[int]:
+    """A turn ends in a marker, or else it is the last."""
+    ids = model.cached_tokens(text)
+    return ids if MARKER_PATTERN.search(text) else [*ids, model.tokenizer.eos_token_id]
 
 
 def training_rows(number: int, example: Example, model: Model, *, drills: bool) -> Iterator[Row]:

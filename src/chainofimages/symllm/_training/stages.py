@@ -82,16 +82,22 @@ class Stages:
         held_out = list[Row]()
         taught = list[Row]()
         for number, example in enumerate(self.data.examples):
-            if number < recipe.validation:
+            if self.data.teaches_lessons and number < recipe.validation:
+                held_out += self.data.lesson_rows(number, seed=number)
+            elif self.data.teaches_lessons:
+                taught.append(Row(number, parts=()))  # Its lesson is made when its turn comes.
+            elif number < recipe.validation:
                 held_out += rows.transcript_rows(number, example, self.model)
             else:
                 drills = self.data.works_from_captions
                 taught += rows.training_rows(number, example, self.model, drills=drills)
+        rows_a_step = recipe.batch_size * recipe.accumulation * self.accelerator.num_processes
+        epochs = recipe.epochs + self._epochs_in_place_of_pictures(len(taught))
         return self._fit(
             "",
             taught,
             held_out,
-            epochs=recipe.epochs + self._epochs_in_place_of_pictures(len(taught)),
+            epochs=recipe.steps * rows_a_step / len(taught) if recipe.steps else epochs,
             batch_size=recipe.batch_size,
             accumulation=recipe.accumulation,
             easy_first=recipe.easy_first and not recipe.picture_epochs,
@@ -132,19 +138,23 @@ class Stages:
         plan = Plan(
             name=name,
             learning_rate=recipe.learning_rate,
-            steps=math.ceil(epochs * len(taught) / rows_a_step),
+            steps=math.ceil(round(epochs * len(taught) / rows_a_step, 6)),
             accumulation=accumulation,
             seed=recipe.seed,
             every=recipe.checkpoint_every,
             state=self.folder / state,
             settings=self.settings,
+            prepares_ahead=self.data.renders,
             muon=[] if recipe.base_model else _layer_matrices(model),
         )
         row_at = _order(taught, recipe.seed, epochs, easy_first)
 
         def batch_at(index: int) -> Batch:
             places = range(index * batch_size, (index + 1) * batch_size)
-            return self.data.batch([row_at(place) for place in places])
+            if not self.data.teaches_lessons:
+                return self.data.batch([row_at(place) for place in places])
+            lessons = (self.data.lesson_rows(row_at(place).example, place) for place in places)
+            return self.data.batch([row for lesson in lessons for row in lesson])
 
         return fit(
             model,

@@ -11,6 +11,7 @@ import torch
 from accelerate import Accelerator
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
+from transformers.modeling_layers import GradientCheckpointingLayer
 
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.stored import StrPath, atomic_write
@@ -105,6 +106,8 @@ def _load_model(recipe: Recipe, folder: RunFolder, device: torch.device) -> Mode
         rasterizer=recipe.rasterizer,
         encoder_layers=recipe.encoder_layers,
         picture_tokens=recipe.picture_tokens,
+        picture_grid=recipe.picture_grid,
+        pictures_first=recipe.pictures_first and recipe.images,
     )
     own = user_code.resolve(recipe.encoder) if user_code.names_code(config.encoder) else None
     # Weights that are themselves updated need all their digits.
@@ -121,6 +124,12 @@ def _load_model(recipe: Recipe, folder: RunFolder, device: torch.device) -> Mode
         raise ChainOfImagesError(f"Cannot load the recipe's models: {error}") from error
     if device.type == "cpu" and dtype == torch.bfloat16:
         model.lm.set_attn_implementation("eager")  # The fused kernel is slow at this precision.
+    if recipe.gradient_checkpointing:
+        model.lm.gradient_checkpointing_enable({"use_reentrant": False})
+    if recipe.compile:
+        for module in model.lm.modules():
+            if isinstance(module, GradientCheckpointingLayer):  # as each decoder layer is
+                module.compile(dynamic=True)
     return model
 
 

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from itertools import compress
 from typing import NamedTuple
 
+import torch
+
 from chainofimages.symllm._model import IGNORED, Model
 from chainofimages.symllm._training.data import Data
 from chainofimages.symllm._training.rows import Row
@@ -22,6 +24,7 @@ class _Score(NamedTuple):
     wrong: list[Row]  # those with a token that greedy decoding would not write
 
 
+@torch.compiler.set_stance("force_eager")
 def validate(model: Model, data: Data, rows: Sequence[Row], batch_size: int) -> dict[str, float]:
     if not rows:
         return {}
@@ -47,8 +50,9 @@ def _score(
     wrong: list[Row] = []
     for start in range(0, len(rows), batch_size):
         some = rows[start : start + batch_size]
-        embeddings, labels = model.inputs(data.batch(some, swapped=swapped))
-        output = model.lm(inputs_embeds=embeddings, labels=labels)
+        batch = data.batch(some, swapped=swapped)
+        embeddings, labels = model.inputs(batch)
+        output = model.lm(inputs_embeds=embeddings, labels=labels, **model.attention(batch))
         predicted = output.logits[:, :-1].argmax(-1)
         targets = labels[:, 1:]
         written = targets != IGNORED

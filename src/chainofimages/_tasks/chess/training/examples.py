@@ -64,7 +64,7 @@ def _game_example(game: chess.Board, place: str, rng: random.Random) -> Example:
     drills = list[Drill]()
     for move in game.move_stack:
         cues.append(moves.cue(board, move))
-        weights.append(_weight(board, move))
+        weights.append(rarity(board, move))
         count = _drills_for(weights[-1], rng)
         if len(cues) > _OPENING_PLIES:
             # Mates are too few to learn SAN from, so other moves are spelled as if they were.
@@ -77,7 +77,7 @@ def _game_example(game: chess.Board, place: str, rng: random.Random) -> Example:
     if rng.random() < _NO_MATE_SHARE:
         drills.append(Drill(moves.ASKED, f"{quiet_board}{NO_MATE}", DECLINED))
     captions[-1] += _choice(board, mate)
-    weights.append(max(_weight(board, mate), _LEAST_FOR_A_MATE))
+    weights.append(max(rarity(board, mate), _LEAST_FOR_A_MATE))
     return Example(
         " ".join(cues),
         transcript + _answer(moves.cue(board, mate)),
@@ -97,7 +97,7 @@ def _drills_for(weight: float, rng: random.Random) -> int:
     return _rounded_at_random(min(_LEAST_DRILLS + weight**2 / _RARE, _MOST_DRILLS), rng)
 
 
-def _weight(board: chess.Board, move: chess.Move) -> float:
+def rarity(board: chess.Board, move: chess.Move) -> float:
     if board.is_en_passant(move) or move.promotion not in (None, chess.QUEEN):
         return _RARE
     kind = board.piece_type_at(move.from_square) or chess.PAWN
