@@ -4,6 +4,7 @@ from typing import Any
 
 import torch
 
+from chainofimages._learning.hub_kernels import import_bitsandbytes
 from chainofimages._runtime.extras import needs
 
 # These overflow in float16, so they get float32 on a GPU that has no bfloat16.
@@ -44,6 +45,7 @@ def has_bfloat16(device: torch.device) -> bool:
 
 def in_four_bits(dtype: torch.dtype) -> dict[str, Any]:
     """Arguments for transformers' `from_pretrained`."""
+    import_bitsandbytes()
     with needs("train"):
         import bitsandbytes  # noqa: F401
         from transformers import BitsAndBytesConfig

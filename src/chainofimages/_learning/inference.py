@@ -9,12 +9,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.stored import StrPath, check_stamp
+from chainofimages._runtime.extras import needs
+
+with needs("readers"):
+    import onnxruntime
 
 VERSION = 1
 Weights = dict[str, NDArray[np.float32]]

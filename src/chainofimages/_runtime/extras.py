@@ -1,5 +1,6 @@
 """Optional dependencies, and the command that installs them."""
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,9 +15,15 @@ class MissingExtraError(ChainOfImagesError, ImportError):
     retryable = True
 
 
+def _switch_off_telemetry() -> None:
+    """onnxruntime reports to its maker unless this is set before it is imported."""
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
+
 @contextmanager
 def needs(*extras: str) -> Iterator[None]:
     """Turn a failed import in the block into the command that installs `extras`."""
+    _switch_off_telemetry()  # Other libraries import onnxruntime too, wherever it is installed.
     try:
         yield
     except ModuleNotFoundError as error:

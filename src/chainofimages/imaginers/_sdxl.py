@@ -124,15 +124,17 @@ class SDXL(LocalModel):
             import torch
             from diffusers import AutoPipelineForText2Image
 
+            from chainofimages._learning import hub_kernels
             from chainofimages._learning.devices import choose_device, choose_dtype
         device = choose_device(self.device, apple=True)
         usual = "float32" if device.type == "cpu" else "float16"
         dtype = choose_dtype(device, self._dtype or usual)
         variant = "fp16" if dtype == torch.float16 and self._name in _HAVE_FP16_FILES else None
         try:
-            pipeline = AutoPipelineForText2Image.from_pretrained(
-                self._name, dtype=dtype, variant=variant, use_safetensors=True
-            )
+            with hub_kernels.switched_off():
+                pipeline = AutoPipelineForText2Image.from_pretrained(
+                    self._name, dtype=dtype, variant=variant, use_safetensors=True
+                )
         except (OSError, ValueError) as error:
             raise retryable(ChainOfImagesError(f"Cannot load {self._name}: {error}")) from error
         pipeline.watermark = None  # It is switched on wherever its package happens to be installed.

@@ -17,14 +17,16 @@ from transformers.models.auto.image_processing_auto import AutoImageProcessor
 from transformers.utils.constants import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 
 from chainofimages._core.errors import ChainOfImagesError
+from chainofimages._learning.hub_kernels import SAFELY, import_bitsandbytes
 from chainofimages._tasks import BUNDLE_OF_TASK, transcript_task
 from chainofimages.symllm._config import Config
-from chainofimages.symllm._language_model import SAFELY, quietly
+from chainofimages.symllm._language_model import quietly
 
 _RANK = 16  # of an encoder's adapter, where the language model has none
 
 
 def with_lora(model: Any, rank: int, task_type: str | None = None) -> Any:
+    import_bitsandbytes()
     config = LoraConfig(
         r=rank, lora_alpha=2 * rank, target_modules="all-linear", task_type=task_type
     )

@@ -12,9 +12,8 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._learning.devices import in_four_bits
+from chainofimages._learning.hub_kernels import SAFELY
 
-# Some models have only `.bin` files, from which nothing but tensors is read.
-SAFELY: dict[str, Any] = {"trust_remote_code": False, "weights_only": True}
 HEAD = 32  # of a model's width, for each of its attention heads
 
 

@@ -9,6 +9,7 @@ from transformers.utils.hub import cached_file
 from transformers.utils.peft_utils import find_adapter_config_file
 
 from chainofimages._learning.devices import choose_device, in_four_bits, inference_dtype
+from chainofimages._learning.hub_kernels import SAFELY, import_bitsandbytes
 
 
 def load(
@@ -34,9 +35,11 @@ def load(
     options = {"dtype": precision, "device_map": device_map or {"": place}}
     if quantize:
         options |= in_four_bits(precision)
-    model = models.from_pretrained(base, trust_remote_code=False, **options)
+    model = models.from_pretrained(base, **SAFELY, **options)
     if is_adapter:
-        model = PeftModel.from_pretrained(model, name)
+        import_bitsandbytes()
+        # By default PEFT only warns of an adapter that does not fit, and the base would answer.
+        model = PeftModel.from_pretrained(model, name, strict_adapter_check="error")
         if not quantize:
             model = model.merge_and_unload()
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable
 from functools import cache
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 from PIL import Image
@@ -11,7 +12,7 @@ from chainofimages._core.documents import Line, Region
 from chainofimages._core.sight import Sight
 from chainofimages._inputs.documents.remembered import Remembered
 from chainofimages._runtime import workers
-from chainofimages._runtime.extras import require
+from chainofimages._runtime.extras import needs, require
 
 SIDE = 2000  # RapidOCR scales anything larger down to this.
 _LONGEST_STRIP = 4  # A longer picture, in widths, is read in parts, or its print would be lost.
@@ -51,13 +52,19 @@ def _lines_of(image: Image.Image) -> list[Line]:
 
 @cache
 def _engine() -> Any:
-    from rapidocr import RapidOCR
+    with needs("ocr"):
+        import rapidocr
 
     settings = {
         "Global.log_level": "critical",
         "EngineConfig.onnxruntime.intra_op_num_threads": _THREADS,
     }
-    return RapidOCR(params=settings)
+    # Given no path, it would download any model that is missing from its wheel, or altered.
+    models = Path(rapidocr.__file__).with_name("models")
+    for part in ("Det", "Cls", "Rec"):
+        found = models.glob(f"*_{part.lower()}_*.onnx")
+        settings[f"{part}.model_path"] = str(max(found, default=models / f"{part}.onnx"))
+    return rapidocr.RapidOCR(params=settings)
 
 
 def _recognise(image: Image.Image) -> list[Line]:
