@@ -14,6 +14,14 @@ _LOOSE_LABEL = re.compile(
     r"(?i)\banswer[*_ ]{0,9}+(?:=|is\b[* ]{0,9}+:?"
     r"(?! ?(?:based|because|not|derived|found|obtained|given)\b))"
 )
+_QUOTED = re.compile(
+    r"""(?<!\w) "[^"\n]{1,300}+" | [“„][^“”\n]{1,300}+[”“] | «[^«»\n]{1,300}+»
+    | (?<!\w) ['‘][^'‘’\n]{1,300}+['’] (?!\w)
+    | (?<!`) `[^`\n]{1,300}+` (?!`)""",
+    re.VERBOSE,
+)
+_NEARBY = 20  # characters
+_END_OF_LINE = re.compile(r"[ .*_\r]{0,20}+(?:\n|\Z)")
 _GROUP = r"(?:[^{}]|\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\})*+\})*+"
 _BOX = re.compile(
     rf"\\boxed\s*+\{{({_GROUP})\}}|<answer>((?:(?!</?answer>).)*+)</answer>"
@@ -40,6 +48,11 @@ _AFTERWORD = re.compile(
 )
 _SENTENCE_END = re.compile(r"(?<!\b[A-Z])(?<!\b[A-Z][a-z])(?<!Mrs)[.!][*_]*+ (?=[A-Z][a-z']*+[ ,])")
 _FULL_STOP = re.compile(r"(?<!\b[A-Za-z]\.[A-Za-z])(?<![. ])\.$")  # not the one in "p.m."
+
+
+def marks_thoughts(token: str) -> bool:
+    """Whether this special token is a tag round thoughts, or the start of one."""
+    return any(mark.startswith(token.lower()) for mark in (*_THOUGHTS, *_THOUGHTS.values()))
 
 
 def split_thoughts(reply: str) -> tuple[str, str]:
@@ -70,8 +83,17 @@ def split_thoughts(reply: str) -> tuple[str, str]:
 def label_in(said: str) -> re.Match[str] | None:
     """The last "Answer:", which in code counts only as the first thing in its fence."""
     prose = blanked(said, [fence for fence in fences_in(said) if not _LABEL.match(fence.body)])
+    prose = _QUOTED.sub(_unless_it_stands_alone, prose)
     labels = list(_LABEL.finditer(prose)) or list(_LOOSE_LABEL.finditer(prose))
     return labels[-1] if labels else None
+
+
+def _unless_it_stands_alone(quoted: re.Match[str]) -> str:
+    """A label that is quoted within a sentence is only a mention, and is blanked."""
+    before = quoted.string[max(quoted.start() - _NEARBY, 0) : quoted.start()].rstrip(" *_")
+    starts_a_sentence = not before or before[-1] in "\n.!?:"
+    ends_its_line = _END_OF_LINE.match(quoted.string, quoted.end())
+    return quoted[0] if starts_a_sentence and ends_its_line else " " * len(quoted[0])
 
 
 def is_marked(said: str) -> bool:

@@ -21,15 +21,18 @@ _EMBEDDINGS = (
 
 def with_whole_prompt(pipeline: Any, prompt: str, arguments: dict[str, Any]) -> dict[str, Any]:
     """The pipeline's arguments, with the prompt as text or, if it is long, as embeddings."""
+    parts = pipeline.components
     tokenizers = [
-        part for name, part in pipeline.components.items() if "tokenizer" in name and part
+        part
+        for name, part in parts.items()
+        if "tokenizer" in name and part and parts.get(name.replace("tokenizer", "text_encoder"), part)
     ]
     if not tokenizers:
         return arguments | {"prompt": prompt}
     widest = max(tokenizers, key=lambda tokenizer: tokenizer.model_max_length)
     own_limit = inspect.signature(pipeline).parameters.get("max_sequence_length")
     limit = arguments.get("max_sequence_length", own_limit.default if own_limit else None)
-    limit = limit or widest.model_max_length
+    limit = min(limit or widest.model_max_length, widest.model_max_length)  # SD3 may lack its T5.
     chunks = _chunks(prompt, widest, limit)
     negatives = _chunks(arguments.get("negative_prompt", ""), widest, limit)
     if len(chunks) == len(negatives) == 1:

@@ -17,7 +17,8 @@ from chainofimages._runtime.local import LocalModel
 
 _BASE = "stabilityai/stable-diffusion-xl-base-1.0"
 _HAVE_FP16_FILES = (_BASE, "stabilityai/sdxl-turbo")
-_TURBO = {"num_inference_steps": 4, "guidance_scale": 0.0, "width": 512, "height": 512}
+_TURBO = {"num_inference_steps": 4, "guidance_scale": 0.0}
+_SDXL_TURBO = _TURBO | {"width": 512, "height": 512}  # Its own configuration may say 1,024.
 _IGNORED_NEGATIVE = (
     "negative_prompt would be ignored: it needs a pipeline that takes one, and guidance above 1."
 )
@@ -28,7 +29,8 @@ _LOCK = threading.Lock()
 class SDXL(LocalModel):
     """Paints locally, loading the model at the first call. Needs the `sdxl` extra.
 
-    Settings left out are the pipeline's own, but Turbo gets 4 steps, no guidance and 512 px.
+    Settings left out are the pipeline's own. But a turbo model gets 4 steps and no guidance, and
+    SDXL Turbo also gets 512 px.
 
     Args:
         model: The hub id or folder of any text-to-image pipeline, or a pipeline that you have
@@ -101,7 +103,7 @@ class SDXL(LocalModel):
         return image
 
     def _arguments_for(self, pipeline: Any) -> dict[str, Any]:
-        arguments = (_TURBO if self._is_turbo(pipeline) else {}) | self._arguments | self._extra
+        arguments = self._usual_arguments(pipeline) | self._arguments | self._extra
         taken = inspect.signature(pipeline).parameters
         if arguments.get("negative_prompt"):
             # Flux's guidance_scale is of another kind, which has no use for a negative prompt.
@@ -113,11 +115,14 @@ class SDXL(LocalModel):
             arguments.setdefault("callback_on_step_end", _check_the_run)
         return arguments
 
-    def _is_turbo(self, pipeline: Any) -> bool:
-        """Under another name, it is still known by its schedule."""
+    def _usual_arguments(self, pipeline: Any) -> dict[str, Any]:
+        """Under another name, SDXL Turbo is still known by its schedule."""
         is_ancestral = "Ancestral" in type(pipeline.scheduler).__name__
         is_trailing = pipeline.scheduler.config.get("timestep_spacing") == "trailing"
-        return "turbo" in Path(self._name).name.lower() or (is_ancestral and is_trailing)
+        name = Path(self._name).name.lower()
+        if name == "sdxl-turbo" or (is_ancestral and is_trailing):
+            return _SDXL_TURBO
+        return _TURBO if "turbo" in name else {}
 
     def _load(self) -> Any:
         with needs("sdxl"):

@@ -59,7 +59,8 @@ def _usage(usage: Any) -> Usage:
     if usage is None:
         return usage_of(None, None)
     cached = (usage.input_tokens_cache_read or 0) + (usage.input_tokens_cache_write or 0)
-    return usage_of(usage.input_tokens + cached, usage.output_tokens)
+    read = usage.input_tokens + cached
+    return usage_of(read, max(usage.output_tokens, usage.total_tokens - read))
 
 
 def chain_of_images(system: ChainOfImages) -> Solver:
@@ -69,7 +70,11 @@ def chain_of_images(system: ChainOfImages) -> Solver:
     """
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
-        *history, asked = [_from_inspect(m) for m in state.messages if m.role in _TURNS]
+        *earlier, asked = [message for message in state.messages if message.role in _TURNS]
+        history = [_from_inspect(message) for message in earlier]
+        # A document is searched and zoomed as an attachment, whichever turn it came with.
+        files = [file for message in earlier for file in _files_in(message, "document")]
+        files += _files_in(asked, "image", "document")
         choices = [choice.value for choice in state.choices]
         listed = [
             f"({letter}) {text}" for letter, text in zip(ascii_uppercase, choices, strict=False)
@@ -77,7 +82,7 @@ def chain_of_images(system: ChainOfImages) -> Solver:
         question = "\n".join([asked.text, *listed])
         data = state.metadata.get("data")
         try:
-            chain = await system.arun(question, images=asked.images, data=data, history=history)
+            chain = await system.arun(question, images=files, data=data, history=history)
         except ChainOfImagesError as error:
             _show(error.partial, state)
             raise
@@ -120,8 +125,14 @@ def _to_inspect(message: Message) -> Any:
     return _TURNS[message.role](content=parts)
 
 
+def _files_in(message: Any, *kinds: str) -> list[str]:
+    """The paths or data URLs of its parts of these kinds."""
+    for part in message.content_list:
+        if part.type in ("audio", "video"):
+            raise ChainOfImagesError(f"The sample has {part.type}, which no picture can show.")
+    return [getattr(part, part.type) for part in message.content_list if part.type in kinds]
+
+
 def _from_inspect(message: Any) -> Message:
-    images = [
-        open_document(part.image).overview for part in message.content_list if part.type == "image"
-    ]
+    images = [open_document(file).overview for file in _files_in(message, "image")]
     return Message(message.role, [*images, message.text])

@@ -11,7 +11,7 @@ from chainofimages._runtime.identity import spelled, with_more
 from chainofimages._runtime.keys import for_anthropic_api
 from chainofimages.vlms._hosts import anthropic_host
 from chainofimages.vlms._pictures import check_max_images
-from chainofimages.vlms._replies import finished, text_of, usage_of
+from chainofimages.vlms._replies import check_was_read, finished, text_of, usage_of
 
 
 class AnthropicChat:
@@ -76,6 +76,7 @@ class AnthropicChat:
                 read += usage.get("cache_read_input_tokens") or 0
                 read += usage.get("cache_creation_input_tokens") or 0
             reply = Reply(text, usage=usage_of(read, usage.get("output_tokens")), warnings=warnings)
+        check_was_read(self._model, messages, reply)
         stops = self._extra.get("stop_sequences")
         return finished(self._model, reply, data.get("stop_reason"), stops=stops)
 

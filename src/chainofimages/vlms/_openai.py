@@ -5,13 +5,13 @@ from typing import Any
 
 import httpx
 
-from chainofimages._core.values import Message, Reply
+from chainofimages._core.values import Message, Reply, Usage
 from chainofimages._runtime.http import Service, reading
 from chainofimages._runtime.identity import spelled, with_more
 from chainofimages._runtime.keys import for_openai_api
 from chainofimages.vlms._hosts import openai_host
 from chainofimages.vlms._pictures import check_max_images
-from chainofimages.vlms._replies import finished, text_of, usage_of
+from chainofimages.vlms._replies import check_was_read, finished, text_of, usage_of
 
 
 class OpenAIChat:
@@ -74,7 +74,8 @@ class OpenAIChat:
                 reason = "refusal"
             elif choice.get("error"):
                 reason = "error"
-            tokens = usage_of(usage.get("prompt_tokens"), usage.get("completion_tokens"))
+            tokens = _tokens(usage)
+        check_was_read(self._model, messages, Reply(text, usage=tokens))
         return finished(
             self._model,
             Reply(text, usage=tokens, warnings=warnings),
@@ -89,3 +90,10 @@ class OpenAIChat:
             self, self._model, base_url=address, extra=self._extra, max_images=self._max_images
         )
         return with_more(call, api_version=version, query=self._service.query_digest)
+
+
+def _tokens(usage: Mapping[str, Any]) -> Usage:
+    read, written = usage.get("prompt_tokens"), usage.get("completion_tokens")
+    if read is not None and written is not None:  # Some count thoughts only in the total.
+        written = max(written, (usage.get("total_tokens") or 0) - read)
+    return usage_of(read, written)

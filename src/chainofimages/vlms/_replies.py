@@ -1,9 +1,11 @@
 """What every chat backend checks before it returns a reply."""
 
+import re
+from collections.abc import Sequence
 from typing import Any
 
-from chainofimages._core.errors import ChainOfImagesError, ServiceError, excerpt
-from chainofimages._core.values import Reply, Usage
+from chainofimages._core.errors import ChainOfImagesError, LimitError, ServiceError, excerpt
+from chainofimages._core.values import Message, Reply, Usage
 from chainofimages._runtime import telemetry
 
 # Why a reply ended, in the words of any server. The last two say only that no reason was given.
@@ -16,6 +18,8 @@ _TOO_LONG = ("length", "max_tokens", "model_length", "token_limit", "model_conte
 _REFUSED = ("refusal", "content_filter", "safety", "recitation", "prohibited_content", "guardrail")
 _SERVER_FAILED = ("error", "abort", "aborted", "cancelled", "insufficient_system_resource")
 _END_OF_SVG = "</svg>"
+_AT_LEAST_A_TOKEN = re.compile(r"[A-Za-z]{1,12}|\d{1,3}|[^\W_]{1,4}")
+_SMALLEST_CONTEXT = 256  # tokens
 
 
 def text_of(content: Any) -> str:
@@ -31,6 +35,21 @@ def usage_of(read: int | None, written: int | None) -> Usage:
     return Usage(
         input_tokens=int(read or 0), output_tokens=int(written or 0), unreported_calls=unreported
     )
+
+
+def check_was_read(model: str, messages: Sequence[Message], reply: Reply) -> None:
+    """Ollama drops the earliest messages to fit its context, and only its count shows that."""
+    read = reply.usage.input_tokens
+    if read < _SMALLEST_CONTEXT:
+        return
+    least = sum(len(_AT_LEAST_A_TOKEN.findall(message.text)) for message in messages)
+    if read < least / 2:
+        error = LimitError(
+            f"The request has at least {least:,} tokens, and {model} read only {read:,}. Raise the "
+            "server's context length, or send less."
+        )
+        error.reply = reply
+        raise error
 
 
 def finished(

@@ -5,7 +5,10 @@ import threading
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from chainofimages._core.errors import ChainOfImagesError, retryable
+from PIL import ImageOps
+
+from chainofimages._core.answers import marks_thoughts
+from chainofimages._core.errors import ChainOfImagesError, LimitError, retryable
 from chainofimages._core.messages import convert
 from chainofimages._core.sight import UNLIMITED
 from chainofimages._core.values import Message, Reply, Usage
@@ -76,15 +79,16 @@ class TransformersChat(LocalModel):
             inputs = self._inputs(messages, processor, tokenizer).to(model.device)
             if "pixel_values" in inputs:
                 inputs = inputs.to(model.dtype)
-            options: dict[str, Any] = {"stopping_criteria": [_check_the_run]}
+            read = inputs["input_ids"].shape[1]
+            most = self._room_after(read, model)
+            ends = _ends_of_a_turn(model, tokenizer)
+            options: dict[str, Any] = {"stopping_criteria": [_check_the_run], "eos_token_id": ends}
             if "stop_strings" in self._extra:
                 options["tokenizer"] = tokenizer
-            read = inputs["input_ids"].shape[1]
-            written = model.generate(**inputs, **options | self._extra)[0, read:].tolist()
-            text = tokenizer.decode(written, skip_special_tokens=True).strip()
-        ends = model.generation_config.eos_token_id
-        has_ended = written[-1] in (ends if isinstance(ends, list) else [ends])
-        is_cut_off = len(written) >= self._extra["max_new_tokens"] and not has_ended
+            options |= self._extra | {"max_new_tokens": most}
+            written = model.generate(**inputs, **options)[0, read:].tolist()
+            text = _text_of(written, tokenizer)
+        is_cut_off = len(written) >= most and written[-1] not in ends
         usage = Usage(input_tokens=read, output_tokens=len(written))
         return finished(
             self._name,
@@ -93,8 +97,22 @@ class TransformersChat(LocalModel):
             length_setting="max_new_tokens",
         )
 
+    def _room_after(self, prompt_length: int, model: Any) -> int:
+        """How many tokens may be written. Beyond its context a model goes on, but in nonsense."""
+        context = getattr(model.config.get_text_config(), "max_position_embeddings", None)
+        if context and prompt_length >= context:
+            raise LimitError(
+                f"The request has {prompt_length:,} tokens, and the context of {self._name} holds "
+                f"{context:,}."
+            )
+        most: int = self._extra["max_new_tokens"]
+        return min(most, context - prompt_length) if context else most
+
     def _inputs(self, messages: Sequence[Message], processor: Any, tokenizer: Any) -> Any:
-        messages = [_disarmed(message, tokenizer.all_special_tokens) for message in messages]
+        special = list(_special_tokens(tokenizer).values())
+        messages = [_disarmed(message, special) for message in messages]
+        if getattr(getattr(processor, "image_processor", None), "do_center_crop", False):
+            messages = [_squared(message, processor.image_processor) for message in messages]
         is_text_only = processor is tokenizer
         if any(message.images for message in messages):
             if is_text_only:
@@ -124,7 +142,7 @@ class TransformersChat(LocalModel):
                 quantize=self._quantize,
                 processor_options=self._processor_options,
             )
-        except (OSError, ValueError, ImportError) as error:
+        except (OSError, ValueError, ImportError, RuntimeError) as error:
             raise retryable(ChainOfImagesError(f"Cannot load {self._name}: {error}")) from error
 
     def __getstate__(self) -> dict[str, Any]:
@@ -146,6 +164,37 @@ class TransformersChat(LocalModel):
         return with_more(
             call, device=self.device, weights=self._weights or digest_of_model(self._name)
         )
+
+
+def _special_tokens(tokenizer: Any) -> dict[int, str]:
+    """`all_special_tokens` leaves out those that only tokenizer.json declares."""
+    added = tokenizer.added_tokens_decoder.items()
+    return {id: token.content for id, token in added if token.special}
+
+
+def _ends_of_a_turn(model: Any, tokenizer: Any) -> list[int]:
+    """After tuning, the tokenizer may end a turn with another token than the base model does."""
+    own = model.generation_config.eos_token_id
+    ends = [*(own if isinstance(own, list) else [own]), tokenizer.eos_token_id]
+    return [end for end in ends if end is not None]
+
+
+def _text_of(ids: Sequence[int], tokenizer: Any) -> str:
+    """Without the special tokens, but for those that tell thoughts from the answer."""
+    special = _special_tokens(tokenizer)
+    kept = [id for id in ids if id not in special or marks_thoughts(special[id])]
+    return str(tokenizer.decode(kept)).strip()
+
+
+def _squared(message: Message, image_processor: Any) -> Message:
+    """A processor that crops the centre, as LLaVA's does, would lose a wide picture's sides."""
+    if getattr(image_processor, "image_grid_pinpoints", None):  # It crops only its own tiles.
+        return message
+    parts = [
+        part if isinstance(part, str) else ImageOps.pad(part, (max(part.size),) * 2, color="white")
+        for part in message.parts
+    ]
+    return Message(message.role, parts)
 
 
 def _disarmed(message: Message, special_tokens: Sequence[str]) -> Message:
