@@ -2,11 +2,14 @@
 
 import base64
 import io
+import os
+import threading
 from collections.abc import Sequence
 from typing import IO, Any, cast
 
 from PIL import ExifTags, Image, ImageMath, ImageOps, UnidentifiedImageError
 
+from chainofimages._core.colours import in_srgb
 from chainofimages._core.documents import ABOUT
 from chainofimages._core.sight import scaled
 
@@ -17,23 +20,67 @@ WEB_FORMATS = ("PNG", "JPEG", "WEBP", "GIF")
 _KEPT_INFO = ("warnings", "revised_prompt", "usage", "qtables", ABOUT)
 # The values at which deep greys are white, as scanners and cameras store them.
 _WHITES = (255, 1023, 4095, 16383, 65535)
+_TURNED_ON_ITS_SIDE = (5, 6, 7, 8)  # EXIF's orientations
+_LEAST_STRETCH, _MOST_STRETCH = 1.1, 4.5  # of a fax's pixels; beyond that the numbers are junk
+_LOCK_COUNT = 61  # a prime, so that objects' addresses spread over all of them
 _BRIGHT = 0.75  # of such a range; if the lightest pixel is darker, it is made white itself
 
 
+_locks = [threading.RLock() for _ in range(_LOCK_COUNT)]
+
+
+def _renew_locks() -> None:
+    _locks[:] = [threading.RLock() for _ in _locks]
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_renew_locks)
+
+
+def lock_of(shared: object) -> threading.RLock:
+    """Pillow reads an opened file only when it must, and threads that share one would mix it up."""
+    return _locks[id(shared) % _LOCK_COUNT]
+
+
 def on_white(image: Image.Image) -> Image.Image:
-    """Return an upright RGB copy, with anything transparent laid on white."""
+    """Return an RGB copy as a viewer shows it, with anything transparent laid on white."""
+    with lock_of(image):
+        image.load()
+        exif = image.getexif()
     info: dict[Any, Any] = {key: image.info[key] for key in _KEPT_INFO if key in image.info}
     if tables := getattr(image, "quantization", None):
         info["qtables"] = tables  # a JPEG's own quality, at which it is sent on
-    if image.getexif().get(ExifTags.Base.Orientation, 1) != 1:
+    profile = image.info.get("icc_profile")
+    size = with_square_pixels(image)
+    if (orientation := exif.get(ExifTags.Base.Orientation, 1)) != 1:
         image = ImageOps.exif_transpose(image)
+        size = size[::-1] if orientation in _TURNED_ON_ITS_SIDE else size
     if image.mode.startswith(("I", "F")):
         image = _eight_bits(image)
     if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    image = image.convert("RGB")
+        image = image.convert("RGBA")
+        paper = Image.new("RGB", image.size, "white")
+        image = Image.composite(in_srgb(image, profile), paper, image.getchannel("A"))
+    else:
+        image = in_srgb(image, profile)
+    if size != image.size:
+        image = image.resize(size, Image.Resampling.NEAREST)
     image.info = info
     return image
+
+
+def with_square_pixels(image: Image.Image) -> tuple[int, int]:
+    """The size at which it is shown. A fax has half as many dots to the inch down as across."""
+    across, down = map(float, image.info.get("dpi") or (0, 0))
+    is_a_scan = image.format == "TIFF" or image.mode == "1"  # A photo's resolution means nothing.
+    if not (is_a_scan and across > 0 and down > 0):
+        return image.size
+    stretch = max(across, down) / min(across, down)
+    if not _LEAST_STRETCH < stretch < min(_MOST_STRETCH, MAX_PIXELS / (image.width * image.height)):
+        return image.size
+    if across > down:
+        return image.width, round(image.height * stretch)
+    return round(image.width * stretch), image.height
 
 
 def _eight_bits(image: Image.Image) -> Image.Image:

@@ -9,7 +9,7 @@ from typing import IO, Any, Protocol, TypeAlias
 
 from PIL import Image
 
-from chainofimages._core.images import WEB_FORMATS, from_data_url, opened
+from chainofimages._core.images import WEB_FORMATS, from_data_url, lock_of, opened
 
 MAX_FILE_BYTES = 500 * 2**20
 _FORMATS = (*WEB_FORMATS, "TIFF", "BMP", "PPM", "ICO", "AVIF", "JPEG2000", "HEIF")
@@ -39,7 +39,8 @@ def bytes_of(given: Any) -> bytes:
     if isinstance(given, bytes | bytearray | memoryview):
         return _read(io.BytesIO(given))
     if hasattr(given, "read"):
-        return _read(given)
+        with lock_of(given):
+            return _read(given)
     raise ValueError(
         "give a path, bytes, a file object, a data URL, a Pillow image or a numpy array, not "
         + type(given).__name__

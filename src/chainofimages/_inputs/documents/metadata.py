@@ -5,23 +5,19 @@ from collections.abc import Iterator
 
 from PIL import ExifTags, Image
 
+from chainofimages._core.images import with_square_pixels
+
 _JPEG_MARKER = re.compile(rb"\xff([\xc0-\xcf\xd8-\xfe])")  # Other bytes after FF belong to a scan.
 _START, _END, _ADOBE, _JFIF = 0xD8, 0xD9, 0xEE, 0xE0
 _JPEG_METADATA = {*range(0xE0, 0xF0), 0xFE}
 _JFIF_LENGTH = 18  # with no thumbnail
 _PNG_SIGNATURE_LENGTH = 8
-_PNG_PIXELS = (b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"IEND")
+_PNG_PIXELS = (b"IHDR", b"PLTE", b"tRNS", b"iCCP", b"IDAT", b"IEND")
 _METADATA_KEYS = {"exif", "xmp", "comment", "description", "photoshop", "XML:com.adobe.xmp"}
-# Of a TIFF's tags, those that say who made it, where, or why.
-_TIFF_METADATA = (
-    "ImageDescription",
-    "Artist",
-    "Copyright",
-    "DocumentName",
-    "GPSInfo",
-    "ExifOffset",
-)
-_TIFF_METADATA_TAGS = {ExifTags.Base[name] for name in _TIFF_METADATA} | {700, 33723, 34377, 40092}
+# The tags of a TIFF that say how its pixels are laid out and shown. Any other may be private.
+_TIFF_PIXELS = {*range(254, 269), *range(273, 285), *range(292, 298), *range(317, 326)}
+_TIFF_PIXELS |= {332, 338, 339, 347, 529, 530, 531, 532, 34675}
+_PROFILE = b"ICC_PROFILE"
 
 
 def without_metadata(content: bytes, image: Image.Image) -> bytes | None:
@@ -29,16 +25,18 @@ def without_metadata(content: bytes, image: Image.Image) -> bytes | None:
     orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
     if image.format in ("JPEG", "MPO"):
         return b"".join(_jpeg_segments(content, orientation))
-    if image.format == "PNG" and orientation == 1:
+    if image.format == "PNG" and orientation == 1 and with_square_pixels(image) == image.size:
         return content[:_PNG_SIGNATURE_LENGTH] + b"".join(_png_chunks(content))
-    if image.format in ("WEBP", "GIF") and not has_metadata(image):
+    if image.format == "WEBP" and not has_metadata(image):
         return content
     return None
 
 
 def has_metadata(frame: Image.Image) -> bool:
     if frame.format == "TIFF":
-        return bool(_TIFF_METADATA_TAGS & frame.getexif().keys())
+        return not frame.getexif().keys() <= _TIFF_PIXELS
+    if frame.format == "GIF":  # Pillow passes over some of its blocks, so any may be there.
+        return True
     has_text = getattr(frame, "text", None)  # a PNG's
     return bool(has_text) or any(frame.info.get(key) for key in _METADATA_KEYS)
 
@@ -53,6 +51,7 @@ def _jpeg_segments(content: bytes, orientation: int) -> Iterator[bytes]:
         length = 0 if kind in (_START, _END) else int.from_bytes(content[start + 2 : start + 4])
         position = start + 2 + length
         decides_colours = kind == _ADOBE or (kind == _JFIF and position - start == _JFIF_LENGTH)
+        decides_colours |= content.startswith(_PROFILE, start + 4)
         if kind not in _JPEG_METADATA or decides_colours:
             yield content[start:position]
         if kind == _START and orientation != 1:

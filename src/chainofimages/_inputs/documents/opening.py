@@ -6,7 +6,7 @@ from PIL import Image
 
 from chainofimages._core.documents import Document, File
 from chainofimages._core.errors import ChainOfImagesError, LimitError, retryable
-from chainofimages._core.images import on_white
+from chainofimages._core.images import lock_of, on_white
 from chainofimages._inputs.documents.metadata import without_metadata
 from chainofimages._inputs.documents.pdf import Pdf
 from chainofimages._inputs.documents.rasters import Frames, SinglePicture
@@ -43,8 +43,9 @@ def _open(given: ImageLike, check: Check) -> Document:
 def _of_image(image: Image.Image, content: bytes | None, check: Check) -> Document:
     check(image)
     # A phone's JPEG may hold a second picture, such as a depth map, which is no page.
-    if image.format != "MPO" and getattr(image, "n_frames", 1) > 1:
-        return Frames.of(image, content, check)
+    with lock_of(image):
+        if image.format != "MPO" and getattr(image, "n_frames", 1) > 1:
+            return Frames.of(image, content, check)
     is_quick = image.width * image.height <= _QUICK_PIXELS
     picture = on_white(image) if is_quick else abandonable(lambda: on_white(image))
     own = content and without_metadata(content, image)
