@@ -139,8 +139,8 @@ class Writer:
         self._unpacked_bytes += _BYTES_A_PIXEL * image.width * image.height
         if self._unpacked_bytes > _MAX_BYTES:
             raise LimitError(
-                f"The chain's pictures take more than {_MAX_BYTES // 2**30} GiB, so it could not be "
-                "loaded again, and was not saved."
+                f"The chain's pictures take more than {_MAX_BYTES // 2**30} GiB, so it could not "
+                "be loaded again, and was not saved."
             )
         self._images.append(image)
         self.entries.append(entry | {"info": _info(image)})

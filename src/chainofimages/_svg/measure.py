@@ -12,12 +12,12 @@ from chainofimages._svg import paths, values
 from chainofimages._svg.names import SHAPES
 from chainofimages._svg.values import Box, Point
 
-_INHERITED = ("stroke", "stroke-width", "text-anchor", "letter-spacing", "visibility")
+_INHERITED = ("fill", "stroke", "stroke-width", "text-anchor", "letter-spacing", "visibility")
 _DRAWN = SHAPES | {"svg", "g", "switch", "use", "image", "text", "tspan"}
 _DOWN = ("y", "cy", "y1", "y2", "dy", "height", "ry")
 # With one of these, a shape may show somewhere else, or be meant to lie out of sight.
 _UNSURE = {"clip-path", "mask", "filter", "transform-origin", "writing-mode", "textLength"}
-_CIRCLE = [(math.cos(i * math.tau / 8), math.sin(i * math.tau / 8)) for i in range(8)]
+_CIRCLE = [(math.cos(i * math.tau / 24), math.sin(i * math.tau / 24)) for i in range(25)]
 
 
 class Mark(NamedTuple):
@@ -28,6 +28,8 @@ class Mark(NamedTuple):
     scale: float  # root units for one of the element's own
     stroke: float  # in the element's own units
     sure: bool
+    outlines: list[list[Point]]  # each drawn in one stroke
+    filled: bool
 
 
 class _Place(NamedTuple):
@@ -72,13 +74,15 @@ def survey(root: Element, ids: dict[str, Element], frame: Box) -> list[Mark]:
         may_be_elsewhere = nested or in_parts or tag == "switch" or _UNSURE & given.keys()
         sure = place.sure and not may_be_elsewhere
         place = _Place(place.frame, matrix, style, em, sure)
-        if style.get("visibility") != "hidden" and (points := _outline(element, place)):
+        if style.get("visibility") != "hidden" and (own := _outlines(element, place)):
             is_stroked = style.get("stroke", "none") != "none"
             stroke = place.length(style, "stroke-width", 1) if is_stroked else 0
-            box = Box.around(matrix.transformPoints(points))
+            outlines = [matrix.transformPoints(points) for points in own]
+            box = Box.around([point for points in outlines for point in points])
             if math.isfinite(box.width + box.height):
                 scale = max(math.hypot(*matrix[:2]), math.hypot(*matrix[2:4]))
-                yield Mark(element, box, scale, stroke, sure)
+                filled = style.get("fill") != "none" or tag in ("image", "text", "tspan")
+                yield Mark(element, box, scale, stroke, sure, outlines, filled)
         if tag == "use" and "href" in given:
             yield from visit(ids[given["href"][1:]], place, element)
         for child in element:
@@ -100,21 +104,31 @@ def _fit(element: Element, place: _Place, sizes: dict[str, str]) -> Any:
     return Transform(scale, 0, 0, scale, x - box.left * scale, y - box.top * scale)
 
 
+def _outlines(element: Element, place: _Place) -> list[list[Point]]:
+    if element.tag == "path":
+        return paths.outlines(element.get("d", ""))
+    points = _outline(element, place)
+    return [points] if points else []
+
+
+def _rectangle(left: float, top: float, right: float, bottom: float) -> list[Point]:
+    return [(left, top), (right, top), (right, bottom), (left, bottom), (left, top)]
+
+
 def _outline(element: Element, place: _Place) -> list[Point]:
     def get(*names: str) -> list[float]:
         return [place.length(element, name) for name in names]
 
     match element.tag:
-        case "path":
-            return paths.outline("d", element.get("d", ""))
         case "polygon" | "polyline":
-            return paths.outline("points", element.get("points", ""))
+            points = paths.points_in(element.get("points", ""))
+            return points + points[:1] if element.tag == "polygon" else points
         case "line":
             x1, y1, x2, y2 = get("x1", "y1", "x2", "y2")
             return [(x1, y1), (x2, y2)]
         case "rect" | "image":
             x, y, width, height = get("x", "y", "width", "height")
-            return [(x, y), (x + width, y), (x + width, y + height), (x, y + height)]
+            return _rectangle(x, y, x + width, y + height)
         case "circle" | "ellipse":
             x, y, r, rx, ry = get("cx", "cy", "r", "rx", "ry")
             return [(x - (r or rx or ry) * a, y - (r or ry or rx) * b) for a, b in _CIRCLE]
@@ -126,6 +140,6 @@ def _outline(element: Element, place: _Place) -> list[Point]:
             x = place.length(element, "x", place.length(style, "x")) + get("dx")[0]
             x -= {"middle": 0.5, "end": 1}.get(style.get("text-anchor", ""), 0) * pitch * count
             y = place.length(style, "y") + get("dy")[0]
-            ends = (x, y - 0.8 * place.em), (x + pitch * (count - 0.25), y + 0.2 * place.em)
-            return list(ends) if count else []
+            right = x + pitch * (count - 0.25)
+            return _rectangle(x, y - 0.8 * place.em, right, y + 0.2 * place.em) if count else []
     return []

@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from itertools import pairwise
 from typing import Any
 
 from chainofimages._svg.values import NUMBER, Point
@@ -13,6 +14,7 @@ _VALID = {
     "d": re.compile(rf"(?:(?=\s*+M)(?:[\s,]*+(?:{_COMMANDS}|Z))*+)?", re.ASCII | re.IGNORECASE),
     "points": re.compile(rf"(?:{_N * 2})*+", re.ASCII),
 }
+_SAMPLES = [n / 6 for n in range(1, 7)]
 _ARCS = re.compile(r"([Aa])([^A-DF-Za-df-z]*+)")
 _ARC = re.compile(rf"[\s,]*+({NUMBER})[\s,]*+({NUMBER}){_N}{_FLAG * 2}({_N * 2})")
 
@@ -45,9 +47,28 @@ def _straightened(arcs: re.Match[str]) -> str:
     )
 
 
-def outline(name: str, value: str) -> list[Point]:
-    """End and control points. The shape lies within their hull."""
-    if name == "d":
-        return [point for _, points in pieces(value) for point in points]
+def outlines(data: str) -> list[list[Point]]:
+    """Each subpath, with its curves in straight pieces."""
+    found: list[list[Point]] = []
+    for kind, points in pieces(data):
+        if kind == "moveTo":
+            found.append([])
+        if kind == "closePath":
+            found[-1].append(found[-1][0])
+        elif kind in ("curveTo", "qCurveTo"):
+            found[-1] += [_on_curve([found[-1][-1], *points], share) for share in _SAMPLES]
+        else:
+            found[-1] += points
+    return found
+
+
+def _on_curve(points: list[Point], share: float) -> Point:
+    """De Casteljau's construction."""
+    while len(points) > 1:
+        points = [(a + share * (c - a), b + share * (d - b)) for (a, b), (c, d) in pairwise(points)]
+    return points[0]
+
+
+def points_in(value: str) -> list[Point]:
     flat = list(map(float, re.findall(NUMBER, value)))
     return list(zip(flat[::2], flat[1::2], strict=False))

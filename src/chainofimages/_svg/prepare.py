@@ -10,18 +10,19 @@ from xml.etree.ElementTree import Element
 from chainofimages._core.errors import DrawingError
 from chainofimages._core.values import CloseUp
 from chainofimages._svg import values
+from chainofimages._svg.animations import note_hidden_shapes
 from chainofimages._svg.css import inline_styles
 from chainofimages._svg.grid import draw_grid
 from chainofimages._svg.labels import replace_labels
 from chainofimages._svg.measure import Mark, survey
 from chainofimages._svg.notes import Notes
+from chainofimages._svg.off_canvas import note_cut_shapes
 from chainofimages._svg.sanitize import Sanitizer
 from chainofimages._svg.values import Box, spell
 
 _ROOT = {"xmlns": "http://www.w3.org/2000/svg", "font-size": "16", "font-family": "DejaVu Sans"}
 _UNFRAMED = Box(0, 0, 100, 100)
 _MOST_ATTACHMENTS = 32
-_LEAST_SHOWN = 0.4  # of a shape's side, below which it gets a warning
 
 
 def prepare(
@@ -34,6 +35,8 @@ def prepare(
     port = _viewport(root)
     fit = root.get("preserveAspectRatio", "")
     inline_styles(root, notes)
+    if "animat" in xml or "<set" in xml:
+        note_hidden_shapes(root, notes)
     if "<foreignObject" in xml:
         replace_labels(root)
     background = root.get("background-color") or root.get("background")
@@ -51,14 +54,14 @@ def prepare(
     frame = frame or _fitted_frame(marks)
     whole, stretch = _in_viewport(frame, port or frame, fit)
     if declared and region is None:
-        _warn_outside(marks, frame if stretch != 1 else whole, notes)
+        note_cut_shapes(marks, frame if stretch != 1 else whole, notes)
     view = whole if region is None else _crop(whole, region)
 
     zoom = size / max(view.width, view.height)
     width, height = (max(round(side * zoom), 1) for side in (view.width, view.height))
     view = Box(view.left, view.top, view.left + width / zoom, view.top + height / zoom)
     shown = dict.fromkeys(attached.values(), float(size))
-    for element, box, scale, stroke, _ in marks:
+    for element, box, scale, stroke, *_ in marks:
         # Neither rasterizer knows this effect.
         if element.attrib.pop("vector-effect", "") == "non-scaling-stroke" and scale > 1e-30:
             element.set("stroke-width", spell(stroke / (scale * zoom)))
@@ -169,18 +172,3 @@ def _crop(frame: Box, region: CloseUp) -> Box:
     if not (left < right and top < bottom):
         raise DrawingError("The drawing's coordinates are too large for a close-up.")
     return Box(left, top, right, bottom)
-
-
-def _warn_outside(marks: list[Mark], frame: Box, notes: Notes) -> None:
-    for element, box, scale, stroke, sure in marks:
-        across = min(box.right, frame.right) - max(box.left, frame.left)
-        down = min(box.bottom, frame.bottom) - max(box.top, frame.top)
-        if not sure:
-            continue
-        is_mostly_cut_off = across < _LEAST_SHOWN * min(box.width, frame.width)
-        is_mostly_cut_off |= down < _LEAST_SHOWN * min(box.height, frame.height)
-        if min(across, down) < -stroke * scale / 2:
-            notes.fault("A <{tag}> lies off the canvas.", tag=element.tag)
-        # A curve's box is that of its control points, which lie outside it.
-        elif is_mostly_cut_off and element.tag not in ("path", "line"):
-            notes.warn("Most of a <{tag}> is cut off by the edge of the canvas.", tag=element.tag)

@@ -25,7 +25,9 @@ def with_whole_prompt(pipeline: Any, prompt: str, arguments: dict[str, Any]) -> 
     tokenizers = [
         part
         for name, part in parts.items()
-        if "tokenizer" in name and part and parts.get(name.replace("tokenizer", "text_encoder"), part)
+        if "tokenizer" in name
+        and part
+        and parts.get(name.replace("tokenizer", "text_encoder"), part)
     ]
     if not tokenizers:
         return arguments | {"prompt": prompt}

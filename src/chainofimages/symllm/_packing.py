@@ -42,7 +42,9 @@ class _Request:
                 self.cache.length + len(self.embeddings), device=self.embeddings.device
             )
             back = places[self.cache.length :, None] - places
-            hidden = (back < 0) & (places >= self.cache.both_ways) | (back >= (window or len(places)))
+            hidden = (back < 0) & (places >= self.cache.both_ways) | (
+                back >= (window or len(places))
+            )
             self.masks[window] = torch.zeros_like(back, dtype=self.embeddings.dtype).masked_fill(
                 hidden, -torch.inf
             )
