@@ -16,10 +16,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from chainofimages import ChainOfImages, ChainOfImagesError, CloseUp, Edit
-from chainofimages._finders.everything import find_all
 from chainofimages._tasks.chess import board, notation
 from chainofimages._tasks.geometry import parse, shapes
 from chainofimages._tasks.geometry.training import questions
+from chainofimages.drawers._data.finders.everything import find_all
 from chainofimages.rasterizers import CairoSVG, Resvg
 from chainofimages.testing import ScriptedDrawer
 

@@ -1,6 +1,6 @@
 """Let any vision-language model think with pictures."""
 
-from chainofimages._core.chain import Chain
+from chainofimages._chain.chain import Chain
 from chainofimages._core.documents import Document
 from chainofimages._core.errors import ChainOfImagesError, DrawingError, LimitError, ServiceError
 from chainofimages._core.sight import Sight

@@ -15,13 +15,13 @@ from typing import Any, TypeVar
 
 from PIL import Image, ImageChops
 
-from chainofimages._core.chain import Chain
+from chainofimages._chain.chain import Chain
 from chainofimages._core.errors import ChainOfImagesError, DrawingError
-from chainofimages._core.images import is_blank
-from chainofimages._core.similarity import similarity
 from chainofimages._core.values import CloseUp, Message, Reply
 from chainofimages._inputs.images import ImageLike
 from chainofimages._loop.system import ChainOfImages
+from chainofimages._pictures.images import is_blank
+from chainofimages._pictures.similarity import similarity
 from chainofimages._protocols import (
     Canvas,
     ImaginerLike,

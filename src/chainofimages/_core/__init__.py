@@ -1,1 +1,1 @@
-"""Values, protocols, errors and the `Chain`. Nothing here imports the rest of the package."""
+"""Values and errors. Nothing here imports the rest of the package."""

@@ -1,11 +1,13 @@
 """The frozen values that pass between the loop and its backends."""
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Literal, TypeAlias
 
 from PIL.Image import Image
 
+StrPath: TypeAlias = str | os.PathLike[str]
 Table: TypeAlias = Mapping[str, Sequence[Any]]
 """Columns of equal length, by name. A cell is a number, bool, text, ISO date or `None`."""
 

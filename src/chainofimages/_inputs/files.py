@@ -9,7 +9,7 @@ from typing import Any
 import charset_normalizer
 
 from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._core.stored import StrPath
+from chainofimages._core.values import StrPath
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # what editors, and Excel on Windows, save
 _ANY_MESS = float("inf")  # Otherwise the library takes ASCII art and base64 for no text at all.

@@ -9,7 +9,7 @@ from typing import IO, Any, Protocol, TypeAlias
 
 from PIL import Image
 
-from chainofimages._core.images import WEB_FORMATS, from_data_url, lock_of, opened
+from chainofimages._pictures.images import WEB_FORMATS, from_data_url, lock_of, opened
 
 MAX_FILE_BYTES = 500 * 2**20
 _FORMATS = (*WEB_FORMATS, "TIFF", "BMP", "PPM", "ICO", "AVIF", "JPEG2000", "HEIF")

@@ -7,8 +7,9 @@ import torch
 from safetensors.torch import save
 
 from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._core.stored import StrPath, atomic_write, stamp
+from chainofimages._core.values import StrPath
 from chainofimages._learning.inference import VERSION, read_weights
+from chainofimages._storage.files import atomic_write, stamp
 
 Network = TypeVar("Network", bound=torch.nn.Module)
 

@@ -1,12 +1,11 @@
 """From the pictures, or from a drawer's conclusion, to the answer."""
 
-from chainofimages._core import announcements
-from chainofimages._core.answers import final_answer
+from chainofimages._conversation import Conversation
 from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._core.messages import Parts
 from chainofimages._loop.outcome import Outcome
 from chainofimages._loop.typed import AnswerType, MismatchError
-from chainofimages._runtime.conversation import Conversation
+from chainofimages._messages import Parts
+from chainofimages._replies.answers import final_answer
 
 
 class Answering:
@@ -18,11 +17,6 @@ class Answering:
         if self._answer_type:
             parts = [*parts, self._answer_type.request]
         reply = self._say(conversation, parts)
-        if announcements.is_only_a_plan(reply):
-            reply = self._say(conversation, [announcements.ADVICE])
-        if announcements.is_only_a_plan(reply):
-            self._outcome.warnings.append("The VLM only announced a next step, and did not answer.")
-            return
         if not reply.strip():
             self._outcome.warnings.append("The VLM's reply is empty.")
         self._read(reply, conversation, retries=1)

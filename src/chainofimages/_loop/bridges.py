@@ -8,9 +8,9 @@ from collections.abc import AsyncGenerator, Callable, Generator
 from concurrent.futures import Future
 from typing import Any
 
-from chainofimages._core.chain import Chain
+from chainofimages._chain.chain import Chain
 from chainofimages._core.values import Step
-from chainofimages._loop.driver import Run
+from chainofimages._loop.run import Run
 from chainofimages._runtime import threads
 
 _CLOSE_SECONDS = 2  # how long a cancelled async call waits for a busy backend to hand over

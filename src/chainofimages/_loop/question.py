@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from chainofimages._core.chain import Chain
+from chainofimages._chain.chain import Chain
 from chainofimages._core.errors import ChainOfImagesError, LimitError
-from chainofimages._core.messages import attachment_parts, picture_parts, reading_turn
 from chainofimages._core.values import Message
 from chainofimages._inputs.images import ImageLike
+from chainofimages._messages import attachment_parts, picture_parts, reading_turn
 from chainofimages._protocols import Earlier
 from chainofimages._runtime.backends import blaming
 from chainofimages._sketchpad.board import Board

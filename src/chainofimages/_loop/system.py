@@ -13,16 +13,15 @@ from contextlib import aclosing, closing
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from chainofimages._core.chain import Chain
+from chainofimages._chain.chain import Chain
 from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._core.messages import CUE
 from chainofimages._core.sight import Sight
-from chainofimages._core.stored import StrPath
-from chainofimages._core.values import Message, Step
+from chainofimages._core.values import Message, Step, StrPath
 from chainofimages._inputs.images import ImageLike
 from chainofimages._loop import bridges
-from chainofimages._loop.driver import Roles, Run
 from chainofimages._loop.question import Question
+from chainofimages._loop.run import Roles, Run
+from chainofimages._messages import CUE
 from chainofimages._protocols import ImaginerLike, Language, RasterizerLike, SymbolicDrawer, VLMLike
 from chainofimages._runtime.backends import check_backend, sight_of
 from chainofimages._runtime.identity import changed

@@ -115,9 +115,10 @@ else:
 def _serve(requests: IO[bytes], replies: IO[bytes]) -> None:
     root, path = receive(requests)
     sys.path += [entry for entry in path if entry not in sys.path]
-    # The package's own __init__ would import all that a worker never needs.
-    package = sys.modules["chainofimages"] = ModuleType("chainofimages")
-    package.__path__ = [root]
+    # The __init__ of each of these would import all that a worker never needs.
+    for name, folder in (("chainofimages", root), ("chainofimages.drawers", f"{root}/drawers")):
+        package = sys.modules[name] = ModuleType(name)
+        package.__path__ = [folder]
     send(replies, "ready")
     while True:
         function, arguments, seconds = receive(requests)

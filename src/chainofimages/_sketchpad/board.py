@@ -10,7 +10,7 @@ from typing import Any
 
 from PIL.Image import Image
 
-from chainofimages._core.chain import Chain
+from chainofimages._chain.chain import Chain
 from chainofimages._core.errors import ChainOfImagesError, DrawingError, LimitError
 from chainofimages._core.sight import UNLIMITED
 from chainofimages._core.values import Request, Step

@@ -8,7 +8,7 @@ from typing import Any
 from chainofimages._core.documents import ABOUT
 from chainofimages._core.errors import ChainOfImagesError, excerpt
 from chainofimages._core.sight import ANY_SERVICE, Sight
-from chainofimages._core.stored import StrPath
+from chainofimages._core.values import StrPath
 from chainofimages._inputs.tables.description import in_words
 from chainofimages._inputs.tables.given import SUFFIXES
 from chainofimages._runtime import scope

@@ -6,13 +6,13 @@ from collections.abc import Mapping, Sequence
 
 from PIL.Image import Image
 
-from chainofimages._core.crops import close_up_side
 from chainofimages._core.documents import Region
-from chainofimages._core.encoding import encode
 from chainofimages._core.errors import DrawingError
-from chainofimages._core.images import is_blank
 from chainofimages._core.sight import Sight
 from chainofimages._core.values import CloseUp, Step
+from chainofimages._pictures.crops import close_up_side
+from chainofimages._pictures.encoding import encode
+from chainofimages._pictures.images import is_blank
 from chainofimages._runtime import backends
 from chainofimages._sketchpad.contents import Contents
 from chainofimages._sketchpad.settings import Settings

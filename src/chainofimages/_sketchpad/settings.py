@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from PIL.Image import Image
 
 from chainofimages._core.errors import LimitError
-from chainofimages._core.images import MAX_PIXELS, on_white
 from chainofimages._core.sight import Sight
 from chainofimages._core.values import Step
+from chainofimages._pictures.images import MAX_PIXELS, on_white
 from chainofimages._protocols import ImaginerLike, Language, RasterizerLike
 from chainofimages._runtime.backends import check_backend
 from chainofimages._svg.limits import MAX_CHARS, check_size

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 from PIL.Image import Image
 
 from chainofimages._core.errors import DrawingError, LimitError, excerpt
-from chainofimages._core.messages import caption
 from chainofimages._core.sight import Sight
 from chainofimages._core.values import Request
+from chainofimages._messages import caption
 from chainofimages._sketchpad.board import Board
 from chainofimages._sketchpad.contents import Contents
 from chainofimages._sketchpad.operation import Tool, with_types

@@ -3,13 +3,13 @@
 from collections.abc import Generator, Iterator
 from dataclasses import KW_ONLY, dataclass
 
-from chainofimages._core.answers import split_thoughts
+from chainofimages._conversation import Conversation
 from chainofimages._core.errors import ChainOfImagesError, DrawingError
-from chainofimages._core.images import is_blank
 from chainofimages._core.values import Message, Reply
+from chainofimages._pictures.images import is_blank
 from chainofimages._protocols import Canvas, Item, VLMLike
+from chainofimages._replies.answers import split_thoughts
 from chainofimages._runtime.backends import check_backend
-from chainofimages._runtime.conversation import Conversation
 from chainofimages._sketchpad.pad import Sketchpad
 from chainofimages._sketchpad.renderer import BLANK
 from chainofimages._sketchpad.settings import DEFAULT

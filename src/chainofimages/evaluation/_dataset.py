@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from typing import Any
 
-from chainofimages._core.chain import Chain
-from chainofimages._core.encoding import encode
+from chainofimages._chain.chain import Chain
 from chainofimages._core.errors import ChainOfImagesError, excerpt
-from chainofimages._core.messages import convert
+from chainofimages._messages import convert
+from chainofimages._pictures.encoding import encode
 from chainofimages._runtime.extras import needs
 
 

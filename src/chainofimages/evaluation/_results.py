@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._core.stored import atomic_write, check_settings, check_stamp, stamp
 from chainofimages._runtime.identity import as_in_version_1
+from chainofimages._storage.files import atomic_write, check_settings, check_stamp, stamp
 
 VERSION = 3  # Version 2 added columns, and in version 3 tokens that are not known are null.
 FILE = "results.jsonl"

@@ -10,7 +10,7 @@ from typing import Literal
 from tqdm import tqdm
 
 from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._core.stored import StrPath
+from chainofimages._core.values import StrPath
 from chainofimages._loop.system import ChainOfImages
 from chainofimages._runtime.extras import needs
 from chainofimages._runtime.threads import merged

@@ -7,7 +7,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from string import ascii_uppercase
 from typing import Any
 
-from chainofimages._core.chain import Chain
+from chainofimages._chain.chain import Chain
 from chainofimages._inputs.images import ImageLike
 from chainofimages._protocols import SymbolicDrawer
 from chainofimages.evaluation._scoring.scorers import is_right, without_explanation

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Any
 
-from chainofimages._core.encoding import encode
-from chainofimages._core.stored import StrPath
+from chainofimages._core.values import StrPath
+from chainofimages._pictures.encoding import encode
 from chainofimages._runtime import scope, threads
 from chainofimages._runtime.extras import needs
 from chainofimages._sketchpad.folders import FolderPad

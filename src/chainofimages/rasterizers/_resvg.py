@@ -7,7 +7,7 @@ from pathlib import Path
 from PIL import Image
 
 from chainofimages._core.errors import DrawingError
-from chainofimages._core.stored import StrPath
+from chainofimages._core.values import StrPath
 from chainofimages._runtime.identity import changed
 from chainofimages._svg.limits import SECONDS
 from chainofimages.rasterizers import _fonts, _worker

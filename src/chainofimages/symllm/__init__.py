@@ -5,7 +5,7 @@
 
 from typing import Any
 
-from chainofimages._core.stored import StrPath
+from chainofimages._core.values import StrPath
 from chainofimages._runtime.extras import needs
 
 __all__ = ["train"]

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any, get_origin, get_type_hints
 
 from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._core.stored import StrPath
+from chainofimages._core.values import StrPath
 
 
 def check_keys(kind: type, given: Mapping[str, Any], source: StrPath) -> dict[str, Any]:

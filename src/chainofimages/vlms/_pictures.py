@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from chainofimages._core.errors import LimitError
-from chainofimages._core.messages import as_seen, is_caption
 from chainofimages._core.sight import Sight
 from chainofimages._core.values import Message
+from chainofimages._messages import as_seen, is_caption
 from chainofimages._runtime import scope
 
 Place = tuple[int, int]  # of a picture: its message, and its part

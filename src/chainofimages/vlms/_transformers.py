@@ -7,11 +7,11 @@ from typing import Any
 
 from PIL import ImageOps
 
-from chainofimages._core.answers import marks_thoughts
 from chainofimages._core.errors import ChainOfImagesError, LimitError, retryable
-from chainofimages._core.messages import convert
 from chainofimages._core.sight import UNLIMITED
 from chainofimages._core.values import Message, Reply, Usage
+from chainofimages._messages import convert
+from chainofimages._replies.answers import marks_thoughts
 from chainofimages._runtime import scope
 from chainofimages._runtime.extras import needs
 from chainofimages._runtime.identity import digest_of_model, spelled, unknown, with_more

@@ -6,11 +6,11 @@ from PIL import Image
 
 from chainofimages._core.documents import Document, File
 from chainofimages._core.errors import ChainOfImagesError, LimitError, retryable
-from chainofimages._core.images import lock_of, on_white
 from chainofimages._inputs.documents.metadata import without_metadata
 from chainofimages._inputs.documents.pdf import Pdf
 from chainofimages._inputs.documents.rasters import Frames, SinglePicture
 from chainofimages._inputs.images import ImageLike, bytes_of, from_array, is_path, open_header
+from chainofimages._pictures.images import lock_of, on_white
 from chainofimages._runtime.threads import abandonable
 
 _QUICK_PIXELS = 4_000_000  # A larger picture is decoded where the run's deadline can leave it.

@@ -8,10 +8,10 @@ from typing import Any
 
 from PIL import Image
 
-from chainofimages._core.crops import LARGEST, close_up_side
 from chainofimages._core.documents import Document, File, Line, Region
 from chainofimages._inputs.documents import ocr
 from chainofimages._inputs.documents.remembered import Remembered
+from chainofimages._pictures.crops import LARGEST, close_up_side
 from chainofimages._runtime import workers
 from chainofimages._runtime.extras import require
 

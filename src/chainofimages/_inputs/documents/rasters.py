@@ -7,13 +7,13 @@ from functools import cached_property
 
 from PIL import Image, ImageSequence, TiffImagePlugin
 
-from chainofimages._core.crops import cut
 from chainofimages._core.documents import Document, File, Line, Region
-from chainofimages._core.images import on_white
 from chainofimages._core.sight import Sight
 from chainofimages._inputs.documents import ocr, overview
 from chainofimages._inputs.documents.metadata import has_metadata
 from chainofimages._inputs.images import open_header
+from chainofimages._pictures.crops import cut
+from chainofimages._pictures.images import on_white
 from chainofimages._runtime import scope
 
 MAX_FRAMES = 2000

@@ -9,10 +9,10 @@ from types import MappingProxyType
 from typing import Any
 
 from chainofimages._core.errors import DrawingError, excerpt
-from chainofimages._core.fences import Fence, blanked, fences_in
 from chainofimages._core.values import Request, Step
 from chainofimages._inputs.tables.description import in_words
 from chainofimages._protocols import Language
+from chainofimages._replies.fences import Fence, blanked, fences_in
 from chainofimages._runtime.backends import blaming
 from chainofimages._sketchpad.contents import Contents
 from chainofimages._sketchpad.legibility import side_for_labels

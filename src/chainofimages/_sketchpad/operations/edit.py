@@ -7,8 +7,8 @@ from functools import partial
 from typing import Any
 
 from chainofimages._core.errors import DrawingError
-from chainofimages._core.fences import Fence
 from chainofimages._core.values import Request, Step
+from chainofimages._replies.fences import Fence
 from chainofimages._sketchpad.contents import Contents
 from chainofimages._sketchpad.operation import Argument, Operation, Tool, Turn, Written
 from chainofimages._sketchpad.operations.draw import CAPTION

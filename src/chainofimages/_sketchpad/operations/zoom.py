@@ -8,12 +8,12 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from chainofimages._core.answers import is_marked
-from chainofimages._core.crops import adjusted, cut
 from chainofimages._core.documents import Region
 from chainofimages._core.errors import DrawingError
 from chainofimages._core.sight import Sight
 from chainofimages._core.values import CloseUp, Step
+from chainofimages._pictures.crops import adjusted, cut
+from chainofimages._replies.answers import is_marked
 from chainofimages._sketchpad import boxes
 from chainofimages._sketchpad.contents import Contents
 from chainofimages._sketchpad.operation import Argument, Operation, Tool, Turn, Written, with_types

@@ -7,8 +7,7 @@ from pathlib import Path
 import chess
 from PIL.Image import Image
 
-from chainofimages._core.stored import StrPath
-from chainofimages._core.values import NoAnswer
+from chainofimages._core.values import NoAnswer, StrPath
 from chainofimages._learning.inference import Network
 from chainofimages._protocols import Canvas, Item
 from chainofimages._runtime.identity import with_more

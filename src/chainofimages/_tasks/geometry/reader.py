@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL.Image import Image
 
-from chainofimages._core.stored import StrPath
+from chainofimages._core.values import StrPath
 from chainofimages._learning.inference import Network
 from chainofimages._tasks.geometry import cells
 from chainofimages._tasks.geometry.cells import FLOOR, STRIDE, Mask, Pixels

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._core.stored import StrPath
+from chainofimages._core.values import StrPath
 from chainofimages._inputs.numbers import NUMBER_WORDS
 from chainofimages.evaluation._questions.attachments import Attachments
 from chainofimages.evaluation._questions.choices import (

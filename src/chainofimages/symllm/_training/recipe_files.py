@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._core.stored import StrPath
+from chainofimages._core.values import StrPath
 from chainofimages._inputs.files import read_text
 from chainofimages._runtime.extras import needs
 from chainofimages._runtime.user_code import names_code

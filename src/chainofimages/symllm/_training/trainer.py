@@ -14,10 +14,11 @@ from safetensors.torch import load_file, save
 from transformers.modeling_layers import GradientCheckpointingLayer
 
 from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._core.stored import StrPath, atomic_write
+from chainofimages._core.values import StrPath
 from chainofimages._learning.devices import choose_dtype
 from chainofimages._learning.fit import make_accelerator
 from chainofimages._runtime import user_code
+from chainofimages._storage.files import atomic_write
 from chainofimages._tasks import transcript_task
 from chainofimages._tasks.transcripts import Example
 from chainofimages.symllm import _checkpoint

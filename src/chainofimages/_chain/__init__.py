@@ -1,0 +1,1 @@
+"""`Chain`, the result of a run, and its pages."""

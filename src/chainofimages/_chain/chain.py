@@ -1,0 +1,127 @@
+"""The result of a run."""
+
+import base64
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from PIL.Image import Image
+
+from chainofimages._chain.html import render
+from chainofimages._core.documents import File
+from chainofimages._core.errors import ChainOfImagesError
+from chainofimages._core.sight import BY_FORMAT, Sight
+from chainofimages._core.values import Message, Step, StrPath, Table, Usage
+from chainofimages._messages import (
+    CUE,
+    Format,
+    as_seen,
+    attachment_parts,
+    check_format,
+    convert,
+    picture_parts,
+    reading_turn,
+)
+from chainofimages._storage import archive, records
+from chainofimages._storage.files import atomic_write
+from chainofimages._storage.pictures import Allowance, Entry
+
+
+@dataclass(frozen=True, kw_only=True)
+class Chain:
+    """A question, the pictures made for it, and the answer."""
+
+    question: str
+    images: tuple[Image, ...] = field(default=(), repr=False)
+    """The pictures that came with the question, after those of earlier questions."""
+    steps: tuple[Step, ...] = field(default=(), repr=False)
+    """The pictures that were made for this question."""
+    answer: str | None = None
+    """The final answer alone, the whole reply where none is marked, or `None` if there is none."""
+    reply: str | None = None
+    """The VLM's full reply where there is a VLM, otherwise the drawer's conclusion."""
+    warnings: tuple[str, ...] = ()
+    """Every warning of the run, the steps' included."""
+    usage: Usage = field(default_factory=Usage)
+    timings: dict[str, float] = field(default_factory=dict)
+    """Seconds in `total`, and in each of `drawer`, `rasterizer`, `imaginer` and `vlm` that ran."""
+    value: Any = None
+    """The answer as the run's `answer_type`. A saved chain keeps it as plain JSON values."""
+    prompt: str | None = field(default=None, repr=False)
+    """What goes with the pictures, where that is not just the question: its tables, for one."""
+    messages: tuple[Message, ...] = field(default=(), repr=False)
+    """The whole conversation as the answering model had it, with its last reply."""
+    data: Mapping[str, Table] = field(default_factory=dict, repr=False)
+    """The tables that came with the question, and with earlier ones."""
+    earlier_steps: tuple[Step, ...] = field(default=(), repr=False)
+    """The pictures of earlier questions. Pictures are numbered through these and then `steps`."""
+    files: tuple[File | None, ...] = field(default=(), repr=False, compare=False)
+    """For each of `images`, its own compressed bytes, from which a document's pages come."""
+
+    def to_messages(
+        self,
+        *,
+        format: Format = "openai",
+        sight: Sight | None = None,
+        cue: str = CUE,
+        keep_pictures: int | None = None,
+    ) -> list[dict[str, Any]]:
+        """The question and the pictures, ready for a client's `messages` argument.
+
+        The drawer's text, with its counts and its guess, is left out. A damaged picture is a
+        `DrawingError`.
+
+        Args:
+            sight: By default, sizes that all the models of that format's own service take.
+            cue: The sentence that goes with the pictures.
+            keep_pictures: Include only so many of the latest.
+        """
+        check_format(format)
+        pictures = picture_parts((*self.earlier_steps, *self.steps), keep=keep_pictures)
+        parts = reading_turn(
+            self.prompt or self.question, attachment_parts(self.images), pictures, cue
+        )
+        return convert([as_seen(Message("user", parts), sight or BY_FORMAT[format])], format)
+
+    def to_html(self, path: StrPath | None = None) -> str:
+        """Return one self-contained page, and write it to `path` if one is given."""
+        page = render("page.html", chain=self)
+        if path is not None:
+            with atomic_write(path) as file:
+                file.write(page.encode())
+        return page
+
+    def _repr_html_(self) -> str:
+        return render("notebook.html", chain=self)
+
+    def save(self, path: StrPath) -> None:
+        """Write the chain to one file. An interrupted save leaves the old file as it was."""
+        archive.save(vars(self), path)
+
+    @staticmethod
+    def load(path: StrPath) -> "Chain":
+        """Read a chain that this or any earlier release saved."""
+        return Chain(**archive.load(path)[0])
+
+    def to_dict(self) -> dict[str, Any]:
+        """The whole chain as plain JSON values, with each picture's file in base64."""
+        return records.encode(vars(self), _in_base64)
+
+    @staticmethod
+    def from_dict(data: Mapping[str, Any]) -> "Chain":
+        """Read what `to_dict` gave, in this or any earlier release."""
+        try:
+            allowance = Allowance("The dictionary", len(json.dumps(dict(data))))
+            fields = records.decode(dict(data), _from_base64, allowance)
+        except records.MALFORMED as error:
+            raise ChainOfImagesError(f"The dictionary is not a chain: {error!r}") from error
+        return Chain(**fields)
+
+
+def _in_base64(name: str, content: bytes) -> Entry:
+    return {"base64": base64.b64encode(content).decode()}
+
+
+def _from_base64(entry: Entry) -> bytes:
+    return base64.b64decode(entry.get("base64") or entry["png"])  # The latter is version 2's.

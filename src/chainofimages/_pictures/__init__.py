@@ -1,0 +1,1 @@
+"""Pixels: how a picture is opened, cut, encoded and compared."""

@@ -1,0 +1,145 @@
+"""Pictures as the library passes them around: RGB on white, with none of their file's metadata."""
+
+import base64
+import io
+import os
+import threading
+from collections.abc import Sequence
+from typing import IO, Any, cast
+
+from PIL import ExifTags, Image, ImageMath, ImageOps, UnidentifiedImageError
+
+from chainofimages._core.documents import ABOUT
+from chainofimages._core.sight import scaled
+from chainofimages._pictures.colours import in_srgb
+
+MAX_PIXELS = 175_000_000  # in one picture; Pillow itself refuses a little more than this
+_TOO_LARGE = f"it has more than {MAX_PIXELS:,} pixels, which is the limit for one picture"
+# Only plain raster formats: some of Pillow's other readers start external programs.
+WEB_FORMATS = ("PNG", "JPEG", "WEBP", "GIF")
+_KEPT_INFO = ("warnings", "revised_prompt", "usage", "qtables", ABOUT)
+# The values at which deep greys are white, as scanners and cameras store them.
+_WHITES = (255, 1023, 4095, 16383, 65535)
+_TURNED_ON_ITS_SIDE = (5, 6, 7, 8)  # EXIF's orientations
+_LEAST_STRETCH, _MOST_STRETCH = 1.1, 4.5  # of a fax's pixels; beyond that the numbers are junk
+_LOCK_COUNT = 61  # a prime, so that objects' addresses spread over all of them
+_BRIGHT = 0.75  # of such a range; if the lightest pixel is darker, it is made white itself
+
+
+_locks = [threading.RLock() for _ in range(_LOCK_COUNT)]
+
+
+def _renew_locks() -> None:
+    _locks[:] = [threading.RLock() for _ in _locks]
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_renew_locks)
+
+
+def lock_of(shared: object) -> threading.RLock:
+    """Pillow reads an opened file only when it must, and threads that share one would mix it up."""
+    return _locks[id(shared) % _LOCK_COUNT]
+
+
+def on_white(image: Image.Image) -> Image.Image:
+    """Return an RGB copy as a viewer shows it, with anything transparent laid on white."""
+    with lock_of(image):
+        image.load()
+        exif = image.getexif()
+    info: dict[Any, Any] = {key: image.info[key] for key in _KEPT_INFO if key in image.info}
+    if tables := getattr(image, "quantization", None):
+        info["qtables"] = tables  # a JPEG's own quality, at which it is sent on
+    profile = image.info.get("icc_profile")
+    size = with_square_pixels(image)
+    if (orientation := exif.get(ExifTags.Base.Orientation, 1)) != 1:
+        image = ImageOps.exif_transpose(image)
+        size = size[::-1] if orientation in _TURNED_ON_ITS_SIDE else size
+    if image.mode.startswith(("I", "F")):
+        image = _eight_bits(image)
+    if image.has_transparency_data:
+        image = image.convert("RGBA")
+        paper = Image.new("RGB", image.size, "white")
+        image = Image.composite(in_srgb(image, profile), paper, image.getchannel("A"))
+    else:
+        image = in_srgb(image, profile)
+    if size != image.size:
+        image = image.resize(size, Image.Resampling.NEAREST)
+    image.info = info
+    return image
+
+
+def with_square_pixels(image: Image.Image) -> tuple[int, int]:
+    """The size at which it is shown. A fax has half as many dots to the inch down as across."""
+    across, down = map(float, image.info.get("dpi") or (0, 0))
+    is_a_scan = image.format == "TIFF" or image.mode == "1"  # A photo's resolution means nothing.
+    if not (is_a_scan and across > 0 and down > 0):
+        return image.size
+    stretch = max(across, down) / min(across, down)
+    if not _LEAST_STRETCH < stretch < min(_MOST_STRETCH, MAX_PIXELS / (image.width * image.height)):
+        return image.size
+    if across > down:
+        return image.width, round(image.height * stretch)
+    return round(image.width * stretch), image.height
+
+
+def _eight_bits(image: Image.Image) -> Image.Image:
+    """Scale from the least usual range that holds the values, or else from their own."""
+    whites = (1, *_WHITES) if image.mode == "F" else _WHITES
+    values = image.copy() if image.mode == "F" else image.convert("I").convert("F")
+    values.paste(0, mask=not_finite(values))
+    low, high = cast(tuple[float, float], values.getextrema())
+    if low >= 0 and high <= whites[-1]:
+        white = next(white for white in whites if high <= white)
+        low = 0
+        high = white if white <= _WHITES[0] or high > _BRIGHT * white else high
+    scale = 255 / ((high - low) or 1)
+    return values.point(lambda value: (value - low) * scale + 0.5).convert("L")
+
+
+def not_finite(values: Image.Image) -> Image.Image:
+    """A mask of the pixels, of a picture in floating point, that are infinite or not a number."""
+    marked: Image.Image = ImageMath.lambda_eval(
+        lambda given: given["notequal"](given["v"] - given["v"], 0.0) * 255, v=values
+    )
+    return marked.convert("L")
+
+
+def is_blank(image: Image.Image) -> bool:
+    """Whether an RGB picture is white all over."""
+    return image.getcolors(1) == [(image.width * image.height, (255, 255, 255))]
+
+
+def resized(image: Image.Image, side: int) -> Image.Image:
+    """With `side` pixels on its longer side."""
+    width, height = (max(round(length * side / max(image.size)), 1) for length in image.size)
+    return scaled(image, (width, height))
+
+
+def opened(file: bytes | IO[bytes], formats: Sequence[str] = WEB_FORMATS) -> Image.Image:
+    """A picture from outside, of which only the header has been read. A bad one is a ValueError."""
+    try:
+        image = Image.open(
+            io.BytesIO(file) if isinstance(file, bytes) else file, formats=[*formats]
+        )
+    except UnidentifiedImageError:
+        raise ValueError(f"it is not a picture in {', '.join(formats)}") from None
+    except Image.DecompressionBombError:
+        raise ValueError(_TOO_LARGE) from None
+    if image.width * image.height > MAX_PIXELS:
+        raise ValueError(_TOO_LARGE)
+    return image
+
+
+def to_png(image: Image.Image) -> bytes:
+    buffer = io.BytesIO()
+    image.save(buffer, "PNG")
+    return buffer.getvalue()
+
+
+def data_url(media_type: str, data: bytes) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(data).decode('ascii')}"
+
+
+def from_data_url(url: str) -> bytes:
+    return base64.b64decode(url.partition(",")[2])

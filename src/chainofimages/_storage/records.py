@@ -1,0 +1,147 @@
+"""A chain's fields as JSON, and back. Where the pictures' bytes go is the caller's choice.
+
+Version 3 keeps each picture once, in a list of `pictures`. Attachments, steps and messages refer
+to them by their place in it.
+"""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from itertools import zip_longest
+from typing import Any, TypeVar
+
+from PIL import Image
+
+from chainofimages._core.values import CloseUp, Fault, Message, Step, Table, Usage
+from chainofimages._storage import pictures as stored_pictures
+from chainofimages._storage.files import check_stamp, stamp
+from chainofimages._storage.migration import to_version_3
+from chainofimages._storage.pictures import Allowance, Entry, Fetch, Keep, Writer
+
+VERSION = 3
+MALFORMED = (
+    ValueError,
+    LookupError,
+    TypeError,
+    AttributeError,
+    RuntimeError,
+    OSError,
+    OverflowError,
+)
+
+_T = TypeVar("_T")
+
+
+def encode(fields: Mapping[str, Any], keep: Keep) -> dict[str, Any]:
+    writer = Writer(keep)
+    data = stamp("chain", VERSION) | dict(fields)
+    data["usage"] = asdict(fields["usage"])
+    data["data"] = {name: dict(table) for name, table in fields["data"].items()}
+    files = data.pop("files")[: len(fields["images"])]
+    data["images"] = [
+        writer.attachment(*attached) for attached in zip_longest(fields["images"], files)
+    ]
+    for name in ("earlier_steps", "steps"):
+        data[name] = [_step_entry(step, writer, data["images"]) for step in fields[name]]
+    data["messages"] = [_message_entry(message, writer) for message in fields["messages"]]
+    data["pictures"] = writer.entries
+    return dict(json.loads(json.dumps(data, default=_plain)))
+
+
+def _plain(value: object) -> object:
+    from pydantic_core import to_jsonable_python  # Only pydantic makes such a value.
+
+    return to_jsonable_python(value)
+
+
+def _step_entry(step: Step, writer: Writer, attachments: Sequence[int]) -> Entry:
+    region = step.region
+    if region and region.image is not None and region.image < len(attachments) and not region.page:
+        place = writer.close_up(step.image, region, attachments[region.image])
+    else:
+        place = writer.picture(step.image)
+    return vars(step) | {
+        "image": place,
+        "page": writer.picture(step.page) if step.page else None,
+        "region": region and asdict(region),
+        "faults": step.faults,
+    }
+
+
+def _message_entry(message: Message, writer: Writer) -> Entry:
+    if isinstance(message.content, str):
+        return {"role": message.role, "content": message.content}
+    parts = [part if isinstance(part, str) else writer.as_seen(part) for part in message.parts]
+    return {"role": message.role, "content": parts}
+
+
+def decode(data: Any, fetch: Fetch, allowance: Allowance) -> dict[str, Any]:
+    check_stamp(data, "chain", VERSION, str(allowance.source))
+    if data["version"] < 3:
+        data = to_version_3(data)
+    pictures, files = stored_pictures.read(data["pictures"], fetch, allowance)
+    return _optional_texts(data, "answer", "reply", "prompt") | {
+        "question": _typed(data["question"], str),
+        "images": tuple(pictures[place] for place in data["images"]),
+        "files": tuple(files[place] for place in data["images"]),
+        "data": {name: _table(columns) for name, columns in data["data"].items()},
+        "earlier_steps": tuple(_step(entry, pictures) for entry in data["earlier_steps"]),
+        "steps": tuple(_step(entry, pictures) for entry in data["steps"]),
+        "messages": tuple(_message(entry, pictures) for entry in data["messages"]),
+        "value": data.get("value"),
+        "warnings": _texts(data["warnings"]),
+        "usage": Usage(**{name: int(count) for name, count in data["usage"].items()}),
+        "timings": {name: float(seconds) for name, seconds in data["timings"].items()},
+    }
+
+
+def _step(entry: Entry, pictures: list[Image.Image]) -> Step:
+    faults = _texts(entry["faults"])
+    return Step(
+        text=_typed(entry["text"], str),
+        image=pictures[entry["image"]],
+        page=None if entry.get("page") is None else pictures[entry["page"]],
+        warnings=tuple(Fault(w) if w in faults else w for w in _texts(entry["warnings"])),
+        region=_region(entry["region"]) if entry["region"] else None,
+        seconds=float(entry["seconds"]),
+        caption=_typed(entry["caption"], str),
+        words=_typed(entry["words"], str),
+        **_optional_texts(entry, "svg", "source", "language", "drawing"),
+    )
+
+
+def _region(entry: Entry) -> CloseUp:
+    sides = [float(entry[side]) for side in ("left", "top", "right", "bottom")]
+    of = {
+        name: _typed(entry[name], int)
+        for name in ("image", "step", "page")
+        if entry.get(name) is not None
+    }
+    return CloseUp(
+        *sides, rotate=float(entry.get("rotate", 0)), enhance=bool(entry.get("enhance")), **of
+    )
+
+
+def _message(entry: Entry, pictures: list[Image.Image]) -> Message:
+    content = entry["content"]
+    if not isinstance(content, str):
+        content = tuple(part if isinstance(part, str) else pictures[part] for part in content)
+    return Message(entry["role"], content)
+
+
+def _table(columns: Entry) -> Table:
+    return {name: _typed(cells, list) for name, cells in columns.items()}
+
+
+def _optional_texts(entry: Entry, *names: str) -> dict[str, Any]:
+    return {name: None if entry.get(name) is None else _typed(entry[name], str) for name in names}
+
+
+def _typed(value: object, kind: type[_T]) -> _T:
+    if not isinstance(value, kind):
+        raise TypeError(f"expected {kind.__name__}, found {type(value).__name__}")
+    return value
+
+
+def _texts(values: object) -> tuple[str, ...]:
+    return tuple(_typed(value, str) for value in _typed(values, list))

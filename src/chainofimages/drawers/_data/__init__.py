@@ -1,0 +1,1 @@
+"""`DataDrawer`, and the notations and charts that it knows."""

@@ -1,0 +1,119 @@
+"""A drawer that calls no model: it draws the data that came with the question."""
+
+from collections.abc import Callable, Generator, Iterator
+from dataclasses import dataclass
+
+from chainofimages._core.errors import DrawingError
+from chainofimages._core.values import Reply, Table
+from chainofimages._inputs.tables.description import in_words
+from chainofimages._protocols import Canvas, Item, Language, Restatement
+from chainofimages._runtime import workers
+from chainofimages._runtime.extras import MissingExtraError
+from chainofimages._sketchpad.operations.draw import Figure
+from chainofimages.drawers._data.finders.charts.choosing import plan_for
+from chainofimages.drawers._data.finders.everything import MOST_FINDS, find_all
+from chainofimages.drawers._data.finders.found import Plan, Source
+from chainofimages.languages import (
+    ChessBoard,
+    FunctionPlot,
+    GeoShapes,
+    Graphviz,
+    TextGrid,
+    VegaLite,
+)
+
+_LANGUAGES: dict[str, Callable[[], Language]] = {
+    kind.name: kind for kind in (ChessBoard, FunctionPlot, GeoShapes, Graphviz, TextGrid, VegaLite)
+}
+_SECONDS = 30.0  # to look through a question's text, or a table's columns
+_LONGEST_NOTE = 500
+
+
+@dataclass(frozen=True, kw_only=True)
+class DataDrawer:
+    """Charts the `data` tables, and draws whatever data in the question's text has one reading.
+
+    That is ASCII art and grids, runs of numbers, tables, graphs, formulas in x, WKT and GeoJSON,
+    FEN and SVG paths. What it recognises and cannot draw gets a warning, and stays as text.
+    """
+
+    keep_text: bool = True
+    """Leave the data in the question, beside its picture. Otherwise a few words take its place,
+    as they always do for a long table in `data`."""
+
+    def draw(self, canvas: Canvas, /) -> Iterator[Item]:
+        """Yield the figures of each table, and of each piece of data in the text."""
+        tables = ""
+        for name, table in canvas.data.items():
+            tables += yield from self._draw_table(name, table, canvas)
+        question = yield from self._draw_text(canvas)
+        if tables or question != canvas.question:
+            yield Restatement(tables + question)
+
+    def _draw_table(self, name: str, table: Table, canvas: Canvas) -> Generator[Item, None, str]:
+        """Returns what the VLM is told of it. One from an earlier question may need a new chart."""
+        plan = workers.call(
+            plan_for, dict(table), canvas.question, name, seconds=_SECONDS, subject="The table"
+        )
+        is_new = name in canvas.new_data
+        earlier = {step.source for step in canvas.steps}
+        is_drawn_already = earlier.issuperset(source.text for source in plan.sources)
+        if not is_new and (is_drawn_already or not plan.is_asked_for):
+            return ""
+        shown = yield from _drawn(plan, f"the table {name!r}", canvas)
+        text = ""
+        if is_new:
+            is_brief = bool(shown) and not self.keep_text
+            text += in_words({name: table}, whole=not shown, brief=is_brief)
+        if shown and plan.left_out:
+            text += f"Its chart leaves out {_left_out(plan)}.\n\n"
+        return text
+
+    def _draw_text(self, canvas: Canvas) -> Generator[Item, None, str]:
+        """Returns the question, with a few words in place of any data that is not to be kept."""
+        question, replacements = canvas.question, []
+        try:
+            finds = workers.call(
+                find_all, question, seconds=_SECONDS, subject="The question's text"
+            )
+        except DrawingError as error:
+            yield _warning(f"No data was looked for. {error}")
+            return question
+        if len(finds) > MOST_FINDS:
+            yield _warning(f"Only the first {MOST_FINDS} pieces of data were drawn.")
+        for spans, what, plan in finds[:MOST_FINDS]:
+            shown = yield from _drawn(plan, what, canvas)
+            if shown and not plan.left_out and not self.keep_text:
+                replacements += [(span, f"[{what}, shown in {shown}]") for span in spans]
+        for (start, end), words in sorted(replacements, reverse=True):
+            question = question[:start] + words + question[end:]
+        return question
+
+
+def _drawn(plan: Plan, what: str, canvas: Canvas) -> Generator[Item, None, str]:
+    """Returns which pictures show it, if any do."""
+    first = len(canvas.steps) + 1
+    try:
+        if plan.refusal:
+            raise DrawingError(plan.refusal)
+        for source in plan.sources:
+            yield _figure(source)
+    except (DrawingError, MissingExtraError) as error:
+        yield _warning(f"Could not draw {what}. {error}")
+        return ""
+    if plan.left_out:
+        yield _warning(f"The picture of {what} leaves out {_left_out(plan)}.")
+    last = len(canvas.steps)
+    return f"picture {last}" if first == last else f"pictures {first} to {last}"
+
+
+def _figure(source: Source) -> Figure:
+    return Figure(source.text, "svg" if source.language == "svg" else _LANGUAGES[source.language]())
+
+
+def _left_out(plan: Plan) -> str:
+    return ", ".join(plan.left_out)[:_LONGEST_NOTE]
+
+
+def _warning(text: str) -> Reply:
+    return Reply("", warnings=(text,))

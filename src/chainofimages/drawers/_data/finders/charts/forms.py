@@ -1,0 +1,100 @@
+"""The forms of chart, each as one view in Vega-Lite."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from chainofimages.drawers._data.finders.charts.roles import Columns
+
+View = dict[str, Any]
+
+_DOTTED, _DENSE = 40, 1000  # A line of fewer values shows each as a dot, and one of more is thin.
+_MOST_DOTS = 4000  # More are counted in cells.
+_LINES_A_PANEL = 6
+_FLATTEST = 6  # A line may take up as little as one part in so many of its panel's height.
+
+
+def measured(name: str | None, summary: str | None = None) -> View:
+    """A channel for a column or its summary, or with no name for the count of rows."""
+    if name is None:
+        return {"aggregate": "count", "title": "rows"}
+    return {"field": name, "aggregate": summary} if summary else {"field": name}
+
+
+def lines(
+    columns: Columns, along: str | None, values: Sequence[View], group: str | None = None
+) -> View:
+    """With no column to go `along`, the rows are taken in their order."""
+    x: View = {"field": along or "index"}
+    if along and (columns.kinds[along] == "date" or columns.is_coded_dates(along)):
+        x["type"] = "temporal"
+    else:
+        x["scale"] = {"zero": False, "nice": False}
+    if along and columns.is_years(along):
+        x["axis"] = {"format": "d", "tickMinStep": 1}
+    points = columns.count(along) if along else columns.rows
+    mark: View = {
+        "type": "line",
+        "point": points <= _DOTTED,
+        "strokeWidth": 0.6 if points > _DENSE else 1.5,
+    }
+    layers = []
+    for value in values:
+        encoding = {"x": x, "y": value | {"scale": {"zero": False}}}
+        if len(values) > 1:
+            encoding |= {
+                "color": {"datum": value["field"]},
+                "y": encoding["y"] | {"title": value.get("aggregate")},
+            }
+        elif group:
+            encoding["color"] = {"field": group, "type": "nominal"}
+        layers.append({"mark": mark, "encoding": encoding})
+    return layers[0] if len(layers) == 1 else {"layer": layers}
+
+
+def bars(label: str, value: View, group: str | None = None) -> View:
+    """Names read best beside lying bars."""
+    encoding: View = {"y": {"field": label, "type": "nominal", "sort": None}, "x": value}
+    if group:
+        encoding["color"] = encoding["yOffset"] = {"field": group, "type": "nominal"}
+    return {"mark": "bar", "encoding": encoding}
+
+
+def scatter(columns: Columns, across: str, up: str, group: str | None = None) -> View:
+    if columns.rows > _MOST_DOTS:
+        x, y = ({"field": name, "bin": {"maxbins": 40}} for name in (across, up))
+        return {
+            "mark": "rect",
+            "encoding": {"x": x, "y": y, "color": measured(None) | {"scale": {"type": "log"}}},
+        }
+    x, y = ({"field": name, "scale": {"zero": False}} for name in (across, up))
+    encoding: View = {"x": x, "y": y}
+    if group:
+        encoding["color"] = {"field": group, "type": "nominal"}
+    return {"mark": "circle", "encoding": encoding}
+
+
+def histogram(name: str) -> View:
+    return {
+        "mark": "bar",
+        "encoding": {"x": {"field": name, "bin": {"maxbins": 24}}, "y": measured(None)},
+    }
+
+
+def by_scale(columns: Columns, names: Sequence[str]) -> list[list[str]]:
+    """Columns share a panel only if none of them would look flat in it."""
+    given = {name: [cell for cell in columns.table[name] if cell is not None] for name in names}
+    ranges = {name: (min(cells), max(cells)) for name, cells in given.items()}
+
+    def fit(together: Sequence[str]) -> bool:
+        lows, highs = zip(*map(ranges.__getitem__, together), strict=True)
+        spans = [high - low for low, high in zip(lows, highs, strict=True) if high > low]
+        is_even = not spans or max(highs) - min(lows) <= _FLATTEST * min(spans)
+        return is_even and len(together) <= _LINES_A_PANEL
+
+    panels: list[list[str]] = []
+    for name in names:
+        if panel := next((panel for panel in panels if fit([*panel, name])), None):
+            panel.append(name)
+        else:
+            panels.append([name])
+    return panels

@@ -1,0 +1,1 @@
+"""`PromptedDrawer`, and how it reads a model's turns."""

@@ -1,0 +1,34 @@
+"""The paper's selection step: ask a model, in one word, what picture would help."""
+
+import re
+
+from chainofimages._conversation import Conversation
+from chainofimages._core.values import Reply
+from chainofimages._inputs.tables.description import in_words
+from chainofimages._messages import attachment_parts
+from chainofimages._protocols import Canvas, VLMLike
+from chainofimages._replies.answers import final_answer
+
+WOULD_A_PICTURE_HELP = (
+    "Would a picture help to answer the last question? Reply with yes or no.\n\n"
+    "Question: After 1. f3 e5 2. g4, which move gives checkmate?\nReply: yes\n\n"
+    "Question: Where does a circle of radius 2 meet a line through its centre?\nReply: yes\n\n"
+    "Question: What is 17 + 25?\nReply: no"
+)
+WHICH_KIND = (
+    "Which picture suits this question: a diagram, with exact shapes and positions, or a "
+    "scene, like a photograph? Reply with diagram or scene."
+)
+_VERDICT = re.compile(r"\W*(yes|no|diagram|scene)\b", re.IGNORECASE)
+_UNCLEAR = "The gate's reply was unclear, so a diagram is drawn."
+
+
+def ask_one_word(vlm: VLMLike, prompt: str, canvas: Canvas) -> tuple[str | None, Reply]:
+    """Return the model's yes, no, diagram or scene, and a `Reply` that carries only the cost."""
+    question = in_words(canvas.new_data, whole=False) + canvas.question
+    attachments = attachment_parts(canvas.images, canvas.earlier.images)
+    reply = Conversation(vlm, canvas).say([prompt, *attachments, f"Question: {question}\nReply:"])
+    match = _VERDICT.match((final_answer(reply.text) or "").removeprefix("Reply:"))
+    if not match:
+        return None, Reply("", usage=reply.usage, warnings=(*reply.warnings, _UNCLEAR))
+    return match[1].lower(), Reply("", usage=reply.usage, warnings=reply.warnings)
