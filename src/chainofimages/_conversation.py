@@ -1,88 +1,134 @@
-"""One conversation with a VLM, within the run's budget."""
+"""Talking to a model: what it sees of the pictures, and what that costs."""
 
+import math
 from collections.abc import Sequence
-from itertools import pairwise
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 from PIL.Image import Image
 
-from chainofimages._core.values import Message, Reply
-from chainofimages._messages import as_seen, is_caption
-from chainofimages._protocols import Canvas, VLMLike
-from chainofimages._runtime import scope
+from chainofimages._core.errors import LimitError
+from chainofimages._core.values import Message, Reply, Step, Usage
+from chainofimages._messages import as_seen, user_turn
+from chainofimages._protocols import VLMLike
 from chainofimages._runtime.backends import ask, sight_of
+
+if TYPE_CHECKING:
+    from chainofimages._sketchpad.canvas import Canvas
 
 # For an estimate of tokens, before a request is sent and where a VLM reports none.
 _LETTERS_A_TOKEN, _PIXELS_A_TOKEN, _MOST_FOR_AN_IMAGE = 4, 750, 1600
 
 
+@dataclass
+class Ledger:
+    """One run's tokens and warnings. All its conversations write to the same one."""
+
+    max_tokens: int | None = None
+    usage: Usage = field(default_factory=Usage)
+    warnings: list[str] = field(default_factory=list)
+    spent: int = 0  # with an estimate for each call whose tokens were not reported
+
+    @property
+    def left(self) -> float:
+        return (self.max_tokens or math.inf) - self.spent
+
+    def count(self, reply: Reply, estimate: int = 0) -> None:
+        self.usage += reply.usage
+        self.warnings += reply.warnings
+        self.spent += reply.usage.input_tokens + reply.usage.output_tokens or estimate
+
+    def check(self, needed: int = 0) -> None:
+        """Raise before more is spent, if the budget is gone or does not cover `needed`."""
+        limit = f"max_tokens={self.max_tokens}"
+        if self.left <= 0:
+            raise LimitError(f"The run used up {limit} before it had an answer.")
+        if needed > self.left:
+            raise LimitError(
+                f"The next request has about {needed:,} tokens, and only {self.left:,} of {limit} "
+                "are left. It was not sent."
+            )
+
+
 class Conversation:
+    """A drawer's conversation with a model, within the run's budget.
+
+    It scales pictures to the model's sight, and adds each reply's tokens and warnings to the chain.
+
+    Args:
+        messages: What it starts with. By default, the application's instructions and history.
+        keep_pictures: Send only so many of the latest steps. The user's own images always stay.
+    """
+
     def __init__(
         self,
         vlm: VLMLike,
-        canvas: Canvas,
+        canvas: "Canvas",
         *,
-        keep_pictures: int | None = None,
         messages: Sequence[Message] | None = None,
-        role: str = "vlm",
+        keep_pictures: int | None = None,
     ) -> None:
-        """It starts with `messages`, or else with the application's instructions and history."""
-        self.vlm, self._keep_pictures = vlm, keep_pictures
+        self.vlm = vlm
         self.sight = canvas.sight or sight_of(vlm)
+        """What the model sees, and how it writes a box."""
+        self._own_sight = canvas.sight
+        self._ledger = canvas._ledger
+        self._keep_pictures = keep_pictures
+        self._last_cost = 0
         if messages is None:
             instructions = [Message("system", canvas.instructions)] if canvas.instructions else []
             messages = [*instructions, *canvas.history]
-        self.messages = [as_seen(message, self.sight) for message in messages]
-        self._role = role
-        self._last_cost = 0
+        self.messages = list(map(self._as_seen, messages))
+        """The conversation so far, as the model has had it."""
 
-    def say(self, parts: Sequence[str | Image]) -> Reply:
-        """Add a user turn, and return the reply."""
-        self.messages.append(as_seen(Message("user", tuple(parts)), self.sight))
+    def say(self, *parts: str | Image | Step, with_sizes: bool = False) -> str:
+        """Add a user turn, and return the reply. A step is sent as its caption and its picture.
+
+        Args:
+            with_sizes: Captions give each picture's size and warnings, for a model that may draw.
+        """
+        self.messages.append(self._as_seen(user_turn(parts, self.sight if with_sizes else None)))
         self._forget_pictures()
-        sent = _estimate([part for message in self.messages for part in message.parts])
-        scope.check_tokens(needed=sent)
-        reply = ask(self.vlm, self.messages, self._role)
-        self.record(reply.text)
-        reported = reply.usage.input_tokens + reply.usage.output_tokens
-        self._last_cost = reported or sent + _estimate([reply.text])
-        scope.spend_tokens(self._last_cost)
-        return reply
+        self._ledger.check(needed=_tokens_in(self.messages))
+        reply = ask(self.vlm, self.messages)
+        self.record(reply)
+        return reply.text
 
-    def record(self, reply: str) -> None:
+    def record(self, reply: Reply) -> None:
+        """Add a reply. `say` does this, unless it raises an error whose `reply` is still of use."""
         # Servers refuse a turn with no text.
-        self.messages.append(Message("assistant", reply if reply.strip() else "..."))
+        self.messages.append(Message("assistant", reply.text if reply.text.strip() else "..."))
+        spent_before = self._ledger.spent
+        self._ledger.count(reply, estimate=_tokens_in(self.messages))
+        self._last_cost = self._ledger.spent - spent_before
 
-    def has_room_for_two_turns(self, parts: Sequence[str | Image]) -> bool:
+    def has_room_for_two_turns(self, *parts: str | Image | Step) -> bool:
         """Whether the budget allows this turn and one more. Each costs more than the last did."""
-        return scope.tokens_left() > 2 * self._last_cost + 3 * _estimate(parts)
+        added = _tokens_in([user_turn(parts, self.sight)])
+        return self._ledger.left > 2 * self._last_cost + 3 * added
+
+    def _as_seen(self, message: Message) -> Message:
+        return as_seen(replace(message, sight=self._own_sight), self.sight)
 
     def _forget_pictures(self) -> None:
-        """Take out the older pictures, with their captions. Attached images have none, and stay."""
         if self._keep_pictures is None:
             return
-        room = self._keep_pictures
-        for index in reversed(range(len(self.messages))):
-            parts = list(self.messages[index].parts)
-            for place in reversed(_captioned_pictures(parts)):
-                room -= 1
-                if room < 0:
-                    del parts[place - 1 : place + 1]
-                    self.messages[index] = Message("user", tuple(parts))
+        made = [(n, place) for n, turn in enumerate(self.messages) for place in sorted(turn.made)]
+        for number, place in reversed(made[: -self._keep_pictures]):
+            self.messages[number] = _without_picture(self.messages[number], place)
 
 
-def _captioned_pictures(parts: Sequence[str | Image]) -> list[int]:
-    return [
-        place
-        for place, (before, part) in enumerate(pairwise(parts), 1)
-        if isinstance(part, Image) and is_caption(before)
-    ]
+def _without_picture(message: Message, place: int) -> Message:
+    """Its caption, which is the part before it, goes too."""
+    content = (*message.parts[: place - 1], *message.parts[place + 1 :])
+    made = (other if other < place else other - 2 for other in message.made if other != place)
+    return replace(message, content=content, made=tuple(made))
 
 
-def _estimate(parts: Sequence[str | Image]) -> int:
+def _tokens_in(messages: Sequence[Message]) -> int:
     tokens = 0
-    for part in parts:
-        if isinstance(part, str):
-            tokens += len(part) // _LETTERS_A_TOKEN
-        else:
-            tokens += min(part.width * part.height // _PIXELS_A_TOKEN, _MOST_FOR_AN_IMAGE)
+    for message in messages:
+        tokens += len(message.text) // _LETTERS_A_TOKEN
+        for image in message.images:
+            tokens += min(image.width * image.height // _PIXELS_A_TOKEN, _MOST_FOR_AN_IMAGE)
     return tokens

@@ -1,8 +1,8 @@
 """Conversations that the strictest servers accept, in each client's own format."""
 
 import math
-import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Literal, get_args
 
 from PIL.Image import Image
@@ -14,11 +14,11 @@ from chainofimages._core.values import Message, Step
 from chainofimages._pictures.encoding import encode, padded
 from chainofimages._pictures.images import on_white
 
-Format = Literal["openai", "anthropic", "transformers"]
-Parts = list[str | Image]
+MessageFormat = Literal["openai", "anthropic", "transformers"]
+Part = str | Image | Step
+Parts = list[Part]
 
 CUE = "Let's solve the problem with the help of an image."
-_CAPTION = re.compile(r"Picture \d+\b")
 
 
 def attachment_parts(images: Sequence[Image], first: int = 0) -> Parts:
@@ -30,9 +30,9 @@ def attachment_parts(images: Sequence[Image], first: int = 0) -> Parts:
     return parts
 
 
-def caption(step: Step, number: int, sight: Sight | None = None) -> str:
+def caption(step: Step, sight: Sight | None = None) -> str:
     """What goes before a picture. A model that may draw or zoom has a `sight`, and is told more."""
-    name = f"Picture {number}, {step.caption}" if step.caption else f"Picture {number}"
+    name = f"Picture {step.number}, {step.caption}" if step.caption else f"Picture {step.number}"
     if sight is None:
         return f"{name}. {step.words}" if step.words else f"{name}:"
     width, height = sight.size_of(step.image)
@@ -41,32 +41,42 @@ def caption(step: Step, number: int, sight: Sight | None = None) -> str:
     )
 
 
-def is_caption(part: str | Image) -> bool:
-    return isinstance(part, str) and bool(_CAPTION.match(part))
+def user_turn(parts: Sequence[Part], sight: Sight | None = None) -> Message:
+    """Each step becomes its caption and its picture. `sight` is that of `caption`."""
+    content: list[str | Image] = []
+    made: dict[int, Step] = {}
+    for part in parts:
+        if isinstance(part, Step):
+            content += [caption(part, sight), part.image]
+            made[len(content) - 1] = part
+        else:
+            content.append(part)
+    # A drawing builds on those before it, whereas a search gives its best close-up first.
+    is_a_search = all(step.region and step.region.image is not None for step in made.values())
+    return Message("user", tuple(content), made=tuple(sorted(made, reverse=is_a_search)))
 
 
-def picture_parts(steps: Sequence[Step], first: int = 0, keep: int | None = None) -> Parts:
-    """The pictures from step `first` on, or the latest `keep` of those, each after its caption."""
-    if keep is not None:
-        first = max(first, len(steps) - keep)
-    parts: Parts = []
-    for index in range(first, len(steps)):
-        if faults := steps[index].faults:
-            raise DrawingError(f"Picture {index + 1} is damaged, so no VLM may see it. {faults[0]}")
-        parts += [caption(steps[index], index + 1), steps[index].image]
-    return parts
-
-
-def reading_turn(question: str, attachments: Parts, pictures: Parts, cue: str = CUE) -> Parts:
+def reading_turn(question: str, attachments: Parts, steps: Sequence[Step], cue: str = CUE) -> Parts:
     """What the answering VLM gets: the pictures, and then the question with the cue."""
-    return [*pictures, *attachments, f"{question}\n{cue}" if pictures and cue else question]
+    for step in steps:
+        if step.faults:
+            raise DrawingError(
+                f"Picture {step.number} is damaged, so no VLM may see it. {step.faults[0]}"
+            )
+    return [*steps, *attachments, f"{question}\n{cue}" if steps and cue else question]
+
+
+def numbered(steps: Sequence[Step]) -> list[Step]:
+    return [replace(step, number=number) for number, step in enumerate(steps, 1)]
 
 
 def as_seen(message: Message, sight: Sight) -> Message:
+    """With its pictures scaled down for a model of this `sight`, unless the system has set one."""
     if not message.images:
         return message
+    sight = message.sight or sight
     parts = (part if isinstance(part, str) else _fitted(part, sight) for part in message.parts)
-    return Message(message.role, tuple(parts))
+    return replace(message, content=tuple(parts))
 
 
 def _fitted(image: Image, sight: Sight) -> Image:
@@ -84,13 +94,15 @@ def image_part(image: Image, format: str, most_bytes: float = math.inf) -> dict[
     return {"type": "image", "source": source}
 
 
-def check_format(format: Format) -> None:
-    if format not in get_args(Format):
-        raise ValueError(f"format must be one of {', '.join(get_args(Format))}, not {format!r}.")
+def check_format(format: MessageFormat) -> None:
+    if format not in get_args(MessageFormat):
+        raise ValueError(
+            f"format must be one of {', '.join(get_args(MessageFormat))}, not {format!r}."
+        )
 
 
 def convert(
-    messages: Sequence[Message], format: Format, most_bytes: float = math.inf
+    messages: Sequence[Message], format: MessageFormat, most_bytes: float = math.inf
 ) -> list[dict[str, Any]]:
     """`most_bytes` bounds each picture."""
     converted: list[dict[str, Any]] = []

@@ -4,19 +4,24 @@ Each protocol has one method, and none will ever gain another.
 """
 
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field
-from typing import Any, Protocol, TypeAlias, runtime_checkable
+from dataclasses import KW_ONLY, dataclass
+from typing import TYPE_CHECKING, Protocol, TypeAlias, runtime_checkable
 
 from PIL.Image import Image
 
-from chainofimages._core.documents import Document
-from chainofimages._core.sight import Sight
-from chainofimages._core.values import Message, NoAnswer, Reply, Request, Step, Table
+from chainofimages._core.values import Message, NoAnswer, Reply, Request, Table
+
+if TYPE_CHECKING:
+    from chainofimages._sketchpad.canvas import Canvas
 
 
 @runtime_checkable
 class SymbolicDrawer(Protocol):
-    """Writes SVG, with `<!--Image-->` wherever it wants to see the drawing so far."""
+    """Writes SVG, with `<!--Image-->` wherever it wants to see the drawing so far.
+
+    It may state three things as attributes. The system uses its `size` and its `rasterizer` unless
+    the user has set others. Its `vlm` is a model that answers the question for it.
+    """
 
     def draw(self, canvas: "Canvas", /) -> Iterable["Item"]:
         """Yield text in chunks of any size. Text after the last picture is the conclusion."""
@@ -69,14 +74,20 @@ class Language(Protocol):
 
 
 class AsyncVLM(Protocol):
+    """A `VLM` for `arun` and `astream`."""
+
     def chat(self, messages: Sequence[Message], /) -> Awaitable[str | Reply]: ...
 
 
 class AsyncImaginer(Protocol):
+    """An `Imaginer` for `arun` and `astream`."""
+
     def imagine(self, prompt: str, /) -> Awaitable[Image]: ...
 
 
 class RasterizeFunction(Protocol):
+    """A function in place of a `Rasterizer`."""
+
     def __call__(self, svg: str, /, *, size: int) -> Image: ...
 
 
@@ -84,58 +95,6 @@ class RasterizeFunction(Protocol):
 VLMLike = VLM | AsyncVLM | Callable[[Sequence[Message]], str | Reply | Awaitable[str | Reply]]
 ImaginerLike = Imaginer | AsyncImaginer | Callable[[str], Image | Awaitable[Image]]
 RasterizerLike = Rasterizer | RasterizeFunction
-
-
-@dataclass(frozen=True, kw_only=True)
-class Earlier:
-    """How much of a canvas comes from earlier questions, and so is in its history already."""
-
-    images: int = 0
-    steps: int = 0
-    tables: frozenset[str] = frozenset()
-
-
-@dataclass(frozen=True)
-class Canvas:
-    """A drawer's read-only view of its run."""
-
-    question: str
-    _: KW_ONLY
-    images: tuple[Image, ...] = ()
-    """The pictures that came with the question, after those of earlier questions."""
-    steps: Sequence[Step] = ()
-    """The steps so far. After yielding a marker, a drawer finds its picture at `steps[-1]`."""
-    can_imagine: bool = False
-    """Whether the run has an imaginer, so that the drawer may yield a `Scene`."""
-    size: int = 448
-    """The longer side of each drawing, in pixels."""
-    data: Mapping[str, Table] = field(default_factory=dict)
-    """The tables that came with the question, and with earlier ones."""
-    languages: tuple[Language, ...] = ()
-    instructions: str | None = None
-    """The application's system prompt, which belongs in every call to a model."""
-    history: tuple[Message, ...] = ()
-    """The conversation before the question, which belongs there too."""
-    answer_type: Any = None
-    max_tokens: int | None = None
-    """The budget of the whole run."""
-    context: Any = None
-    """Whatever the caller passed as `context`. It is not sent to a model, and not stored."""
-    rasterizer: RasterizerLike | None = None
-    """The run's own, with which to try a drawing on a `Sketchpad` before yielding it."""
-    sight: Sight | None = None
-    """What the run's models see, if the system says so."""
-    prompt: str | None = None
-    """The question as a drawer before this one has restated it."""
-    earlier: Earlier = Earlier()
-    """How many `images` and `steps`, and which `tables`, come from a `Chain` given as history."""
-    documents: tuple[Document, ...] = ()
-    """For each of `images`, its pages and the words on them."""
-
-    @property
-    def new_data(self) -> dict[str, Table]:
-        """The tables that came with this very question."""
-        return {name: t for name, t in self.data.items() if name not in self.earlier.tables}
 
 
 @dataclass(frozen=True)
@@ -165,7 +124,7 @@ class Conclusion:
     text: str
     _: KW_ONLY
     vlm: VLMLike | None = None
-    """The model that wrote it. If that is also the system's `vlm`, it is not asked again."""
+    """The model that wrote it. If that equals the system's `vlm`, it is not asked again."""
     messages: Sequence[Message] = ()
     """The conversation with that model, up to and including this reply."""
 

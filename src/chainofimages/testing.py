@@ -15,6 +15,7 @@ from typing import Any, TypeVar
 
 from PIL import Image, ImageChops
 
+from chainofimages import Canvas
 from chainofimages._chain.chain import Chain
 from chainofimages._core.errors import ChainOfImagesError, DrawingError
 from chainofimages._core.values import CloseUp, Message, Reply
@@ -23,7 +24,6 @@ from chainofimages._loop.system import ChainOfImages
 from chainofimages._pictures.images import is_blank
 from chainofimages._pictures.similarity import similarity
 from chainofimages._protocols import (
-    Canvas,
     ImaginerLike,
     Item,
     Language,
@@ -268,7 +268,7 @@ def check_imaginer(imaginer: ImaginerLike) -> None:
     with _reporting("Imagining"):
         backends.check_backend(imaginer, "imaginer")
         images = _together(partial(backends.imagine, imaginer, "A red kite over a green hill."))
-    for image in images:
+    for image, _ in images:
         _require(min(image.size) > 0, "The picture has no pixels.")
         warnings = image.info.get("warnings", [])
         texts = isinstance(warnings, list | tuple) and all(isinstance(w, str) for w in warnings)

@@ -15,13 +15,14 @@ from chainofimages._core.sight import BY_FORMAT, Sight
 from chainofimages._core.values import Message, Step, StrPath, Table, Usage
 from chainofimages._messages import (
     CUE,
-    Format,
+    MessageFormat,
     as_seen,
     attachment_parts,
     check_format,
     convert,
-    picture_parts,
+    numbered,
     reading_turn,
+    user_turn,
 )
 from chainofimages._storage import archive, records
 from chainofimages._storage.files import atomic_write
@@ -52,6 +53,8 @@ class Chain:
     """What goes with the pictures, where that is not just the question: its tables, for one."""
     messages: tuple[Message, ...] = field(default=(), repr=False)
     """The whole conversation as the answering model had it, with its last reply."""
+    transcript: str = field(default="", repr=False)
+    """All that the drawers wrote, in order. An answer that was withheld is still in it."""
     data: Mapping[str, Table] = field(default_factory=dict, repr=False)
     """The tables that came with the question, and with earlier ones."""
     earlier_steps: tuple[Step, ...] = field(default=(), repr=False)
@@ -62,7 +65,7 @@ class Chain:
     def to_messages(
         self,
         *,
-        format: Format = "openai",
+        format: MessageFormat = "openai",
         sight: Sight | None = None,
         cue: str = CUE,
         keep_pictures: int | None = None,
@@ -78,11 +81,11 @@ class Chain:
             keep_pictures: Include only so many of the latest.
         """
         check_format(format)
-        pictures = picture_parts((*self.earlier_steps, *self.steps), keep=keep_pictures)
+        steps = numbered((*self.earlier_steps, *self.steps))[-(keep_pictures or 0) :]
         parts = reading_turn(
-            self.prompt or self.question, attachment_parts(self.images), pictures, cue
+            self.prompt or self.question, attachment_parts(self.images), steps, cue
         )
-        return convert([as_seen(Message("user", parts), sight or BY_FORMAT[format])], format)
+        return convert([as_seen(user_turn(parts), sight or BY_FORMAT[format])], format)
 
     def to_html(self, path: StrPath | None = None) -> str:
         """Return one self-contained page, and write it to `path` if one is given."""

@@ -7,6 +7,7 @@ from typing import Any
 from chainofimages._core.sight import Sight
 from chainofimages._core.values import CloseUp, Step
 from chainofimages._pictures.encoding import encode
+from chainofimages._storage.migration import drawing_of_close_up
 
 _ON_A_PAGE = Sight(max_side=2048)
 
@@ -30,18 +31,16 @@ def _templates() -> Any:
 def _outlines(steps: Sequence[Step]) -> dict[tuple[str, int], list[tuple[int, CloseUp]]]:
     """For each attached image, page and step, the numbers and regions of its close-ups."""
     found: dict[tuple[str, int], list[tuple[int, CloseUp]]] = {}
-    latest = 0
     for index, step in enumerate(steps):
         region = step.region
         if region is None:
-            latest = latest if step.svg is None else index
             continue
         if step.page:
             whole = "page", index
         elif region.image is not None:
             whole = "image", region.image
-        else:  # Before version 3, a close-up of the latest drawing did not name it.
-            whole = "step", latest if region.step is None else region.step
+        else:
+            whole = "step", drawing_of_close_up(steps, index) or 0
         found.setdefault(whole, []).append((index + 1, region))
     return found
 

@@ -7,6 +7,8 @@ from typing import Any, Literal, TypeAlias
 
 from PIL.Image import Image
 
+from chainofimages._core.sight import Sight
+
 StrPath: TypeAlias = str | os.PathLike[str]
 Table: TypeAlias = Mapping[str, Sequence[Any]]
 """Columns of equal length, by name. A cell is a number, bool, text, ISO date or `None`."""
@@ -45,6 +47,14 @@ class Message:
 
     role: Literal["system", "user", "assistant"]
     content: str | Sequence[str | Image]
+    _: KW_ONLY
+    made: tuple[int, ...] = field(default=(), repr=False, compare=False)
+    """Which of its `parts` are pictures that a run made, the one that matters least first.
+
+    Each follows its caption. Any other picture is the user's own, and is not left out to save room.
+    """
+    sight: Sight | None = field(default=None, repr=False, compare=False)
+    """The system's `sight`, if it has one. A client then uses that in place of its own."""
 
     @property
     def parts(self) -> tuple[str | Image, ...]:
@@ -134,6 +144,14 @@ class Step:
     """A whole drawing before it was cleaned, from which its edits and close-ups start."""
     page: Image | None = field(default=None, repr=False)
     """For a close-up in a document of several pages, a thumbnail of its page. No model gets it."""
+    scene: str | None = field(default=None, repr=False)
+    """For a painted scene, its prompt."""
+    is_blank: bool = field(default=False, repr=False)
+    """Whether it is a drawing in which nothing can be seen."""
+    usage: Usage = field(default=Usage(), repr=False)
+    """What it cost to paint."""
+    number: int = field(default=0, repr=False, compare=False)
+    """The N by which a model knows it as Picture N. It counts from 1, through earlier questions."""
 
     @property
     def faults(self) -> tuple[str, ...]:

@@ -25,7 +25,7 @@ def ahead(make: Callable[[_Item], _Batch], items: Sequence[_Item]) -> Iterator[_
     loader: DataLoader[Any] = DataLoader(
         items,  # type: ignore[arg-type]
         batch_size=None,
-        collate_fn=attempt,
+        collate_fn=attempt,  # type: ignore[arg-type]
         num_workers=min(_spare_cores(), len(items) - 1) if items else 0,
     )
     for batch in loader:

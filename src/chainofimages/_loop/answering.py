@@ -1,6 +1,6 @@
 """From the pictures, or from a drawer's conclusion, to the answer."""
 
-from chainofimages._conversation import Conversation
+from chainofimages._conversation import Conversation, Ledger
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._loop.outcome import Outcome
 from chainofimages._loop.typed import AnswerType, MismatchError
@@ -9,8 +9,8 @@ from chainofimages._replies.answers import final_answer
 
 
 class Answering:
-    def __init__(self, outcome: Outcome, answer_type: AnswerType | None) -> None:
-        self._outcome, self._answer_type = outcome, answer_type
+    def __init__(self, outcome: Outcome, ledger: Ledger, answer_type: AnswerType | None) -> None:
+        self._outcome, self._ledger, self._answer_type = outcome, ledger, answer_type
 
     def ask(self, conversation: Conversation, parts: Parts) -> None:
         """Have a VLM answer from the pictures in `parts`."""
@@ -18,7 +18,7 @@ class Answering:
             parts = [*parts, self._answer_type.request]
         reply = self._say(conversation, parts)
         if not reply.strip():
-            self._outcome.warnings.append("The VLM's reply is empty.")
+            self._ledger.warnings.append("The VLM's reply is empty.")
         self._read(reply, conversation, retries=1)
 
     def accept(self, reply: str, conversation: Conversation | None) -> None:
@@ -41,7 +41,6 @@ class Answering:
 
     def _say(self, conversation: Conversation, parts: Parts) -> str:
         with self._outcome.calling("vlm"):
-            reply = conversation.say(parts)
-        self._outcome.count(reply)
-        self._outcome.reply, self._outcome.messages = reply.text, conversation.messages
-        return reply.text
+            reply = conversation.say(*parts)
+        self._outcome.reply, self._outcome.messages = reply, conversation.messages
+        return reply

@@ -1,35 +1,45 @@
 """The one loop: hand what a drawer yields to the sketchpad, and throw back what is refused."""
 
+import re
 from collections.abc import Generator, Iterator
 from dataclasses import replace
 
 from chainofimages._core.errors import ChainOfImagesError, DrawingError, LimitError
-from chainofimages._core.values import Fault, NoAnswer, Reply, Request, Step
+from chainofimages._core.values import NoAnswer, Reply, Request, Step
 from chainofimages._loop.outcome import Outcome
-from chainofimages._protocols import Canvas, Conclusion, Narrated, Restatement, SymbolicDrawer
+from chainofimages._protocols import Conclusion, Narrated, Restatement, SymbolicDrawer
 from chainofimages._runtime import scope
-from chainofimages._sketchpad.board import Board
+from chainofimages._sketchpad.canvas import Canvas
+from chainofimages._sketchpad.lookup import latest_whole
 from chainofimages._sketchpad.operations import operation_for
+from chainofimages._sketchpad.operations.draw import LOOSE_ELEMENT
+from chainofimages._sketchpad.renderer import BLANK
 from chainofimages._svg.scan import MARKER_PATTERN, Scanner
 
+_NO_PICTURE = NoAnswer(
+    "A marker made no picture, since no <svg> drawing was open.", false_pictures=True
+)
+_FROM_A_FALSE_PICTURE = "The last picture is blank or damaged, so there is no answer."
 
-class Drawing:
+
+class DrawerLoop:
     """One drawer's work on one question."""
 
-    def __init__(self, board: Board, outcome: Outcome, *, for_a_reader: bool) -> None:
+    def __init__(self, canvas: Canvas, outcome: Outcome, *, for_a_vlm: bool) -> None:
         """A model that reads another's pictures believes them, so it gets no damaged one."""
         self.conclusion = Conclusion("")
         self.withheld: NoAnswer | None = None
-        self._board = board
+        self._canvas = canvas
+        self._pad, self._ledger = canvas._pad, canvas._ledger
         self._outcome = outcome
-        self._for_a_reader = for_a_reader
-        self._first_step = board.contents.next_step
+        self._for_a_vlm = for_a_vlm
+        self._first_step = len(canvas.steps)
         self._scanner = Scanner()
         self._chars = 0
 
-    def steps(self, drawer: SymbolicDrawer, canvas: Canvas) -> Iterator[Step]:
+    def steps(self, drawer: SymbolicDrawer) -> Iterator[Step]:
         with self._outcome.calling("drawer"):
-            items = iter(drawer.draw(canvas))
+            items = iter(drawer.draw(self._canvas))
         try:
             refusal: DrawingError | None = None
             while True:
@@ -46,9 +56,9 @@ class Drawing:
                     # The refused drawing goes, with the rest of its chunk. The drawer starts anew.
                     refusal = error
                     self._scanner = Scanner()
-                    self._outcome.warnings.append(f"A drawing was refused: {error}")
+                    self._ledger.warnings.append(f"A drawing was refused: {error}")
                     if error.reply:
-                        self._outcome.count(error.reply)
+                        self._ledger.count(error.reply)
                         error.reply = None
             yield from self._finish()
         finally:
@@ -61,17 +71,17 @@ class Drawing:
             case str():
                 yield from self._scan(item)
             case Reply():
-                self._outcome.count(item)
+                self._ledger.count(item)
                 yield from self._scan(item.text)
             case Request():
-                yield self._add_request(item, operation_for(item).text_of(item))
+                yield self._add_request(Narrated(item, operation_for(item).text_of(item)))
             case Narrated():
-                yield self._add_request(item.request, item.text, item.words, item.caption)
+                yield self._add_request(item)
             case Restatement():
                 self._count_chars("")
                 self._outcome.prompt = item.prompt
             case Conclusion():
-                self._count_chars(item.text)
+                self._transcribe(item.text)
                 self.conclusion = item
             case NoAnswer():
                 self._count_chars(item.reason)
@@ -83,61 +93,77 @@ class Drawing:
                 )
 
     def _scan(self, text: str) -> Iterator[Step]:
-        self._count_chars(text)
+        self._transcribe(text)
         for picture in self._scanner.feed(text):
-            yield self._add(picture, picture.text)
+            yield self._add(Narrated(picture, picture.text))
 
-    def _add_request(self, request: Request, text: str, words: str = "", caption: str = "") -> Step:
-        self._count_chars(text + words + caption)
-        operation = operation_for(request)
+    def _add_request(self, narrated: Narrated) -> Step:
+        self._transcribe(narrated.text)
+        self._count_chars(narrated.words + narrated.caption)
+        operation = operation_for(narrated.request)
         words_before = self._scanner.pause()
         if operation.keeps_words:
-            text = words_before + text
-        step = self._add(request, text, words, caption)
+            narrated = replace(narrated, text=words_before + narrated.text)
+        step = self._add(narrated)
         if operation.supersedes and step.drawing:
             self._scanner.go_on_from(step.drawing)
         return step
 
-    def _add(self, request: Request, text: str, words: str = "", caption: str = "") -> Step:
-        scope.check_tokens()
-        with self._outcome.calling(operation_for(request).backend):
-            step = self._board.add(
-                request, text, words=words, caption=caption, refuse_faults=self._for_a_reader
-            )
-        if usage := step.image.info.pop("usage", None):
-            self._outcome.count(Reply("", usage=usage))
-        number = self._board.contents.next_step
-        self._outcome.warnings += [f"Step {number}: {warning}" for warning in step.warnings]
+    def _add(self, narrated: Narrated) -> Step:
+        self._ledger.check()
+        with self._outcome.calling(operation_for(narrated.request).backend):
+            step = self._pad._add(narrated, self._canvas, refuse_faults=self._for_a_vlm)
+        warnings = tuple(f"Step {step.number}: {warning}" for warning in step.warnings)
+        self._ledger.count(Reply("", usage=step.usage, warnings=warnings))
         return step
 
     def _withhold(self, withheld: NoAnswer) -> None:
-        self._outcome.warnings.append(withheld.reason)
+        self._ledger.warnings.append(withheld.reason)
         if self.withheld is None or withheld.false_pictures:
             self.withheld = withheld
         if withheld.false_pictures:
-            steps = self._board.contents.steps
-            for index in range(self._first_step, self._board.contents.next_step):
-                warnings = (*steps[index].warnings, Fault(withheld.reason))
-                steps[index] = replace(steps[index], warnings=warnings)
+            own_steps = range(self._first_step, len(self._canvas.steps))
+            self._pad._mark_as_false(own_steps, withheld.reason)
 
     def _finish(self) -> Iterator[Step]:
         for picture in self._scanner.finish():
-            yield self._add(picture, picture.text)
+            yield self._add(Narrated(picture, picture.text))
         text, words = self._scanner.take()
-        drew_nothing = self._board.contents.next_step == self._first_step
-        if drew_nothing and MARKER_PATTERN.search(text):
-            self._outcome.warnings.append(
-                "A marker made no picture, since no <svg> drawing was open."
-            )
         if not self.conclusion.text:
             self.conclusion = replace(self.conclusion, text=words)
+        if self._is_lost(MARKER_PATTERN.search(text)):
+            self._withhold(_NO_PICTURE)
+        self._check_the_last_picture()
+
+    def _is_lost(self, marker: re.Match[str] | None) -> bool:
+        """A marker may follow a finished drawing, but not elements that are in no drawing."""
+        if marker is None:
+            return False
+        drew_nothing = len(self._canvas.steps) == self._first_step
+        return drew_nothing or bool(LOOSE_ELEMENT.search(marker.string, 0, marker.start()))
+
+    def _check_the_last_picture(self) -> None:
+        """A drawing may start out blank, and a damaged one may be drawn again, but none ends so."""
+        index = latest_whole(self._canvas)
+        if index is None or index < self._first_step:
+            return
+        if self.withheld and self.withheld.false_pictures:
+            return
+        if self._canvas.steps[index].is_blank:
+            self._pad._mark_as_false([index], BLANK)
+        if self._canvas.steps[index].faults:
+            self.withheld = NoAnswer(_FROM_A_FALSE_PICTURE, false_pictures=True)
+            if self._for_a_vlm or self.conclusion.text:
+                self._ledger.warnings.append(_FROM_A_FALSE_PICTURE)
+
+    def _transcribe(self, text: str) -> None:
+        self._count_chars(text)
+        self._outcome.transcript.append(text)
 
     def _count_chars(self, text: str) -> None:
         self._chars += max(len(text), 1)  # so that a stream of empty chunks ends too
-        if self._chars > self._board.settings.max_chars:
-            raise LimitError(
-                f"The drawer's text passed max_chars={self._board.settings.max_chars}."
-            )
+        if self._chars > (most := self._pad._settings.max_chars):
+            raise LimitError(f"The drawer's text passed max_chars={most}.")
 
 
 def _throw(items: Iterator[object], error: DrawingError) -> object:

@@ -6,8 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-from chainofimages._core.values import Message, Reply, Usage
-from chainofimages._runtime import scope
+from chainofimages._core.values import Message
 from chainofimages._runtime.backends import blaming
 
 
@@ -18,15 +17,8 @@ class Outcome:
     answer: str | None = None
     value: Any = None
     messages: Sequence[Message] = ()
-    warnings: list[str] = field(default_factory=list)
-    usage: Usage = field(default_factory=Usage)
+    transcript: list[str] = field(default_factory=list)
     timings: dict[str, float] = field(default_factory=dict)
-
-    def count(self, reply: Reply) -> None:
-        """Add a reply's cost and warnings."""
-        self.usage += reply.usage
-        self.warnings += reply.warnings
-        scope.spent_at_least(self.usage.input_tokens + self.usage.output_tokens)
 
     @contextmanager
     def calling(self, backend: str) -> Iterator[None]:

@@ -2,7 +2,6 @@
 
 from collections.abc import (
     AsyncGenerator,
-    Callable,
     Generator,
     Iterable,
     Iterator,
@@ -10,37 +9,39 @@ from collections.abc import (
     Sequence,
 )
 from contextlib import aclosing, closing
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from chainofimages._chain.chain import Chain
 from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._core.sight import Sight
 from chainofimages._core.values import Message, Step, StrPath
 from chainofimages._inputs.images import ImageLike
 from chainofimages._loop import bridges
-from chainofimages._loop.question import Question
-from chainofimages._loop.run import Roles, Run
+from chainofimages._loop.arguments import RunArguments
+from chainofimages._loop.run import Run
 from chainofimages._messages import CUE
-from chainofimages._protocols import ImaginerLike, Language, RasterizerLike, SymbolicDrawer, VLMLike
-from chainofimages._runtime.backends import check_backend, sight_of
+from chainofimages._protocols import SymbolicDrawer, VLMLike
+from chainofimages._runtime.backends import check_backend
 from chainofimages._runtime.identity import changed
 from chainofimages._runtime.threads import merged
-from chainofimages._sketchpad.settings import DEFAULT, Settings
+from chainofimages._sketchpad.settings import Settings
 from chainofimages._tasks import DRAWERS
 from chainofimages.drawers import PromptedDrawer, SyMLLM
 from chainofimages.drawers._scene import SceneDrawer
-from chainofimages.rasterizers import Resvg
 
-# The first release's settings. Later ones are in the repr only when they are set.
+# The order of the settings in the repr. The later ones are in it only when they are set.
 _ALWAYS_SHOWN = (
     *("drawer", "rasterizer", "imaginer", "vlm", "size"),
     *("max_steps", "max_chars", "max_pixels", "timeout"),
 )
+_SHOWN_IF_SET = (
+    *("languages", "instructions", "max_tokens", "cue"),
+    *("keep_pictures", "sight", "substitute"),
+)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class ChainOfImages:
+class ChainOfImages(Settings):
     """Draws what a question describes, looks at the pictures, and answers.
 
     It is frozen and keeps nothing between runs, so threads can share one, and
@@ -49,21 +50,8 @@ class ChainOfImages:
 
     drawer: SymbolicDrawer | Sequence[SymbolicDrawer] | None = None
     """Several work in turn. Without one, the `imaginer` paints, or else the `vlm` draws."""
-    rasterizer: RasterizerLike = field(default_factory=Resvg)
-    imaginer: ImaginerLike | None = None
     vlm: VLMLike | None = None
     """Answers from the question and the pictures. Without one, the drawer's conclusion stands."""
-    size: int = DEFAULT.size
-    """The longer side of each drawing, in pixels. Unless it is set, a figure may grow."""
-    max_steps: int = DEFAULT.max_steps
-    max_chars: int = DEFAULT.max_chars
-    """The most text in a question, in its history, and from a drawer in one run."""
-    max_pixels: int = DEFAULT.max_pixels
-    """The most pixels in all the pictures of one run."""
-    timeout: float = DEFAULT.timeout
-    """Seconds for one run. Only a backend of your own is not interrupted when they are up."""
-    languages: Sequence[Language] = ()
-    """What a prompted model may draw in, besides SVG."""
     instructions: str | None = None
     """Your system prompt, for every call to a VLM."""
     max_tokens: int | None = None
@@ -72,14 +60,9 @@ class ChainOfImages:
     """The sentence that goes with the pictures to the answering VLM. The default is the paper's."""
     keep_pictures: int | None = None
     """How many of the latest pictures the answering VLM gets. By default, all."""
-    sight: Sight | None = None
-    """What the models see, and how they write a box. By default, each client knows its own."""
-    substitute: Callable[[Step], Step] | None = None
-    """Replaces each step as it is made. An evaluation's blank and swapped controls use this."""
 
     def __post_init__(self) -> None:
-        self._settings()
-        object.__setattr__(self, "languages", tuple(self.languages))
+        super().__post_init__()
         if isinstance(self.drawer, list):
             object.__setattr__(self, "drawer", tuple(self.drawer))
         if not isinstance(self.instructions, str | None) or not isinstance(self.cue, str):
@@ -89,11 +72,11 @@ class ChainOfImages:
                 raise ValueError(f"{name} must be above 0, not {limit!r}.")
         if self.vlm is not None:
             check_backend(self.vlm, "vlm")
-        for drawer in self._roles().drawers:
+        for drawer in self.drawers:
             check_backend(drawer, "drawer")
 
     def __repr__(self) -> str:
-        return changed(self, _ALWAYS_SHOWN)
+        return changed(self._as_the_drawers_state(), _ALWAYS_SHOWN, _SHOWN_IF_SET)
 
     @property
     def drawers(self) -> tuple[SymbolicDrawer, ...]:
@@ -108,25 +91,18 @@ class ChainOfImages:
             raise TypeError("ChainOfImages needs a drawer, an imaginer or a vlm.")
         return (PromptedDrawer(self.vlm, keep_pictures=self.keep_pictures),)
 
-    def _settings(self) -> Settings:
-        return Settings(
-            **{setting.name: getattr(self, setting.name) for setting in fields(Settings)}
-        )
+    def _as_the_drawers_state(self) -> "ChainOfImages":
+        """With the first size and rasterizer that a drawer states, where the user has set none."""
+        size, rasterizer = self.size, self.rasterizer
+        for drawer in self.drawers:
+            if size is None and isinstance(stated := getattr(drawer, "size", None), int):
+                size = stated
+            if rasterizer is None:
+                rasterizer = getattr(drawer, "rasterizer", None)
+        return replace(self, size=size, rasterizer=rasterizer)
 
-    def _roles(self) -> Roles:
-        draws_for_itself = not self.drawer and self.imaginer is None
-        return Roles(
-            drawers=self.drawers,
-            reader=None if draws_for_itself else self.vlm,
-            instructions=self.instructions,
-            max_tokens=self.max_tokens,
-            cue=self.cue,
-            keep_pictures=self.keep_pictures,
-            sight=sight_of(self.vlm),
-        )
-
-    def _start(self, asked: Question) -> Run:
-        return Run(self._roles(), self._settings(), asked)
+    def _start(self, asked: RunArguments) -> Run:
+        return Run(self._as_the_drawers_state(), asked)
 
     @classmethod
     def from_pretrained(cls, name: StrPath, /, **overrides: Any) -> "ChainOfImages":
@@ -164,7 +140,7 @@ class ChainOfImages:
                 extra.
             context: Any object, for a drawer of yours. It is not sent to a model, and not stored.
         """
-        run = self._start(Question(question, images, data, history, answer_type, context))
+        run = self._start(RunArguments(question, images, data, history, answer_type, context))
         return _last(run.events())
 
     def stream(
@@ -178,7 +154,7 @@ class ChainOfImages:
         context: Any = None,
     ) -> Generator[Step | Chain, None, None]:
         """Yield each `Step` as it is made, and last the `Chain`. Closing it closes the drawer."""
-        run = self._start(Question(question, images, data, history, answer_type, context))
+        run = self._start(RunArguments(question, images, data, history, answer_type, context))
         return bridges.isolated(run)
 
     async def arun(
@@ -192,7 +168,7 @@ class ChainOfImages:
         context: Any = None,
     ) -> Chain:
         """`run`, on a thread of its own. An async VLM or imaginer runs on the caller's loop."""
-        run = self._start(Question(question, images, data, history, answer_type, context))
+        run = self._start(RunArguments(question, images, data, history, answer_type, context))
         async with aclosing(bridges.on_a_thread(run)) as events:
             return _last([event async for event in events])
 
@@ -206,8 +182,8 @@ class ChainOfImages:
         answer_type: Any = None,
         context: Any = None,
     ) -> AsyncGenerator[Step | Chain, None]:
-        """`stream`, as `arun` is `run`. Cancelling either stops the run and closes the drawer."""
-        run = self._start(Question(question, images, data, history, answer_type, context))
+        """The async form of `stream`. Cancelling it, or `arun`, stops the run and its drawer."""
+        run = self._start(RunArguments(question, images, data, history, answer_type, context))
         async with aclosing(bridges.on_a_thread(run)) as events:
             async for event in events:
                 yield event
@@ -253,7 +229,7 @@ class ChainOfImages:
 def _arguments_of(asked: object) -> dict[str, Any]:
     if not isinstance(asked, Mapping):
         return {"question": asked}
-    names = [argument.name for argument in fields(Question)]
+    names = [argument.name for argument in fields(RunArguments)]
     for key in asked:
         if key not in names:
             raise ChainOfImagesError(f"A question has {', '.join(names)}, not {key!r}.")

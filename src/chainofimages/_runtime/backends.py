@@ -48,8 +48,8 @@ def rasterize(rasterizer: RasterizerLike, svg: str, size: int) -> Image:
     return _picture(_method(rasterizer, "rasterizer")(svg, size=size), "rasterizer")
 
 
-def imagine(imaginer: ImaginerLike, prompt: str) -> Image:
-    """A picture that failed is a `DrawingError`, so that the drawer may ask for another."""
+def imagine(imaginer: ImaginerLike, prompt: str) -> tuple[Image, Usage]:
+    """The picture and its cost. One that failed is a `DrawingError`, and may be asked for again."""
     image = _picture(_call(imaginer, "imaginer", prompt), "imaginer")
     if image.mode == "F" and not_finite(image).getbbox():
         raise DrawingError("The imaginer's picture has pixels that are not numbers.")
@@ -57,7 +57,7 @@ def imagine(imaginer: ImaginerLike, prompt: str) -> Image:
         raise DrawingError("The imaginer's picture is wholly transparent.")
     if not on_white(image).getbbox():
         raise DrawingError("The imaginer's picture is all black, as a safety checker leaves one.")
-    return image
+    return image, image.info.get("usage") or Usage()
 
 
 def _picture(result: object, role: str) -> Image:
@@ -81,11 +81,11 @@ def sight_of(vlm: VLMLike | None) -> Sight:
     return sight if isinstance(sight, Sight) else UNLIMITED
 
 
-def ask(vlm: VLMLike, messages: Sequence[Message], role: str = "vlm") -> Reply:
-    """One model call of a run. A failure is put down to the `role`."""
+def ask(vlm: VLMLike, messages: Sequence[Message]) -> Reply:
+    """One model call of a run."""
     scope.check()
     scope.count_call()
-    with telemetry.span("chainofimages.chat"), blaming(role):
+    with telemetry.span("chainofimages.chat"), blaming("vlm"):
         images = sum(len(message.images) for message in messages)
         telemetry.note({"gen_ai.operation.name": "chat", "chainofimages.images": images})
         reply = reply_of(vlm, messages)

@@ -13,9 +13,9 @@ from chainofimages._chain.chain import Chain
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.values import StrPath
 from chainofimages._runtime import scope
-from chainofimages._runtime.identity import as_in_version_1, identity, is_known
+from chainofimages._runtime.identity import identity, is_known
 from chainofimages._storage import archive
-from chainofimages._storage.migration import UNSOUND
+from chainofimages._storage.migration import cache_names, may_replay
 from chainofimages._storage.records import VERSION
 
 # A lock for each entry that some thread is fetching.
@@ -61,11 +61,12 @@ class Cache:
             return entry
 
     def _load(self, name: str, request: object) -> Chain | None:
-        for filed_as, newest in ((name, VERSION), (as_in_version_1(name), 1)):
+        for filed_as, newest in cache_names(name, VERSION):
             with suppress(ChainOfImagesError):
                 fields, version = archive.load(self._path(filed_as, request))
-                if version <= newest and (version == VERSION or _is_sound(Chain(**fields))):
-                    return Chain(**fields)
+                entry = Chain(**fields)
+                if version <= newest and may_replay(version, _warnings_in(entry)):
+                    return entry
         return None
 
     def _path(self, name: str, request: object) -> Path:
@@ -73,6 +74,6 @@ class Cache:
         return self._folder.absolute() / f"{key}.chain"
 
 
-def _is_sound(entry: Chain) -> bool:
+def _warnings_in(entry: Chain) -> list[str]:
     of_pictures = [warning for image in entry.images for warning in image.info.get("warnings", ())]
-    return not any(map(UNSOUND.match, [*entry.warnings, *of_pictures]))
+    return [*entry.warnings, *of_pictures]

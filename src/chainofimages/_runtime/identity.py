@@ -10,7 +10,7 @@ holds those of its parts. It must show all that can change a result, and no secr
 
 import hashlib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import fields
 from functools import lru_cache
 from pathlib import Path
@@ -22,8 +22,6 @@ from chainofimages._runtime.secrets import Secrets, secrets_in
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+(?=>)")
 _DIGEST_LENGTH = 12
 _WEIGHT_FILES = (".safetensors", ".bin", ".json", ".jinja", ".model", ".txt")
-# Version 1 of caches and results left these out. Neither makes a backend another model.
-_ADDED_IN_2 = re.compile(r", \*\*\{'(?:api_version|device)': '[^']*'\}(?=\))")
 
 
 def identity(backend: object) -> str:
@@ -43,10 +41,6 @@ def unknown(backend: object) -> str:
     return object.__repr__(backend)
 
 
-def as_in_version_1(text: str) -> str:
-    return _ADDED_IN_2.sub("", text)
-
-
 def spelled(backend: object, model: object, **settings: object) -> str:
     """A backend's repr: the call that would make it, less any secret or setting that is not set."""
     given = "".join(
@@ -64,13 +58,11 @@ def with_more(call: str, **facts: object) -> str:
     return f"{call[:-1]}{separator}**{more})"
 
 
-def changed(backend: Any, always: Iterable[str] = ()) -> str:
-    """A dataclass's repr, with only the fields in `always` and those that are not the default."""
-    shown = [
-        f"{field.name}={getattr(backend, field.name)!r}"
-        for field in fields(backend)
-        if field.repr and (field.name in always or getattr(backend, field.name) != field.default)
-    ]
+def changed(backend: Any, always: Sequence[str] = (), others: Sequence[str] | None = None) -> str:
+    """A dataclass's repr, with the fields in `always`, and those `others` that are set."""
+    defaults = {field.name: field.default for field in fields(backend) if field.repr}
+    set_names = [name for name in others or defaults if getattr(backend, name) != defaults[name]]
+    shown = [f"{name}={getattr(backend, name)!r}" for name in (*always, *set_names)]
     return f"{type(backend).__name__}({', '.join(shown)})"
 
 

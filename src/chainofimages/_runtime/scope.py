@@ -14,7 +14,6 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, TypeVar
 
 from chainofimages._core.errors import ChainOfImagesError, LimitError, retryable
-from chainofimages._core.sight import Sight
 
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
@@ -28,9 +27,6 @@ _CURRENT: ContextVar[Scope | None] = ContextVar("chainofimages.scope", default=N
 @dataclass
 class Scope:
     timeout: float = float("inf")
-    max_tokens: int | None = None
-    sight: Sight | None = None  # overrides that of each bundled client
-    tokens: int = 0
     calls: int = 0
     loop: AbstractEventLoop | None = None  # the caller's, in an async call
     cancelled: threading.Event = field(default_factory=threading.Event)
@@ -73,48 +69,14 @@ def checked(items: Iterable[_T]) -> Iterator[_T]:
         yield item
 
 
-def sight() -> Sight | None:
-    scope = _CURRENT.get()
-    return scope.sight if scope else None
-
-
 def remaining() -> float:
     ends = (scope.started + scope.timeout for scope in _scopes())
     return min(ends, default=float("inf")) - time.monotonic()
 
 
-def tokens_left() -> float:
-    scope = _CURRENT.get()
-    return scope.max_tokens - scope.tokens if scope and scope.max_tokens else float("inf")
-
-
-def spend_tokens(count: int) -> None:
-    if scope := _CURRENT.get():
-        scope.tokens += count
-
-
-def spent_at_least(count: int) -> None:
-    """A conversation counts its own calls, but a drawer may report those of a model of its own."""
-    if scope := _CURRENT.get():
-        scope.tokens = max(scope.tokens, count)
-
-
 def count_call() -> None:
     for scope in _scopes():
         scope.calls += 1
-
-
-def check_tokens(needed: int = 0) -> None:
-    """Raise before more is spent, if the run's budget is gone or does not cover `needed`."""
-    scope = _CURRENT.get()
-    left = tokens_left()
-    if scope and left <= 0:
-        raise LimitError(f"The run used up max_tokens={scope.max_tokens} before it had an answer.")
-    if scope and needed > left:
-        raise LimitError(
-            f"The next request has about {needed:,} tokens, and only {left:,} of "
-            f"max_tokens={scope.max_tokens} are left. It was not sent."
-        )
 
 
 def event_loop() -> AbstractEventLoop | None:

@@ -12,38 +12,30 @@ from chainofimages._core.values import StrPath
 from chainofimages._inputs.tables.description import in_words
 from chainofimages._inputs.tables.given import SUFFIXES
 from chainofimages._runtime import scope
-from chainofimages._sketchpad import tools
-from chainofimages._sketchpad.board import Board
+from chainofimages._sketchpad.canvas import Canvas, Earlier
+from chainofimages._sketchpad.lookup import describe_images
 from chainofimages._sketchpad.operation import Argument, Tool
-from chainofimages._sketchpad.settings import Settings
-from chainofimages._sketchpad.tools import Result
+from chainofimages._sketchpad.pad import Sketchpad
+from chainofimages._sketchpad.tools import ToolResult, as_object, tools_of
 
 _KEPT_PICTURES, _KEPT_FILES = 32, 4
 _MOST_LISTED = 100
 _NETWORK_PATHS = ("\\\\", "//")  # Windows would connect in order to look at one.
 
 
-class FolderPad:
+class FolderPad(Sketchpad):
     def __init__(
-        self,
-        folders: Sequence[StrPath],
-        *,
-        images: Sequence[Any] = (),
-        data: Mapping[str, Any] | None = None,
-        sight: Sight | None = None,
-        **settings: Any,
+        self, folders: Sequence[StrPath], *, sight: Sight | None = None, **options: Any
     ) -> None:
+        super().__init__(sight=sight or ANY_SERVICE, **options)
         self._folders = [Path(os.path.realpath(Path(folder).expanduser())) for folder in folders]
         for folder in self._folders:
             if not folder.is_dir():
                 raise ChainOfImagesError(f"{folder} is not a folder.")
-        self._board = Board(Settings(sight=sight or ANY_SERVICE, **settings))
-        self._board.attach(images, data)
-        self._board.contents.opens_files = bool(folders)
         self._table_files: dict[str, Path] = {}
 
-    def tools(self) -> list[Tool]:
-        offered = tools.tools_of(self._board.contents)
+    def offered(self) -> list[Tool]:
+        offered = tools_of(Canvas("", self))
         if self._folders:
             about = (
                 "Open an image or a PDF to zoom into, search or draw on, or a table to chart, from "
@@ -54,17 +46,24 @@ class FolderPad:
             )
         return offered
 
-    def serve(self, name: str, arguments: Mapping[str, Any]) -> Result:
-        with self._board.lock:
+    def serve(self, name: str, arguments: str | Mapping[str, Any]) -> ToolResult:
+        with self._lock:
             try:
                 if name == "open" and self._folders:
-                    with scope.Scope(self._board.settings.timeout).entered():
-                        return self._open(self._find(str(arguments.get("path") or ".")))
-                return tools.serve(self._board, name, arguments, ANY_SERVICE)
+                    with scope.Scope(self._settings.timeout).entered():
+                        return self._open(self._find(str(as_object(arguments).get("path") or ".")))
+                return super().serve(name, arguments)
             except (ChainOfImagesError, OSError) as error:
-                return Result(str(error), refused=True)
+                return ToolResult(str(error), refused=True)
             finally:
-                self._board.forget(steps=_KEPT_PICTURES, files=_KEPT_FILES)
+                self._forget_the_oldest()
+
+    def _forget_the_oldest(self) -> None:
+        """The limits start anew, too."""
+        _keep_the_latest(self._steps, _KEPT_PICTURES)
+        _keep_the_latest(self._documents, _KEPT_FILES)
+        _keep_the_latest(self._data, _KEPT_FILES)
+        self._counted_steps = self._counted_pixels = 0
 
     def _where(self) -> str:
         return ", ".join(map(str, self._folders))
@@ -83,23 +82,23 @@ class FolderPad:
                 return path
         raise missing
 
-    def _open(self, path: Path) -> Result:
-        contents = self._board.contents
+    def _open(self, path: Path) -> ToolResult:
         if path.is_dir():
-            return Result(_listing(path))
+            return ToolResult(_listing(path))
         if path.suffix.lower() in SUFFIXES:
             name = self._table_name(path)
-            contents.data.pop(name, None)  # so that it counts as the latest
-            self._board.attach((), {name: path})
-            return Result(in_words({name: contents.data[name]}, whole=False))
-        self._board.attach([path], None)
-        (number,) = contents.newest_images
-        image = contents.images[number]
+            self._data.pop(name, None)  # so that it counts as the latest
+            self._attach((), {name: path})
+            return ToolResult(in_words({name: self._data[name]}, whole=False))
+        self._attach([path], None)
+        canvas = Canvas("", self)
+        number, image = len(canvas.documents) - 1, canvas.images[-1]
+        self._earlier = Earlier(images=number, steps=len(canvas.steps))
         if ABOUT in image.info:
             about = f"attachment:{number} {image.info[ABOUT]}"
         else:
-            about = contents.describe_images(number)
-        return Result(about, contents.sight.fit(image))
+            about = describe_images(canvas, number)
+        return ToolResult(about, canvas.attachment_sight.fit(image))
 
     def _table_name(self, path: Path) -> str:
         """Its file's stem, with a number if another file has had that."""
@@ -109,6 +108,11 @@ class FolderPad:
             count += 1
             name = f"{stem}_{count}"
         return name
+
+
+def _keep_the_latest(items: dict[Any, Any], count: int) -> None:
+    for key in list(items)[:-count]:
+        del items[key]
 
 
 def _listing(folder: Path) -> str:

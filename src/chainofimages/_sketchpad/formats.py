@@ -6,9 +6,9 @@ from typing import Any, Literal, NamedTuple, get_args
 from chainofimages._messages import image_part
 from chainofimages._pictures.encoding import encode
 from chainofimages._sketchpad.operation import Tool
-from chainofimages._sketchpad.tools import Result, schema_of
+from chainofimages._sketchpad.tools import ToolResult, schema_of
 
-Format = Literal["openai", "openai-responses", "anthropic"]
+ToolFormat = Literal["openai", "openai-responses", "anthropic"]
 Json = dict[str, Any]
 
 
@@ -18,12 +18,14 @@ class Call(NamedTuple):
     arguments: object
 
 
-def check_format(format: Format) -> None:
-    if format not in get_args(Format):
-        raise ValueError(f"format must be one of {', '.join(get_args(Format))}, not {format!r}.")
+def check_format(format: ToolFormat) -> None:
+    if format not in get_args(ToolFormat):
+        raise ValueError(
+            f"format must be one of {', '.join(get_args(ToolFormat))}, not {format!r}."
+        )
 
 
-def declared(tool: Tool, format: Format) -> Json:
+def declared(tool: Tool, format: ToolFormat) -> Json:
     about = {"name": tool.name, "description": tool.description}
     schema = schema_of(tool)
     if format == "anthropic":
@@ -48,7 +50,7 @@ def _field(item: object, name: str) -> Any:
     return item.get(name) if isinstance(item, Mapping) else getattr(item, name, None)
 
 
-def delivered(results: Sequence[tuple[str, Result]], format: Format) -> list[Json]:
+def delivered(results: Sequence[tuple[str, ToolResult]], format: ToolFormat) -> list[Json]:
     """What answers the calls with these ids: messages, input items, or content blocks."""
     if format == "anthropic":
         return [_tool_result(id, result) for id, result in results]
@@ -62,12 +64,12 @@ def delivered(results: Sequence[tuple[str, Result]], format: Format) -> list[Jso
     return [*messages, {"role": "user", "content": shown}] if shown else messages
 
 
-def _parts(result: Result, format: Format) -> list[Json]:
+def _parts(result: ToolResult, format: ToolFormat) -> list[Json]:
     text = {"type": "text", "text": result.text}
     return [text, image_part(result.image, format)] if result.image else [text]
 
 
-def _tool_result(id: str, result: Result) -> Json:
+def _tool_result(id: str, result: ToolResult) -> Json:
     content = _parts(result, "anthropic")
     return {
         "type": "tool_result",
@@ -77,7 +79,7 @@ def _tool_result(id: str, result: Result) -> Json:
     }
 
 
-def _function_output(id: str, result: Result) -> Json:
+def _function_output(id: str, result: ToolResult) -> Json:
     output = [{"type": "input_text", "text": result.text}]
     if result.image:
         output.append({"type": "input_image", "image_url": encode(result.image).url})

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 from chainofimages._core.errors import DrawingError
 from chainofimages._core.values import Request, Step
 from chainofimages._replies.fences import Fence
-from chainofimages._sketchpad.contents import Contents
+from chainofimages._sketchpad.canvas import Canvas
 from chainofimages._sketchpad.renderer import Renderer
 
 _Request = TypeVar("_Request", bound=Request)
@@ -53,7 +53,7 @@ def _typed(name: str, value: object, argument: Argument) -> object:
         raise DrawingError(f"{name} must be a JSON {argument.type}, not {value!r:.60}.") from None
 
 
-class Turn(NamedTuple):
+class ReplyText(NamedTuple):
     """One reply of a prompted model, less its thoughts."""
 
     text: str
@@ -67,7 +67,7 @@ class Written(NamedTuple):
     start: int
     end: int
     # It is read only when its turn comes, since it may be about the picture made just before it.
-    read: Callable[[Contents], Request]
+    read: Callable[[Canvas], Request]
 
 
 class Operation(ABC, Generic[_Request]):
@@ -81,33 +81,33 @@ class Operation(ABC, Generic[_Request]):
     """Whether its step's `text` starts with what the drawer wrote before the request."""
 
     @abstractmethod
-    def make(self, request: _Request, contents: Contents, renderer: Renderer) -> Step:
+    def make(self, request: _Request, canvas: Canvas, renderer: Renderer) -> Step:
         """Make the picture, with its caption, or raise a `DrawingError`. Change nothing."""
 
     def text_of(self, request: _Request) -> str:
         """What the step keeps of the request, as its `text`."""
         return ""
 
-    def tool(self, contents: Contents) -> Tool | None:
+    def tool(self, canvas: Canvas) -> Tool | None:
         """How it is offered to a model that calls tools."""
         return None
 
-    def read_call(self, arguments: Mapping[str, Any], contents: Contents) -> Request:
+    def read_call(self, arguments: Mapping[str, Any], canvas: Canvas) -> Request:
         """The request that a call of its `tool` makes. The arguments have their declared types."""
         raise NotImplementedError
 
-    def introduce(self, contents: Contents) -> Iterator[str]:
+    def introduce(self, canvas: Canvas) -> Iterator[str]:
         """The lines that teach it to a prompted model, with the question."""
         return iter(())
 
-    def suggest(self, step: Step, number: int, contents: Contents) -> Iterator[str]:
+    def suggest(self, step: Step, canvas: Canvas) -> Iterator[str]:
         """The lines that teach it to a prompted model that has just been shown `step`."""
         return iter(())
 
-    def find_in(self, turn: Turn, contents: Contents) -> Iterator[Written]:
+    def find_in(self, turn: ReplyText, canvas: Canvas) -> Iterator[Written]:
         """Its requests in a prompted model's reply."""
         return iter(())
 
-    def advise(self, unread: str, contents: Contents) -> str | None:
+    def advise(self, unread: str, canvas: Canvas) -> str | None:
         """If the text that is left looks like an attempt at a request, how to write one."""
         return None

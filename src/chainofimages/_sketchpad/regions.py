@@ -7,7 +7,13 @@ from dataclasses import replace
 from chainofimages._core.documents import Region
 from chainofimages._core.errors import DrawingError
 from chainofimages._core.values import CloseUp
-from chainofimages._sketchpad.contents import Contents
+from chainofimages._sketchpad.canvas import Canvas
+from chainofimages._sketchpad.lookup import (
+    document_at,
+    latest_whole,
+    step_at,
+    whole_of,
+)
 from chainofimages._svg.limits import MIN_CLOSE_UP
 
 WHOLE = CloseUp(0, 0, 1, 1)
@@ -17,42 +23,45 @@ def region_of(close_up: CloseUp) -> Region:
     return Region(close_up.left, close_up.top, close_up.right, close_up.bottom)
 
 
-def with_target(asked: CloseUp, contents: Contents) -> CloseUp:
+def with_target(asked: CloseUp, canvas: Canvas) -> CloseUp:
     """One that names no picture is of whatever was seen whole last."""
     if asked.step is not None and asked.image is not None:
         raise DrawingError("A close-up is of a picture or of an attached image, not of both.")
     if asked.step is not None:
         return asked
     if asked.image is not None:
-        return _with_page(asked, asked.image, contents)
-    latest = contents.latest_whole()
-    if latest is not None and latest >= contents.attached_at and asked.page is None:
+        return _with_page(asked, asked.image, canvas)
+    latest = latest_whole(canvas)
+    documents = canvas.documents.by_index
+    newest = [number for number in documents if number >= canvas.earlier.images]
+    attached_at = canvas.earlier.steps if newest else 0
+    if latest is not None and latest >= attached_at and asked.page is None:
         return replace(asked, step=latest)
-    numbers = list(contents.newest_images)
+    numbers = newest or list(documents)
     if asked.page is not None:
-        with_pages = [n for n, document in contents.documents.items() if document.page_count > 1]
+        with_pages = [n for n, document in documents.items() if document.page_count > 1]
         newest_with_pages = [n for n in with_pages if n in numbers]
         numbers = newest_with_pages or with_pages or numbers
     if len(numbers) == 1:
-        return _with_page(asked, numbers[0], contents)
+        return _with_page(asked, numbers[0], canvas)
     if numbers:
         raise DrawingError("Say which image the close-up is of, as in attachment:0.")
     raise DrawingError("A close-up needs a drawing, and there is none yet.")
 
 
-def _with_page(asked: CloseUp, number: int, contents: Contents) -> CloseUp:
-    document = contents.document(number, asked.page)
+def _with_page(asked: CloseUp, number: int, canvas: Canvas) -> CloseUp:
+    document = document_at(canvas, number, asked.page)
     if asked.page is None and document.page_count > 1:
         raise DrawingError(
             f"attachment:{number} has {document.page_count:,} pages. Say which page."
         )
-    has_pages = document.file is not None and document.file.has_pages
-    return replace(asked, image=number, page=(asked.page or 1) if has_pages else None)
+    is_paged = document.file is not None and document.file.has_pages
+    return replace(asked, image=number, page=(asked.page or 1) if is_paged else None)
 
 
-def of_a_whole_picture(asked: CloseUp, contents: Contents) -> CloseUp:
+def of_a_whole_picture(asked: CloseUp, canvas: Canvas) -> CloseUp:
     """The same region, though it may have been asked for in a close-up."""
-    asked = with_target(asked, contents)
+    asked = with_target(asked, canvas)
     inner = region_of(asked)
     if not all(0 <= side <= 1 for side in inner) or min(inner.width, inner.height) <= 0:
         raise _no_region(inner)
@@ -60,14 +69,14 @@ def of_a_whole_picture(asked: CloseUp, contents: Contents) -> CloseUp:
         raise DrawingError("rotate must be a number of degrees.")
     outer = replace(WHOLE, image=asked.image, page=asked.page)
     if asked.step is not None:
-        step = contents.step(asked.step)
-        outer = replace(step.region or WHOLE, step=contents.whole_of(asked.step))
+        step = step_at(canvas, asked.step)
+        outer = replace(step.region or WHOLE, step=whole_of(canvas, asked.step))
         if asked.page not in (None, outer.page or 1):
             raise DrawingError(
                 f"Picture {asked.step + 1} is not of page {asked.page}. Name only one of them."
             )
         if outer.rotate % 360:
-            inner = _turned_back(inner, outer.rotate, step.image.size, _shape_of(outer, contents))
+            inner = _turned_back(inner, outer.rotate, step.image.size, _shape_of(outer, canvas))
     box = region_of(outer)
     if min(inner.width * box.width, inner.height * box.height) < MIN_CLOSE_UP - 1e-12:
         raise _no_region(region_of(asked))
@@ -90,12 +99,12 @@ def _no_region(region: Region) -> DrawingError:
     )
 
 
-def _shape_of(close_up: CloseUp, contents: Contents) -> complex:
+def _shape_of(close_up: CloseUp, canvas: Canvas) -> complex:
     """Its width and height before it was turned, in any unit."""
     if close_up.step is None:
-        width, height = contents.document(close_up.image or 0).size_of(close_up.page or 1)
+        width, height = document_at(canvas, close_up.image or 0).size_of(close_up.page or 1)
     else:
-        width, height = contents.step(close_up.step).image.size
+        width, height = step_at(canvas, close_up.step).image.size
     region = region_of(close_up)
     return complex(region.width * width, region.height * height)
 

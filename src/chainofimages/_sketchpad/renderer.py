@@ -7,17 +7,21 @@ from collections.abc import Mapping, Sequence
 from PIL.Image import Image
 
 from chainofimages._core.documents import Region
-from chainofimages._core.errors import DrawingError
+from chainofimages._core.errors import DrawingError, LimitError
 from chainofimages._core.sight import Sight
 from chainofimages._core.values import CloseUp, Step
 from chainofimages._pictures.crops import close_up_side
 from chainofimages._pictures.encoding import encode
-from chainofimages._pictures.images import is_blank
+from chainofimages._pictures.images import MAX_PIXELS, is_blank, on_white
 from chainofimages._runtime import backends
-from chainofimages._sketchpad.contents import Contents
-from chainofimages._sketchpad.settings import Settings
-from chainofimages._svg.cleaning import Cleaner, Drawing
+from chainofimages._sketchpad.canvas import Canvas
+from chainofimages._sketchpad.lookup import (
+    document_at,
+)
+from chainofimages._sketchpad.settings import DEFAULT_SIZE, Settings
+from chainofimages._svg.cleaning import Cleaner, CleanSvg
 from chainofimages._svg.scan import Picture
+from chainofimages.rasterizers import Resvg
 
 BLANK = "The picture is blank: nothing visible was drawn."
 LINK = re.compile(
@@ -29,13 +33,19 @@ _LARGEST_EMBEDDED = 2**16  # pixels on a side
 
 class Renderer:
     def __init__(self, settings: Settings) -> None:
-        self.settings = settings
+        self.size = settings.size or DEFAULT_SIZE
+        self.may_grow = settings.size is None
+        self.rasterizer = settings.rasterizer or Resvg()
+        self.imaginer = settings.imaginer
+        self.previewed: Step | None = None  # A drawer may yet yield its drawing.
+        self._max_pixels = settings.max_pixels
         self._cleaner = Cleaner()
+        self._is_a_control = False  # The rasterizer has left a visible drawing white.
 
     def render(
         self,
         picture: Picture,
-        contents: Contents,
+        canvas: Canvas,
         *,
         caption: str,
         region: CloseUp | None = None,
@@ -45,16 +55,20 @@ class Renderer:
 
         One on an attached image is as large as a close-up of that would be.
         """
-        images = _linked_images(picture.xml, contents)
+        previewed = self.previewed
+        if previewed and previewed.drawing == picture.xml and region is None and size is None:
+            self.previewed = None
+            return previewed
+        images = _linked_images(picture.xml, canvas)
         sizes = {link: image.size for link, image in images.items()}
         largest = max(map(max, sizes.values()), default=0)
-        size = size or close_up_side(largest, int(self.settings.size))
+        size = size or close_up_side(largest, self.size)
         with backends.blaming("rasterizer"):
             drawing = self._cleaner.clean(picture, size, region, sizes)
-            image = backends.rasterize(self.settings.rasterizer, _embedded(drawing, images), size)
-        image = self.settings.admitted(image)
+            svg = _embedded(drawing, images)
+            image = self.admitted(backends.rasterize(self.rasterizer, svg, size))
         warnings = [*picture.warnings, *drawing.warnings, *take_warnings(image)]
-        if is_blank(image):
+        if is_white := is_blank(image):
             warnings.append(BLANK)
         return Step(
             text="",
@@ -64,7 +78,27 @@ class Renderer:
             region=region,
             caption=caption,
             drawing=None if region else picture.xml,
+            is_blank=is_white and self._shows_nothing(svg, size),
         )
+
+    def _shows_nothing(self, svg: CleanSvg, size: int) -> bool:
+        """For a picture that came out white. A control's rasterizer makes every drawing so."""
+        if not self._is_a_control and not isinstance(self.rasterizer, Resvg):
+            self._is_a_control = not is_blank(Resvg().rasterize(svg, size=size))
+        return not self._is_a_control
+
+    def check_pixels(self, image: Image, used: int = 0) -> None:
+        """Refuse a picture for which there is no room, beside the `used` pixels of the others."""
+        pixels = image.width * image.height
+        if pixels > MAX_PIXELS:
+            raise LimitError(f"A picture has more than {MAX_PIXELS:,} pixels, the limit for one.")
+        if used + pixels > self._max_pixels:
+            raise LimitError(f"The pictures passed max_pixels={self._max_pixels}.")
+
+    def admitted(self, image: Image) -> Image:
+        """A backend's picture, as the library's own."""
+        self.check_pixels(image)
+        return on_white(image)
 
 
 def take_warnings(image: Image) -> Sequence[str]:
@@ -75,7 +109,7 @@ def take_warnings(image: Image) -> Sequence[str]:
     return [warning if isinstance(warning, str) else str(warning) for warning in warnings]
 
 
-def _linked_images(xml: str, contents: Contents) -> dict[str, Image]:
+def _linked_images(xml: str, canvas: Canvas) -> dict[str, Image]:
     links = {link[0]: link for link in LINK.finditer(xml)}
     if len(links) > _MOST_LINKS:
         raise DrawingError(f"The drawing has more than {_MOST_LINKS} attached images.")
@@ -83,13 +117,13 @@ def _linked_images(xml: str, contents: Contents) -> dict[str, Image]:
     for text, link in links.items():
         number = int(link["number"])
         page = int(link["page"] or 0) or None
-        if number in contents.documents:  # Cleaning reports any other.
-            document = contents.document(number, page)
+        if number in canvas.documents.by_index:  # Cleaning reports any other.
+            document = document_at(canvas, number, page)
             images[text] = document.render(page, Region(), 1) if page else document.overview
     return images
 
 
-def _embedded(drawing: Drawing, images: Mapping[str, Image]) -> Drawing:
+def _embedded(drawing: CleanSvg, images: Mapping[str, Image]) -> CleanSvg:
     """The drawing with each attached image's pixels in it, as many as the picture can show."""
     text = str(drawing)
     for link, side in drawing.attachments.items():

@@ -2,71 +2,55 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-from PIL.Image import Image
-
-from chainofimages._core.errors import LimitError
 from chainofimages._core.sight import Sight
 from chainofimages._core.values import Step
-from chainofimages._pictures.images import MAX_PIXELS, on_white
 from chainofimages._protocols import ImaginerLike, Language, RasterizerLike
 from chainofimages._runtime.backends import check_backend
 from chainofimages._svg.limits import MAX_CHARS, check_size
-from chainofimages.rasterizers import Resvg
 
+DEFAULT_SIZE = 448
 _TAG = re.compile(r"[\w.+-]+")
 _RESERVED_FENCES = ("svg", "edit")
 
 
-class _DefaultSize(int):
-    """Tells the default from the same number set by a user, which is kept for every drawing."""
-
-
-_SIZE = _DefaultSize(448)
-
-
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    rasterizer: RasterizerLike = field(default_factory=Resvg)
+    rasterizer: RasterizerLike | None = None
+    """By default the drawer's own, if it states one, and otherwise `Resvg()`."""
     imaginer: ImaginerLike | None = None
     languages: Sequence[Language] = ()
-    size: int = _SIZE
+    """What a prompted model may draw in, besides SVG."""
+    size: int | None = None
+    """The longer side of each drawing, in pixels. By default it is the drawer's own, if it states
+    one. Otherwise it is 448, and a figure may grow to be legible."""
     max_steps: int = 256
     max_chars: int = MAX_CHARS
+    """The most text in a question, in its history, and from a drawer in one run."""
     max_pixels: int = 250_000_000
+    """The most pixels in all the pictures of one run."""
     timeout: float = 3600.0
+    """Seconds for one run. Only a backend of your own is not interrupted when they are up."""
     sight: Sight | None = None
+    """What the models see, and how they write a box. By default, each client knows its own."""
     substitute: Callable[[Step], Step] | None = None
+    """Replaces each step as it is made. An evaluation's blank and swapped controls use this."""
 
     def __post_init__(self) -> None:
-        check_size(self.size)
+        if self.size is not None:
+            check_size(self.size)
         for limit in ("max_steps", "max_chars", "max_pixels", "timeout"):
             if not getattr(self, limit) > 0:
                 raise ValueError(f"{limit} must be above 0, not {getattr(self, limit)!r}.")
         if not isinstance(self.sight, Sight | None):
             raise TypeError(f"sight must be a Sight, not {type(self.sight).__name__}.")
-        check_backend(self.rasterizer, "rasterizer")
+        if self.rasterizer is not None:
+            check_backend(self.rasterizer, "rasterizer")
         if self.imaginer is not None:
             check_backend(self.imaginer, "imaginer")
         _check_languages(self.languages)
-
-    @property
-    def may_grow(self) -> bool:
-        return isinstance(self.size, _DefaultSize)
-
-    def check_pixels(self, image: Image, used: int = 0) -> None:
-        """Refuse a picture for which there is no room, beside the `used` pixels of the others."""
-        pixels = image.width * image.height
-        if pixels > MAX_PIXELS:
-            raise LimitError(f"A picture has more than {MAX_PIXELS:,} pixels, the limit for one.")
-        if used + pixels > self.max_pixels:
-            raise LimitError(f"The pictures passed max_pixels={self.max_pixels}.")
-
-    def admitted(self, image: Image) -> Image:
-        """A backend's picture, as the library's own."""
-        self.check_pixels(image)
-        return on_white(image)
+        object.__setattr__(self, "languages", tuple(self.languages))
 
 
 def _check_languages(languages: Sequence[Language]) -> None:
@@ -82,6 +66,3 @@ def _check_languages(languages: Sequence[Language]) -> None:
         if name.lower() in taken:
             raise ValueError(f"The language name {name!r} is taken.")
         taken.add(name.lower())
-
-
-DEFAULT = Settings()

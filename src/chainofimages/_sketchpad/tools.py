@@ -6,24 +6,23 @@ from typing import Any, NamedTuple
 
 from PIL.Image import Image
 
-from chainofimages._core.errors import DrawingError, LimitError, excerpt
-from chainofimages._core.sight import Sight
+from chainofimages._core.errors import DrawingError, excerpt
 from chainofimages._core.values import Request
-from chainofimages._messages import caption
-from chainofimages._sketchpad.board import Board
-from chainofimages._sketchpad.contents import Contents
+from chainofimages._sketchpad.canvas import Canvas
 from chainofimages._sketchpad.operation import Tool, with_types
 from chainofimages._sketchpad.operations import OPERATIONS
 
 
-class Result(NamedTuple):
+class ToolResult(NamedTuple):
+    """What one tool call gives: text for the model, and a picture unless it was refused."""
+
     text: str
     image: Image | None = None
     refused: bool = False
 
 
-def tools_of(contents: Contents) -> list[Tool]:
-    return [tool for operation in OPERATIONS if (tool := operation.tool(contents))]
+def tools_of(canvas: Canvas) -> list[Tool]:
+    return [tool for operation in OPERATIONS if (tool := operation.tool(canvas))]
 
 
 def schema_of(tool: Tool) -> dict[str, Any]:
@@ -45,27 +44,16 @@ def schema_of(tool: Tool) -> dict[str, Any]:
     }
 
 
-def serve(board: Board, name: str, arguments: object, usual_sight: Sight) -> Result:
-    """Answer one call. A bad one gets text that the model can act on."""
-    sight = board.settings.sight or usual_sight
-    with board.lock:
-        try:
-            step = board.add_alone(_request_of(name, arguments, board.contents))
-        except (DrawingError, LimitError) as error:
-            return Result(str(error), refused=True)
-        return Result(caption(step, board.contents.next_step, sight), sight.fit(step.image))
-
-
-def _request_of(name: str, arguments: object, contents: Contents) -> Request:
+def request_of(name: str, arguments: object, canvas: Canvas) -> Request:
     for operation in OPERATIONS:
-        tool = operation.tool(contents)
+        tool = operation.tool(canvas)
         if tool and tool.name == name:
-            return operation.read_call(_checked(tool, _as_object(arguments)), contents)
-    names = ", ".join(tool.name for tool in tools_of(contents))
+            return operation.read_call(_checked(tool, as_object(arguments)), canvas)
+    names = ", ".join(tool.name for tool in tools_of(canvas))
     raise DrawingError(f"There is no tool {excerpt(str(name))}. There are: {names}.")
 
 
-def _as_object(arguments: object) -> Mapping[str, Any]:
+def as_object(arguments: object) -> Mapping[str, Any]:
     if isinstance(arguments, str):
         try:
             arguments = json.loads(arguments or "{}")

@@ -67,5 +67,6 @@ def check_settings(stored: Mapping[str, Any], wanted: Mapping[str, Any], path: S
     if changes:
         raise ChainOfImagesError(
             f"Cannot resume {path} with other settings: {'; '.join(changes)}. "
-            "Restore them, or write to another place."
+            "Restore those that you changed. Where a new release changed one, finish the run with "
+            "the release that began it, or start again in another folder."
         )

@@ -1,6 +1,6 @@
 """A chain's fields as JSON, and back. Where the pictures' bytes go is the caller's choice.
 
-Version 3 keeps each picture once, in a list of `pictures`. Attachments, steps and messages refer
+Each picture is kept once, in a list of `pictures`. Attachments, steps and messages refer
 to them by their place in it.
 """
 
@@ -15,10 +15,10 @@ from PIL import Image
 from chainofimages._core.values import CloseUp, Fault, Message, Step, Table, Usage
 from chainofimages._storage import pictures as stored_pictures
 from chainofimages._storage.files import check_stamp, stamp
-from chainofimages._storage.migration import to_version_3
+from chainofimages._storage.migration import current_chain
 from chainofimages._storage.pictures import Allowance, Entry, Fetch, Keep, Writer
 
-VERSION = 3
+VERSION = 4
 MALFORMED = (
     ValueError,
     LookupError,
@@ -60,7 +60,8 @@ def _step_entry(step: Step, writer: Writer, attachments: Sequence[int]) -> Entry
         place = writer.close_up(step.image, region, attachments[region.image])
     else:
         place = writer.picture(step.image)
-    return vars(step) | {
+    return {name: value for name, value in vars(step).items() if name != "number"} | {
+        "usage": asdict(step.usage),
         "image": place,
         "page": writer.picture(step.page) if step.page else None,
         "region": region and asdict(region),
@@ -70,32 +71,39 @@ def _step_entry(step: Step, writer: Writer, attachments: Sequence[int]) -> Entry
 
 def _message_entry(message: Message, writer: Writer) -> Entry:
     if isinstance(message.content, str):
-        return {"role": message.role, "content": message.content}
+        return {"role": message.role, "content": message.content, "made": []}
     parts = [part if isinstance(part, str) else writer.as_seen(part) for part in message.parts]
-    return {"role": message.role, "content": parts}
+    return {"role": message.role, "content": parts, "made": message.made}
 
 
 def decode(data: Any, fetch: Fetch, allowance: Allowance) -> dict[str, Any]:
     check_stamp(data, "chain", VERSION, str(allowance.source))
-    if data["version"] < 3:
-        data = to_version_3(data)
+    data = current_chain(data)
     pictures, files = stored_pictures.read(data["pictures"], fetch, allowance)
+    earlier_count = len(data["earlier_steps"])
+    entries = enumerate([*data["earlier_steps"], *data["steps"]], 1)
+    steps = tuple(_step(entry, number, pictures) for number, entry in entries)
     return _optional_texts(data, "answer", "reply", "prompt") | {
         "question": _typed(data["question"], str),
         "images": tuple(pictures[place] for place in data["images"]),
         "files": tuple(files[place] for place in data["images"]),
         "data": {name: _table(columns) for name, columns in data["data"].items()},
-        "earlier_steps": tuple(_step(entry, pictures) for entry in data["earlier_steps"]),
-        "steps": tuple(_step(entry, pictures) for entry in data["steps"]),
+        "earlier_steps": steps[:earlier_count],
+        "steps": steps[earlier_count:],
+        "transcript": _typed(data["transcript"], str),
         "messages": tuple(_message(entry, pictures) for entry in data["messages"]),
         "value": data.get("value"),
         "warnings": _texts(data["warnings"]),
-        "usage": Usage(**{name: int(count) for name, count in data["usage"].items()}),
+        "usage": _usage(data["usage"]),
         "timings": {name: float(seconds) for name, seconds in data["timings"].items()},
     }
 
 
-def _step(entry: Entry, pictures: list[Image.Image]) -> Step:
+def _usage(entry: Entry) -> Usage:
+    return Usage(**{name: int(count) for name, count in entry.items()})
+
+
+def _step(entry: Entry, number: int, pictures: list[Image.Image]) -> Step:
     faults = _texts(entry["faults"])
     return Step(
         text=_typed(entry["text"], str),
@@ -106,7 +114,10 @@ def _step(entry: Entry, pictures: list[Image.Image]) -> Step:
         seconds=float(entry["seconds"]),
         caption=_typed(entry["caption"], str),
         words=_typed(entry["words"], str),
-        **_optional_texts(entry, "svg", "source", "language", "drawing"),
+        is_blank=bool(entry["is_blank"]),
+        usage=_usage(entry["usage"]),
+        number=number,
+        **_optional_texts(entry, "svg", "source", "language", "drawing", "scene"),
     )
 
 
@@ -126,7 +137,7 @@ def _message(entry: Entry, pictures: list[Image.Image]) -> Message:
     content = entry["content"]
     if not isinstance(content, str):
         content = tuple(part if isinstance(part, str) else pictures[part] for part in content)
-    return Message(entry["role"], content)
+    return Message(entry["role"], content, made=tuple(map(int, entry["made"])))
 
 
 def _table(columns: Entry) -> Table:

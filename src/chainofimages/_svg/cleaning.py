@@ -19,7 +19,7 @@ _ENTANGLED = ("href", "url(", "chainofimages-bookmark")
 _PLAIN_STYLE = re.compile(r"(?:[^:+~{}]|:last-child|\{[^{}]*+\})*+")
 
 
-class Drawing(str):
+class CleanSvg(str):
     """SVG text that has passed every check. Rasterizers take it without cleaning it again."""
 
     width: int
@@ -28,16 +28,16 @@ class Drawing(str):
     attachments: dict[str, float]  # for each attached image in it, its longer side in pixels
     is_fitted: bool  # whether its frame follows from its contents
 
-    def with_text(self, text: str) -> "Drawing":
-        other = Drawing(text)
+    def with_text(self, text: str) -> "CleanSvg":
+        other = CleanSvg(text)
         vars(other).update(vars(self))
         return other
 
 
-def clean(svg: str, size: int) -> Drawing:
+def clean(svg: str, size: int) -> CleanSvg:
     """Prepare whatever text a rasterizer was handed."""
     check_size(size)
-    if isinstance(svg, Drawing) and max(svg.width, svg.height) == size:
+    if isinstance(svg, CleanSvg) and max(svg.width, svg.height) == size:
         return svg
     if len(svg) > MAX_CHARS:
         raise DrawingError(f"The drawing has more than {MAX_CHARS:,} characters.")
@@ -69,7 +69,7 @@ class Cleaner:
     def __init__(self) -> None:
         self._growth: _Growth | None = None
 
-    def clean(self, picture: Picture, size: int, region: CloseUp | None, sizes: Sizes) -> Drawing:
+    def clean(self, picture: Picture, size: int, region: CloseUp | None, sizes: Sizes) -> CleanSvg:
         if region is not None:
             return _in_a_worker(picture.xml, size, region, sizes)
         body = picture.xml.removesuffix(picture.end_tags)
@@ -82,7 +82,7 @@ class Cleaner:
             self._growth = _Growth(body, picture.end_tags, head=body)
         return drawing
 
-    def _grow(self, growth: _Growth, body: str, size: int) -> Drawing:
+    def _grow(self, growth: _Growth, body: str, size: int) -> CleanSvg:
         added = body[len(growth.body) :]
         xml = growth.head + growth.newest.join(_BOOKMARKS) + added + growth.end_tags
         drawing = _in_a_worker(xml, size, None, {})
@@ -115,14 +115,14 @@ def _only_adds(picture: Picture, body: str, growth: _Growth) -> bool:
     )
 
 
-def _in_a_worker(xml: str, size: int, region: CloseUp | None, sizes: Sizes) -> Drawing:
+def _in_a_worker(xml: str, size: int, region: CloseUp | None, sizes: Sizes) -> CleanSvg:
     return workers.call(_prepare, xml, size, region, sizes, seconds=SECONDS)
 
 
-def _prepare(xml: str, size: int, region: CloseUp | None, sizes: Sizes) -> Drawing:
+def _prepare(xml: str, size: int, region: CloseUp | None, sizes: Sizes) -> CleanSvg:
     from chainofimages._svg.prepare import prepare  # Only a worker needs its libraries.
 
     text, facts = prepare(xml, size, region, sizes)
-    drawing = Drawing(text)
+    drawing = CleanSvg(text)
     vars(drawing).update(facts)
     return drawing

@@ -28,7 +28,7 @@ _MOST_ATTACHMENTS = 32
 def prepare(
     xml: str, size: int, region: CloseUp | None, attachments: Mapping[str, tuple[int, int]]
 ) -> tuple[str, dict[str, Any]]:
-    """The text of a `Drawing`, and its attributes."""
+    """The text of a `CleanSvg`, and its attributes."""
     root = ElementTree.fromstring(xml)
     notes = Notes()
     frame = _declared_frame(root, notes)

@@ -1,18 +1,20 @@
 """A drawer made of any text-only language model, such as one that is tuned to write SVG."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass
 
-from chainofimages._conversation import Conversation
-from chainofimages._core.errors import ChainOfImagesError, DrawingError
-from chainofimages._core.values import Message, Reply
-from chainofimages._pictures.images import is_blank
-from chainofimages._protocols import Canvas, Item, VLMLike
+from chainofimages import (
+    Canvas,
+    ChainOfImagesError,
+    Conversation,
+    DrawingError,
+    Item,
+    LimitError,
+    Message,
+    VLMLike,
+)
 from chainofimages._replies.answers import split_thoughts
 from chainofimages._runtime.backends import check_backend
-from chainofimages._sketchpad.pad import Sketchpad
-from chainofimages._sketchpad.renderer import BLANK
-from chainofimages._sketchpad.settings import DEFAULT
 from chainofimages._svg.scan import pictures
 
 _QUESTION = "{question}"
@@ -47,10 +49,10 @@ class LLMDrawer:
     def draw(self, canvas: Canvas, /) -> Iterator[Item]:
         """Yield the first sound drawing that the model writes."""
         system = [Message("system", self.instructions)] if self.instructions else []
-        conversation = Conversation(self.model, canvas, messages=system, role="drawer's model")
+        conversation = Conversation(self.model, canvas, messages=system)
         prompt = request = self.prompt.replace(_QUESTION, canvas.question)
         for _ in range(self.max_redraws + 1):
-            reply = yield from _ask(conversation, request)
+            reply = _ask(conversation, request)
             try:
                 # A base model may repeat its prompt, with any example that is in it.
                 yield _sound_drawing(reply.strip().removeprefix(prompt.strip()), canvas)
@@ -63,16 +65,14 @@ class LLMDrawer:
         )
 
 
-def _ask(conversation: Conversation, request: str) -> Generator[Item, None, str]:
+def _ask(conversation: Conversation, request: str) -> str:
     try:
-        reply = conversation.say([request])
+        return conversation.say(request)
     except ChainOfImagesError as error:
-        if error.reply is None or error.retryable:
+        if error.reply is None or error.retryable or isinstance(error, LimitError):
             raise
-        reply = error.reply  # It broke off, but perhaps only after a whole drawing.
-        conversation.record(reply.text)
-    yield Reply("", usage=reply.usage, warnings=reply.warnings)
-    return reply.text
+        conversation.record(error.reply)  # It broke off, but perhaps only after a whole drawing.
+        return error.reply.text
 
 
 def _sound_drawing(reply: str, canvas: Canvas) -> str:
@@ -80,10 +80,7 @@ def _sound_drawing(reply: str, canvas: Canvas) -> str:
     first = next(pictures(split_thoughts(reply)[1], markers=False), None)
     if first is None:
         raise DrawingError("The reply has no <svg> drawing.")
-    rasterizer = canvas.rasterizer or DEFAULT.rasterizer
-    trial = Sketchpad(rasterizer=rasterizer, size=canvas.size).add(first.text)
-    if trial.faults:
-        raise DrawingError(" ".join(trial.faults))
-    if is_blank(trial.image):
-        raise DrawingError(BLANK)
+    trial = canvas.preview(first)
+    if trial.faults or trial.is_blank:
+        raise DrawingError(" ".join(trial.faults or trial.warnings))
     return first.text

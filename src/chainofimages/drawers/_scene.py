@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from chainofimages._protocols import Canvas
+from chainofimages import Canvas, Scene
 from chainofimages._runtime import scope
-from chainofimages._sketchpad.operations.scene import CAPTION, Scene
 
 # Sentences, with quoted speech kept whole: a question that someone in the scene asks belongs to it.
 _SENTENCE = re.compile(r"""(?:"[^"\n]*+"|“[^“”\n]*+”|[.!?](?!\s|$)|[^.!?\n])++[.!?]?""")
@@ -38,7 +37,7 @@ class SceneDrawer:
 
 def _earlier_description(canvas: Canvas) -> str:
     """For a question such as "Where is this?", which is about what was said before."""
-    painted = [step.text for step in canvas.steps if step.caption == CAPTION]
+    painted = [step.scene for step in canvas.steps if step.scene]
     if painted:
         return painted[-1]
     told = (description_in(turn.text) for turn in canvas.history if turn.role == "user")

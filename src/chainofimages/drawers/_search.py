@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from chainofimages import Canvas, Item, Narrated
 from chainofimages._core.documents import Document, Line, Region
 from chainofimages._core.values import CloseUp, Reply
-from chainofimages._protocols import Canvas, Item, Narrated
 from chainofimages._search.framing import PageLayout
 from chainofimages._search.pages import can_recognise, unread_pages
 from chainofimages._search.ranking import Place, places_beside, ranked_places

@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from chainofimages._core.values import StrPath
-from chainofimages._protocols import Canvas, Item, Rasterizer
+from chainofimages import Canvas, Item, Rasterizer, StrPath
 from chainofimages._runtime.extras import needs
 from chainofimages._runtime.identity import digest_of_files, digest_of_model, with_more
 from chainofimages._runtime.local import LocalModel

@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 
 from PIL import Image
 
+from chainofimages import Canvas
 from chainofimages._core.sight import Sight
 from chainofimages._core.values import Message, Reply, Step
 from chainofimages._loop.system import ChainOfImages
-from chainofimages._protocols import Canvas, VLMLike
+from chainofimages._protocols import SymbolicDrawer, VLMLike
 from chainofimages._runtime.backends import reply_of, sight_of
-from chainofimages.drawers import PromptedDrawer
+from chainofimages._sketchpad.settings import DEFAULT_SIZE
 from chainofimages.evaluation._task import FORMAT
 
 ARMS = {
@@ -29,10 +30,14 @@ class _NoDrawer:
         return iter(())
 
 
+def vlm_of(drawer: SymbolicDrawer) -> VLMLike | None:
+    """The model that answers for a drawer, if it states one."""
+    return getattr(drawer, "vlm", None)
+
+
 def text_only(system: ChainOfImages) -> ChainOfImages | None:
     """The system's VLM with no pictures, if it has one."""
-    last = system.drawers[-1]
-    vlm = system.vlm or (last.vlm if isinstance(last, PromptedDrawer) else None)
+    vlm = system.vlm or vlm_of(system.drawers[-1])
     return None if vlm is None else replace(system, drawer=_NoDrawer(), vlm=vlm)
 
 
@@ -45,7 +50,7 @@ def control(system: ChainOfImages, pictures: Sequence[Image.Image]) -> ChainOfIm
         return replace(step, image=image, words="")
 
     def paint_nothing(prompt: str) -> Image.Image:  # A scene that nobody sees is not paid for.
-        return Image.new("RGB", (system.size, system.size), "white")
+        return Image.new("RGB", (system.size or DEFAULT_SIZE,) * 2, "white")
 
     return replace(
         system, substitute=substitute, imaginer=paint_nothing if system.imaginer else None
@@ -57,8 +62,7 @@ def asking_for_the_answer(system: ChainOfImages) -> ChainOfImages:
 
     Otherwise its wordier replies would be scored wrong, and drawing would seem to help.
     """
-    last = system.drawers[-1]
-    if system.vlm is None or (isinstance(last, PromptedDrawer) and last.vlm is system.vlm):
+    if system.vlm is None or vlm_of(system.drawers[-1]) == system.vlm:
         return system
     return replace(system, vlm=_Asking(system.vlm))
 
@@ -69,7 +73,7 @@ def as_asked(messages: Sequence[Message]) -> tuple[Message, ...]:
     for index in reversed(range(len(turns))):
         if turns[index].role == "user":
             if '"Answer: ' not in turns[index].text:
-                turns[index] = Message("user", [*turns[index].parts, FORMAT])
+                turns[index] = replace(turns[index], content=[*turns[index].parts, FORMAT])
             break
     return tuple(turns)
 

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from tqdm import tqdm
 
+from chainofimages import Canvas
 from chainofimages._core.errors import ChainOfImagesError, excerpt
-from chainofimages._protocols import Canvas, VLMLike
+from chainofimages._protocols import VLMLike
 from chainofimages._runtime.threads import merged
 from chainofimages._sketchpad.pad import Sketchpad
 from chainofimages.drawers._prompted.gate import WOULD_A_PICTURE_HELP, ask_one_word
@@ -28,8 +29,8 @@ def gate_share(
 
     def verdict(question: Question) -> Iterator[str | None]:
         pad = Sketchpad(images=question.images, data=question.data)
-        canvas = Canvas(question.prompt, images=pad.images, data=pad.data)
-        yield ask_one_word(vlm, WOULD_A_PICTURE_HELP, canvas)[0]
+        canvas = Canvas(question.prompt, pad)
+        yield ask_one_word(vlm, WOULD_A_PICTURE_HELP, canvas)
 
     found = merged(verdict, questions, concurrency)
     verdicts = list(tqdm(found, total=len(questions), disable=not progress))

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._runtime.identity import as_in_version_1
 from chainofimages._storage.files import atomic_write, check_settings, check_stamp, stamp
+from chainofimages._storage.migration import comparable_settings, current_result
 
-VERSION = 3  # Version 2 added columns, and in version 3 tokens that are not known are null.
+VERSION = 4
 FILE = "results.jsonl"
 COLUMNS = (
     "number",
@@ -28,7 +28,6 @@ COLUMNS = (
     "calls",
     "warnings",
 )
-_SINCE_2 = {"id": "", "input_tokens": 0, "calls": 0, "warnings": [], "retry": False}
 
 
 def chain_path(folder: Path, row: dict[str, Any]) -> Path:
@@ -46,13 +45,7 @@ def open_run(folder: Path, settings: dict[str, Any], skipped: dict[str, str]) ->
             file.write(json.dumps(header).encode() + b"\n")
     header = read_header(folder)
     stored = header["settings"]
-    if header["version"] == 1:  # It recorded no scorer or measure.
-        settings = {
-            name: as_in_version_1(value) if isinstance(value, str) else value
-            for name, value in settings.items()
-            if name in stored or name not in ("scorer", "measure")
-        }
-    check_settings(stored, settings, path)
+    check_settings(stored, comparable_settings(settings, stored, header["version"]), path)
     with path.open("rb+") as file:
         file.truncate(sum(len(line) for line in file if line.endswith(b"\n")))
 
@@ -90,18 +83,14 @@ def read_rows(folder: Path) -> Iterator[dict[str, Any]]:
     for number, row in enumerate(lines, 2):
         try:
             repeated = seen[row["arm"]][row["number"]]
-            retry = row.get("retry", False)
-            row = {
-                name: (_SINCE_2 | row)[name] for name in (*COLUMNS, "measures", "chain", "retry")
-            }
+            row = current_result(row)
+            row = {name: row[name] for name in (*COLUMNS, "measures", "chain", "retry")}
         except (KeyError, IndexError, TypeError) as error:
             raise ChainOfImagesError(f"{folder / FILE} is damaged at line {number}.") from error
-        if row["calls"] and not row["tokens"] and not row["error"]:  # as before version 3
-            row["tokens"] = row["input_tokens"] = None
         if repeated:
             continue
         unserved[row["arm"], row["number"]] = row
-        if not retry:
+        if not row["retry"]:
             seen[row["arm"]][row["number"]] = True
             yield unserved.pop((row["arm"], row["number"]))
     yield from unserved.values()

@@ -9,14 +9,14 @@ from typing import Any
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._loop.system import ChainOfImages
 from chainofimages._runtime.identity import identity, is_known
-from chainofimages.drawers import PromptedDrawer
+from chainofimages.evaluation._arms import vlm_of
 from chainofimages.evaluation._questions.attachments import fingerprint
 from chainofimages.evaluation._questions.coieval import ModelJudge
 from chainofimages.evaluation._task import Question, Task
 
-# Raise it when a text of ours changes that no repr shows: the lines that teach the sketchpad's
-# operations, or how a question's images and tables are introduced.
-_WORDING = 3
+# Raise one when a text of ours changes that no repr shows: the lines that teach the sketchpad's
+# operations, or how a question's images and tables are introduced and shown.
+_PROMPTED_WORDING, _ATTACHED_WORDING = 3, 4
 
 
 def settings_of(
@@ -28,8 +28,10 @@ def settings_of(
         whole = [question.prompt, question.answers, question.group, *fingerprint(question, tables)]
         digest.update(json.dumps(whole).encode())
     drawers = [*system.drawers, *(baseline.drawers if baseline else ())]
-    is_prompted = any(isinstance(drawer, PromptedDrawer) for drawer in drawers)
-    has_attachments = any(question.images or question.data for question in questions)
+    is_prompted = any(vlm_of(drawer) is not None for drawer in drawers)
+    wording = _PROMPTED_WORDING if is_prompted else None
+    if any(question.images or question.data for question in questions):
+        wording = _ATTACHED_WORDING
     return {
         "task": task.name,
         "system": identity(system),
@@ -37,7 +39,7 @@ def settings_of(
         "judge": identity(task.scorer.vlm) if isinstance(task.scorer, ModelJudge) else None,
         "scorer": identity(task.scorer),
         "measure": task.measure and identity(task.measure),
-        "wording": _WORDING if is_prompted or has_attachments else None,
+        "wording": wording,
         "count": len(questions),
         "questions": digest.hexdigest(),
     }

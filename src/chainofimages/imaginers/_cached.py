@@ -3,7 +3,7 @@
 from PIL.Image import Image
 
 from chainofimages._chain.chain import Chain
-from chainofimages._core.values import StrPath, Usage
+from chainofimages._core.values import StrPath
 from chainofimages._pictures.images import on_white
 from chainofimages._protocols import ImaginerLike
 from chainofimages._runtime.backends import check_backend, imagine
@@ -25,8 +25,8 @@ class CachedImaginer:
         """Return the picture, with all its `info`. One that failed is not kept."""
 
         def make() -> Chain:
-            image = on_white(imagine(self._imaginer, prompt))
-            return Chain(question=prompt, images=(image,), usage=image.info.pop("usage", Usage()))
+            image, usage = imagine(self._imaginer, prompt)
+            return Chain(question=prompt, images=(on_white(image),), usage=usage)
 
         entry = self._cache.fetch(prompt, make)
         image = entry.images[0]

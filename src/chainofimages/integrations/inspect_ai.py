@@ -11,9 +11,8 @@ from chainofimages._core.sight import ANY_SERVICE, Sight
 from chainofimages._core.values import Message, Reply, Usage
 from chainofimages._inputs.documents.opening import open_document
 from chainofimages._loop.system import ChainOfImages
-from chainofimages._messages import as_seen, caption
+from chainofimages._messages import as_seen, user_turn
 from chainofimages._pictures.encoding import encode
-from chainofimages._runtime import scope
 from chainofimages._runtime.extras import needs
 from chainofimages._runtime.identity import unknown
 from chainofimages.evaluation._scoring.scorers import chosen
@@ -43,9 +42,7 @@ class InspectChat:
 
     async def chat(self, messages: Sequence[Message], /) -> Reply:
         """Return the next turn. A reply that is empty or broke off is an error."""
-        request = [
-            _to_inspect(as_seen(message, scope.sight() or self.sight)) for message in messages
-        ]
+        request = [_to_inspect(as_seen(message, self.sight)) for message in messages]
         output = await models.get_model(self.model).generate(request)
         return finished(
             output.model, Reply(output.completion, usage=_usage(output.usage)), output.stop_reason
@@ -107,12 +104,7 @@ def _show(chain: Chain | None, state: TaskState) -> None:
     if chain:
         state.metadata["chain_of_images"] = {"reply": chain.reply, "warnings": list(chain.warnings)}
     if chain and chain.steps:
-        pictures = [
-            part
-            for number, step in enumerate(chain.steps, 1)
-            for part in (caption(step, number), step.image)
-        ]
-        state.messages.append(_to_inspect(Message("user", pictures)))
+        state.messages.append(_to_inspect(user_turn(chain.steps)))
 
 
 def _to_inspect(message: Message) -> Any:

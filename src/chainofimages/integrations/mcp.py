@@ -2,15 +2,15 @@
 
 import asyncio
 from collections.abc import Sequence
-from importlib.metadata import version
 from typing import Any
 
+from chainofimages import __version__
 from chainofimages._core.values import StrPath
 from chainofimages._pictures.encoding import encode
 from chainofimages._runtime import scope, threads
 from chainofimages._runtime.extras import needs
 from chainofimages._sketchpad.folders import FolderPad
-from chainofimages._sketchpad.tools import Result, schema_of
+from chainofimages._sketchpad.tools import ToolResult, schema_of
 
 with needs("mcp"):
     from mcp import types
@@ -38,7 +38,7 @@ def server(folders: Sequence[StrPath] = (), **options: Any) -> Server[Any]:
             input_schema=schema_of(tool),
             annotations=harmless,
         )
-        for tool in pad.tools()
+        for tool in pad.offered()
     ]
 
     async def list_tools(context: Any, parameters: Any) -> types.ListToolsResult:
@@ -58,13 +58,13 @@ def server(folders: Sequence[StrPath] = (), **options: Any) -> Server[Any]:
 
     return Server(
         "chainofimages",
-        version=version("chainofimages"),
+        version=__version__,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
     )
 
 
-def _delivered(result: Result) -> types.CallToolResult:
+def _delivered(result: ToolResult) -> types.CallToolResult:
     content: list[Any] = [types.TextContent(text=_in_utf_8(result.text[:_MOST_TEXT]))]
     if result.image:
         encoded = encode(result.image, _MOST_PICTURE_BYTES)

@@ -61,9 +61,7 @@ class PydanticAIChat:
 
     def chat(self, messages: Sequence[Message], /) -> Reply | Awaitable[Reply]:
         """Return the next turn. A reply that is empty or broke off is an error."""
-        request = [
-            _converted(as_seen(message, scope.sight() or self.sight)) for message in messages
-        ]
+        request = [_converted(as_seen(message, self.sight)) for message in messages]
         if scope.event_loop():
             return self._chat_later(request)
         with _as_service_errors():

@@ -5,10 +5,9 @@ from collections.abc import Generator, Iterator, Sequence
 import torch
 from PIL import Image
 
+from chainofimages import Canvas, Figure, Item, Narrated
 from chainofimages._core.errors import ChainOfImagesError, LimitError
 from chainofimages._core.values import NoAnswer, Reply, Usage
-from chainofimages._protocols import Canvas, Item, Narrated
-from chainofimages._sketchpad.operations.draw import Figure
 from chainofimages._svg.scan import MARKER_PATTERN
 from chainofimages._tasks import transcript_task
 from chainofimages._tasks.transcripts import DECLINED

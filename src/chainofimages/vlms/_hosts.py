@@ -7,7 +7,7 @@ from typing import Any
 from chainofimages._core import sight
 from chainofimages._core.sight import Sight
 from chainofimages._core.values import Message
-from chainofimages._messages import Format, convert
+from chainofimages._messages import MessageFormat, convert
 from chainofimages._pictures.encoding import encode
 from chainofimages._runtime import keys
 from chainofimages.vlms._pictures import as_sent
@@ -24,7 +24,7 @@ class Host:
     request_bytes: int = 48 * _MB
 
     def request(
-        self, messages: Sequence[Message], format: Format, max_images: int | None
+        self, messages: Sequence[Message], format: MessageFormat, max_images: int | None
     ) -> tuple[list[dict[str, Any]], tuple[str, ...]]:
         """The request's messages, and a warning if any picture was left out."""
         messages, warnings = as_sent(messages, self.sight, max_images, self.images)

@@ -3,12 +3,14 @@
 from typing import Any
 
 from chainofimages._core.values import Request
-from chainofimages._sketchpad.operation import Operation
+from chainofimages._sketchpad.operation import Operation, ReplyText
 from chainofimages._sketchpad.operations.draw import Draw
 from chainofimages._sketchpad.operations.edit import EditElement
 from chainofimages._sketchpad.operations.find import FindWords
 from chainofimages._sketchpad.operations.scene import Paint
 from chainofimages._sketchpad.operations.zoom import Zoom
+
+__all__ = ["OPERATIONS", "Operation", "ReplyText", "operation_for"]
 
 OPERATIONS: list[Operation[Any]] = [Draw(), EditElement(), Zoom(), FindWords(), Paint()]
 

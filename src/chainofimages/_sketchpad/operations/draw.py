@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from types import MappingProxyType
 from typing import Any
 
 from chainofimages._core.errors import DrawingError, excerpt
@@ -14,9 +13,15 @@ from chainofimages._inputs.tables.description import in_words
 from chainofimages._protocols import Language
 from chainofimages._replies.fences import Fence, blanked, fences_in
 from chainofimages._runtime.backends import blaming
-from chainofimages._sketchpad.contents import Contents
+from chainofimages._sketchpad.canvas import Canvas
 from chainofimages._sketchpad.legibility import side_for_labels
-from chainofimages._sketchpad.operation import Argument, Operation, Tool, Turn, Written
+from chainofimages._sketchpad.lookup import (
+    describe_images,
+    has_pages,
+    language_named,
+    size_as_seen,
+)
+from chainofimages._sketchpad.operation import Argument, Operation, ReplyText, Tool, Written
 from chainofimages._sketchpad.renderer import LINK, Renderer
 from chainofimages._svg.names import SHAPES
 from chainofimages._svg.scan import Picture, only_picture, pictures
@@ -41,7 +46,7 @@ _OTHER_TAGS = {
     "chess": "fen",
 }
 _DRAWING_TAGS = ("dot", "graphviz", "mermaid", "tikz", "plantuml", "vega", "vega-lite", "plot")
-_LOOSE_ELEMENT = re.compile(
+LOOSE_ELEMENT = re.compile(
     rf"(?<![`\w])<(?:{'|'.join(SHAPES)}|text|g|use|image|svg)\s++[\w:-]++\s*+="
 )
 _ROOT = re.compile(r"<svg\b[^<>]*+")
@@ -59,19 +64,18 @@ class Figure(Request):
 class Draw(Operation[Figure | Picture]):
     requests = (Figure, Picture)  # The latter is what the loop finds in a drawer's text.
 
-    def make(self, request: Figure | Picture, contents: Contents, renderer: Renderer) -> Step:
+    def make(self, request: Figure | Picture, canvas: Canvas, renderer: Renderer) -> Step:
         if isinstance(request, Picture):
-            return renderer.render(request, contents, caption=CAPTION)
+            return renderer.render(request, canvas, caption=CAPTION)
         if request.language == "svg":
-            return renderer.render(only_picture(request.source), contents, caption=CAPTION)
-        language = _language(request, contents)
+            return renderer.render(only_picture(request.source), canvas, caption=CAPTION)
+        language = _language(request, canvas)
         with blaming(f"language {language.name}"):
-            svg = language.to_svg(request.source, data=MappingProxyType(contents.data))
+            svg = language.to_svg(request.source, data=canvas.data)
         picture = only_picture(svg)
-        settings = renderer.settings
-        size = side_for_labels(picture.xml, settings.size, contents.sight)
+        size = side_for_labels(picture.xml, renderer.size, canvas.picture_sight)
         step = renderer.render(
-            picture, contents, caption=CAPTION, size=size if settings.may_grow else None
+            picture, canvas, caption=CAPTION, size=size if renderer.may_grow else None
         )
         described = _DESCRIPTION.match(picture.xml.lstrip())
         words = html.unescape(described[1]) if described else ""
@@ -80,33 +84,35 @@ class Draw(Operation[Figure | Picture]):
     def text_of(self, request: Figure | Picture) -> str:
         return request.text if isinstance(request, Picture) else request.source
 
-    def tool(self, contents: Contents) -> Tool:
+    def tool(self, canvas: Canvas) -> Tool:
         paragraphs = ["Draw a picture and look at it. No code is run.", _SVG]
-        paragraphs += [f"{language.name}: {language.guide}" for language in contents.languages]
-        if contents.documents or contents.opens_files:
-            paragraphs.append(f"{contents.describe_images()} {_overlay(contents)}".strip())
-        if contents.data:
-            paragraphs.append(in_words(contents.data, whole=False).strip())
+        paragraphs += [f"{language.name}: {language.guide}" for language in canvas.languages]
+        if canvas.documents or canvas.can_open_files:
+            paragraphs.append(f"{describe_images(canvas)} {_overlay(canvas)}".strip())
+        if canvas.data:
+            paragraphs.append(in_words(canvas.data, whole=False).strip())
         arguments = {
             "source": Argument("string", "The whole drawing.", required=True),
-            "language": Argument("string", "By default svg.", choices=_names(contents)),
+            "language": Argument("string", "By default svg.", choices=_names(canvas)),
         }
         return Tool("draw", "\n\n".join(paragraphs), arguments)
 
-    def read_call(self, arguments: Mapping[str, Any], contents: Contents) -> Figure:
-        return _figure(arguments["source"], arguments.get("language", "svg"), contents)
+    def read_call(self, arguments: Mapping[str, Any], canvas: Canvas) -> Figure:
+        return _figure(arguments["source"], arguments.get("language", "svg"), canvas)
 
-    def introduce(self, contents: Contents) -> Iterator[str]:
-        if contents.languages:
+    def introduce(self, canvas: Canvas) -> Iterator[str]:
+        if sizes := describe_images(canvas):
+            yield sizes
+        if canvas.languages:
             yield _LANGUAGES
-            yield from (f"`{language.name}`: {language.guide}" for language in contents.languages)
-        if contents.images:
-            yield _overlay(contents)
+            yield from (f"`{language.name}`: {language.guide}" for language in canvas.languages)
+        if canvas.images:
+            yield _overlay(canvas)
 
-    def find_in(self, turn: Turn, contents: Contents) -> Iterator[Written]:
+    def find_in(self, turn: ReplyText, canvas: Canvas) -> Iterator[Written]:
         in_languages = []
         for fence in turn.fences:
-            if language := _language_of(fence, contents):
+            if language := _language_of(fence, canvas):
                 in_languages.append(fence)
                 yield Written(
                     fence.start, fence.end, partial(_figure, fence.body.rstrip(), language)
@@ -120,8 +126,8 @@ class Draw(Operation[Figure | Picture]):
                 start + (root.start() if root else 0), end, partial(_figure, picture.text, "svg")
             )
 
-    def advise(self, unread: str, contents: Contents) -> str | None:
-        if _LOOSE_ELEMENT.search(unread):
+    def advise(self, unread: str, canvas: Canvas) -> str | None:
+        if LOOSE_ELEMENT.search(unread):
             return "Elements outside a complete <svg> draw nothing."
         tags = [fence.tag for fence in fences_in(unread) if fence.tag in _DRAWING_TAGS]
         if "matplotlib.pyplot" in unread:
@@ -129,41 +135,45 @@ class Draw(Operation[Figure | Picture]):
         return f"There is no way to draw {tags[0]} here, and no code is run." if tags else None
 
 
-def _overlay(contents: Contents) -> str:
-    return f"{_OVERLAY} {_ON_A_PAGE}" if contents.has_pages else _OVERLAY
+def _overlay(canvas: Canvas) -> str:
+    return f"{_OVERLAY} {_ON_A_PAGE}" if has_pages(canvas) else _OVERLAY
 
 
-def _names(contents: Contents) -> tuple[str, ...]:
-    return ("svg", *(language.name for language in contents.languages))
+def _names(canvas: Canvas) -> tuple[str, ...]:
+    return ("svg", *(language.name for language in canvas.languages))
 
 
-def _language(figure: Figure, contents: Contents) -> Language:
+def _language(figure: Figure, canvas: Canvas) -> Language:
     if not isinstance(figure.language, str):
         return figure.language
-    if language := contents.language_named(figure.language):
+    if language := language_named(canvas, figure.language):
         return language
     raise DrawingError(
-        f"There is no language {excerpt(figure.language)}. There are: "
-        f"{', '.join(_names(contents))}."
+        f"There is no language {excerpt(figure.language)}. There are: {', '.join(_names(canvas))}."
     )
 
 
-def _language_of(fence: Fence, contents: Contents) -> Language | None:
+def _language_of(fence: Fence, canvas: Canvas) -> Language | None:
     if fence.tag == "json" and re.search(r'"(?:mark|layer)"\s*+:', fence.body):
-        return contents.language_named("vega-lite")
-    return contents.language_named(fence.tag) or contents.language_named(
-        _OTHER_TAGS.get(fence.tag, "")
+        return language_named(canvas, "vega-lite")
+    return language_named(canvas, fence.tag) or language_named(
+        canvas, _OTHER_TAGS.get(fence.tag, "")
     )
 
 
-def _figure(source: str, language: Language | str, contents: Contents) -> Figure:
+def _figure(source: str, language: Language | str, canvas: Canvas) -> Figure:
     """A model's drawing. One on an attached image is in the pixels that the model has seen."""
     root = _ROOT.search(source)
     link = LINK.search(source)
-    if language != "svg" or not root or not link or int(link["number"]) not in contents.documents:
+    if (
+        language != "svg"
+        or not root
+        or not link
+        or int(link["number"]) not in canvas.documents.by_index
+    ):
         return Figure(source, language)
     if re.search(r"(?i)\s(?:viewBox|width)\s*=", root[0]):
         return Figure(source, language)
-    width, height = contents.size_as_seen(int(link["number"]), int(link["page"] or 0) or None)
+    width, height = size_as_seen(canvas, int(link["number"]), int(link["page"] or 0) or None)
     framed = f'{root[0]} viewBox="0 0 {width} {height}"'
     return Figure(source[: root.start()] + framed + source[root.end() :], language)

@@ -9,8 +9,13 @@ from typing import Any
 from chainofimages._core.errors import DrawingError
 from chainofimages._core.values import Request, Step
 from chainofimages._replies.fences import Fence
-from chainofimages._sketchpad.contents import Contents
-from chainofimages._sketchpad.operation import Argument, Operation, Tool, Turn, Written
+from chainofimages._sketchpad.canvas import Canvas
+from chainofimages._sketchpad.lookup import (
+    latest_whole,
+    step_at,
+    whole_of,
+)
+from chainofimages._sketchpad.operation import Argument, Operation, ReplyText, Tool, Written
 from chainofimages._sketchpad.operations.draw import CAPTION
 from chainofimages._sketchpad.renderer import Renderer
 from chainofimages._svg.edits import edited
@@ -43,22 +48,22 @@ class EditElement(Operation[Edit]):
     requests = (Edit,)
     supersedes = True
 
-    def make(self, request: Edit, contents: Contents, renderer: Renderer) -> Step:
+    def make(self, request: Edit, canvas: Canvas, renderer: Renderer) -> Step:
         if request.step is None:
-            index = contents.latest_whole(drawn=True)
+            index = latest_whole(canvas, drawn=True)
         else:
-            index = contents.whole_of(request.step)
-        drawing = None if index is None else contents.step(index).drawing
+            index = whole_of(canvas, request.step)
+        drawing = None if index is None else step_at(canvas, index).drawing
         if drawing is None:
             reason = "there is none yet" if request.step is None else "that picture is not one"
             raise DrawingError(f"An edit needs a drawing, and {reason}.")
         xml, warnings = edited(drawing, request.id, request.svg)
-        return renderer.render(Picture("", xml, warnings), contents, caption=CAPTION)
+        return renderer.render(Picture("", xml, warnings), canvas, caption=CAPTION)
 
     def text_of(self, request: Edit) -> str:
         return request.svg or ""
 
-    def tool(self, contents: Contents) -> Tool:
+    def tool(self, canvas: Canvas) -> Tool:
         arguments = {
             "id": Argument("string", "The element's id. A new id adds an element on top.", True),
             "svg": Argument("string", "The new element. Leave it out to remove the old one."),
@@ -67,28 +72,28 @@ class EditElement(Operation[Edit]):
         about = "Replace, add or remove one element of a drawing, and look at the result."
         return Tool("edit", about, arguments)
 
-    def read_call(self, arguments: Mapping[str, Any], contents: Contents) -> Edit:
+    def read_call(self, arguments: Mapping[str, Any], canvas: Canvas) -> Edit:
         step = arguments["picture"] - 1 if arguments.get("picture") else None
         return Edit(arguments["id"], arguments.get("svg"), step=step)
 
-    def introduce(self, contents: Contents) -> Iterator[str]:
-        if any(step.drawing and not step.language for step in contents.steps.values()):
+    def introduce(self, canvas: Canvas) -> Iterator[str]:
+        if any(step.drawing and not step.language for step in canvas.steps):
             yield _SYNTAX
 
-    def suggest(self, step: Step, number: int, contents: Contents) -> Iterator[str]:
+    def suggest(self, step: Step, canvas: Canvas) -> Iterator[str]:
         if step.drawing is not None:
             yield _SYNTAX
 
-    def find_in(self, turn: Turn, contents: Contents) -> Iterator[Written]:
+    def find_in(self, turn: ReplyText, canvas: Canvas) -> Iterator[Written]:
         for fence in turn.fences:
             if fence.tag == "edit":
                 yield Written(fence.start, fence.end, partial(_read, fence))
 
-    def advise(self, unread: str, contents: Contents) -> str | None:
+    def advise(self, unread: str, canvas: Canvas) -> str | None:
         return f"A request was not understood. {_SYNTAX}" if _ATTEMPT.search(unread) else None
 
 
-def _read(fence: Fence, contents: Contents) -> Edit:
+def _read(fence: Fence, canvas: Canvas) -> Edit:
     named = _ID_ATTRIBUTE.search(fence.info) or _BARE_ID.match(fence.info)
     named = named or _ID_ATTRIBUTE.search(fence.body)
     if not named:

@@ -14,8 +14,11 @@ from chainofimages._search.framing import PageLayout
 from chainofimages._search.pages import can_recognise, is_searchable, unread_pages
 from chainofimages._search.ranking import MOST_WORDS, Place, ranked_places
 from chainofimages._search.words import words_in
-from chainofimages._sketchpad.contents import Contents
-from chainofimages._sketchpad.operation import Argument, Operation, Tool, Turn, Written
+from chainofimages._sketchpad.canvas import Canvas
+from chainofimages._sketchpad.lookup import (
+    document_at,
+)
+from chainofimages._sketchpad.operation import Argument, Operation, ReplyText, Tool, Written
 from chainofimages._sketchpad.operations.zoom import Zoom
 from chainofimages._sketchpad.renderer import Renderer
 
@@ -48,15 +51,15 @@ class Find(Request):
 class FindWords(Operation[Find]):
     requests = (Find,)
 
-    def make(self, request: Find, contents: Contents, renderer: Renderer) -> Step:
-        documents = contents.documents
+    def make(self, request: Find, canvas: Canvas, renderer: Renderer) -> Step:
+        documents: Mapping[int, Document] = canvas.documents.by_index
         if request.image is not None:
-            documents = {request.image: contents.document(request.image)}
+            documents = {request.image: document_at(canvas, request.image)}
         best, *others = _places(request.text, documents)
         document = documents[best.image]
         region = PageLayout(document, best.page, document.lines(best.page)).around(best.region)
         close_up = CloseUp(*region, image=best.image, page=best.page)
-        step = Zoom().make(close_up, contents, renderer)
+        step = Zoom().make(close_up, canvas, renderer)
         caption = f"{step.caption}, where it says {excerpt(best.text, _LONGEST_QUOTE)}"
         if others:
             listed = "; ".join(_where(place, documents) for place in others[:_MOST_LISTED])
@@ -68,8 +71,8 @@ class FindWords(Operation[Find]):
     def text_of(self, request: Find) -> str:
         return request.text
 
-    def tool(self, contents: Contents) -> Tool | None:
-        if not (contents.opens_files or _can_search(contents)):
+    def tool(self, canvas: Canvas) -> Tool | None:
+        if not (canvas.can_open_files or _can_search(canvas)):
             return None
         arguments = {
             "text": Argument("string", "A few words, as they would be printed.", required=True),
@@ -80,29 +83,29 @@ class FindWords(Operation[Find]):
         )
         return Tool("find", about, arguments)
 
-    def read_call(self, arguments: Mapping[str, Any], contents: Contents) -> Find:
+    def read_call(self, arguments: Mapping[str, Any], canvas: Canvas) -> Find:
         return Find(arguments["text"], image=arguments.get("image"))
 
-    def introduce(self, contents: Contents) -> Iterator[str]:
-        if _can_search(contents):
+    def introduce(self, canvas: Canvas) -> Iterator[str]:
+        if _can_search(canvas):
             yield _SYNTAX
 
-    def find_in(self, turn: Turn, contents: Contents) -> Iterator[Written]:
-        if contents.documents:
+    def find_in(self, turn: ReplyText, canvas: Canvas) -> Iterator[Written]:
+        if canvas.documents:
             for match in _SENTENCE.finditer(turn.text):
                 yield Written(*match.span(), partial(_read, match))
 
-    def advise(self, unread: str, contents: Contents) -> str | None:
-        if _can_search(contents) and _ATTEMPT.search(unread):
+    def advise(self, unread: str, canvas: Canvas) -> str | None:
+        if _can_search(canvas) and _ATTEMPT.search(unread):
             return f"A request was not understood. {_SYNTAX}"
         return None
 
 
-def _can_search(contents: Contents) -> bool:
-    return any(map(is_searchable, contents.documents.values()))
+def _can_search(canvas: Canvas) -> bool:
+    return any(map(is_searchable, canvas.documents))
 
 
-def _read(match: re.Match[str], contents: Contents) -> Find:
+def _read(match: re.Match[str], canvas: Canvas) -> Find:
     return Find(match["text"], image=int(match["image"]) if match["image"] else None)
 
 

@@ -5,11 +5,9 @@ from dataclasses import dataclass
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.values import Request, Step
 from chainofimages._runtime import backends
-from chainofimages._sketchpad.contents import Contents
+from chainofimages._sketchpad.canvas import Canvas
 from chainofimages._sketchpad.operation import Operation
 from chainofimages._sketchpad.renderer import Renderer, take_warnings
-
-CAPTION = "the scene"
 
 
 @dataclass(frozen=True)
@@ -24,14 +22,22 @@ class Paint(Operation[Scene]):
     backend = "imaginer"
     keeps_words = False
 
-    def make(self, request: Scene, contents: Contents, renderer: Renderer) -> Step:
-        if renderer.settings.imaginer is None:
+    def make(self, request: Scene, canvas: Canvas, renderer: Renderer) -> Step:
+        if renderer.imaginer is None:
             raise ChainOfImagesError("A Scene was asked for, but no imaginer was given.")
         with backends.blaming("imaginer"):
-            painted = backends.imagine(renderer.settings.imaginer, request.prompt)
-        image = renderer.settings.admitted(painted)
+            painted, usage = backends.imagine(renderer.imaginer, request.prompt)
+        image = renderer.admitted(painted)
         warnings = tuple(take_warnings(image))
-        return Step(text="", svg=None, image=image, warnings=warnings, caption=CAPTION)
+        return Step(
+            text="",
+            svg=None,
+            image=image,
+            warnings=warnings,
+            caption="the scene",
+            scene=request.prompt,
+            usage=usage,
+        )
 
     def text_of(self, request: Scene) -> str:
         return request.prompt

@@ -15,8 +15,22 @@ from chainofimages._core.values import CloseUp, Step
 from chainofimages._pictures.crops import adjusted, cut
 from chainofimages._replies.answers import is_marked
 from chainofimages._sketchpad import boxes
-from chainofimages._sketchpad.contents import Contents
-from chainofimages._sketchpad.operation import Argument, Operation, Tool, Turn, Written, with_types
+from chainofimages._sketchpad.canvas import Canvas
+from chainofimages._sketchpad.lookup import (
+    describe_images,
+    document_at,
+    has_pages,
+    size_as_seen,
+    step_at,
+)
+from chainofimages._sketchpad.operation import (
+    Argument,
+    Operation,
+    ReplyText,
+    Tool,
+    Written,
+    with_types,
+)
 from chainofimages._sketchpad.regions import WHOLE, of_a_whole_picture, region_of, with_target
 from chainofimages._sketchpad.renderer import Renderer
 from chainofimages._svg.scan import Picture
@@ -61,21 +75,21 @@ _ATTEMPT = re.compile(
 class Zoom(Operation[CloseUp]):
     requests = (CloseUp,)
 
-    def make(self, request: CloseUp, contents: Contents, renderer: Renderer) -> Step:
-        region = of_a_whole_picture(request, contents)
-        size = int(renderer.settings.size)
-        caption = _caption(region, contents)
-        whole = None if region.step is None else contents.step(region.step)
+    def make(self, request: CloseUp, canvas: Canvas, renderer: Renderer) -> Step:
+        region = of_a_whole_picture(request, canvas)
+        size = renderer.size
+        caption = _caption(region, canvas)
+        whole = None if region.step is None else step_at(canvas, region.step)
         if whole and whole.drawing is not None:
             picture = Picture("", whole.drawing, whole.faults)
-            side = max(whole.image.size) if whole.language and renderer.settings.may_grow else None
-            step = renderer.render(picture, contents, caption=caption, region=region, size=side)
+            side = max(whole.image.size) if whole.language and renderer.may_grow else None
+            step = renderer.render(picture, canvas, caption=caption, region=region, size=side)
             return replace(step, image=adjusted(step.image, region.rotate, region.enhance))
         page = None
         if whole:
             image = cut(whole.image, region_of(region), size)
         else:
-            document = contents.document(region.image or 0)
+            document = document_at(canvas, region.image or 0)
             number = region.page or 1
             image = document.render(number, region_of(region), size)
             if document.page_count > 1:
@@ -83,14 +97,16 @@ class Zoom(Operation[CloseUp]):
         image = adjusted(image, region.rotate, region.enhance)
         return Step(text="", svg=None, image=image, region=region, caption=caption, page=page)
 
-    def tool(self, contents: Contents) -> Tool:
+    def tool(self, canvas: Canvas) -> Tool:
         about = (
             "Look closely at a region of a picture, of an earlier close-up, or of an attached "
             "image, at full detail. The origin is the top left corner. "
-            f"{contents.describe_images()}"
+            f"{describe_images(canvas)}"
         )
         side = Argument(
-            "number", f"In {boxes.UNITS[contents.sight.boxes]}.", required=not contents.has_pages
+            "number",
+            f"In {boxes.UNITS[canvas.attachment_sight.boxes]}.",
+            required=not has_pages(canvas),
         )
         arguments = dict.fromkeys(boxes.SIDES, side) | {
             "picture": Argument("integer", "The N of Picture N. By default, the latest whole one."),
@@ -103,11 +119,11 @@ class Zoom(Operation[CloseUp]):
             "zoom", about.strip(), arguments, other_names=(*boxes.NAMES, "label", "img_idx")
         )
 
-    def read_call(self, arguments: Mapping[str, Any], contents: Contents) -> CloseUp:
+    def read_call(self, arguments: Mapping[str, Any], canvas: Canvas) -> CloseUp:
         image = arguments.get("image", arguments.get("img_idx"))
         # A framework's strict mode sends every argument, with 0 for one that has no use.
         picture = arguments.get("picture") or None
-        if image == 0 and (picture or not contents.images):
+        if image == 0 and (picture or not canvas.images):
             image = None
         if not isinstance(image, int | None):
             raise DrawingError("image must be the N of attachment:N.")
@@ -121,34 +137,34 @@ class Zoom(Operation[CloseUp]):
         )
         if target.page and not arguments.keys() & boxes.NAMES:
             return target
-        return _read_box(boxes.box_in_arguments(arguments), target, contents)
+        return _read_box(boxes.box_in_arguments(arguments), target, canvas)
 
-    def introduce(self, contents: Contents) -> Iterator[str]:
+    def introduce(self, canvas: Canvas) -> Iterator[str]:
         names = [
             f"attachment:{number}, page 2" if document.page_count > 1 else f"attachment:{number}"
-            for number, document in contents.documents.items()
+            for number, document in canvas.documents.by_index.items()
         ]
-        names += [f"picture {index + 1}" for index in contents.steps]
+        names += [f"picture {index + 1}" for index in canvas.steps.by_index]
         if names:
-            yield f"To see a detail at full resolution, write {_syntax(contents, names[-1])}."
-        if contents.has_pages:
+            yield f"To see a detail at full resolution, write {_syntax(canvas, names[-1])}."
+        if has_pages(canvas):
             yield (
                 'For a document, name the page, as in "Close-up of page 2: 0, 0, 1, 1" for all of '
                 "it."
             )
-        if contents.documents:
+        if canvas.documents:
             yield _OPTIONS
 
-    def suggest(self, step: Step, number: int, contents: Contents) -> Iterator[str]:
+    def suggest(self, step: Step, canvas: Canvas) -> Iterator[str]:
         if step.region is None:
-            yield f"To look at a region, write {_syntax(contents)}."
+            yield f"To look at a region, write {_syntax(canvas)}."
         else:
             yield (
-                f"To look closer still, write {_syntax(contents, f'picture {number}')}. If you "
+                f"To look closer still, write {_syntax(canvas, f'picture {step.number}')}. If you "
                 "name no picture, the region is of the whole drawing or image."
             )
 
-    def find_in(self, turn: Turn, contents: Contents) -> Iterator[Written]:
+    def find_in(self, turn: ReplyText, canvas: Canvas) -> Iterator[Written]:
         for match in _SENTENCE.finditer(turn.text):
             yield Written(*match.span(), partial(_read_sentence, match))
         is_call = "<tool_call>" in turn.text
@@ -157,21 +173,21 @@ class Zoom(Operation[CloseUp]):
                 with suppress(ValueError):
                     yield Written(*match.span(), partial(self._read_json, json.loads(match[0])))
 
-    def _read_json(self, arguments: Mapping[str, Any], contents: Contents) -> CloseUp:
-        return self.read_call(with_types(self.tool(contents), arguments), contents)
+    def _read_json(self, arguments: Mapping[str, Any], canvas: Canvas) -> CloseUp:
+        return self.read_call(with_types(self.tool(canvas), arguments), canvas)
 
-    def advise(self, unread: str, contents: Contents) -> str | None:
+    def advise(self, unread: str, canvas: Canvas) -> str | None:
         if _ATTEMPT.search(unread):
-            return f"A request was not understood. Write a close-up as {_syntax(contents)}."
+            return f"A request was not understood. Write a close-up as {_syntax(canvas)}."
         return None
 
 
-def _syntax(contents: Contents, whole: str = "") -> str:
+def _syntax(canvas: Canvas, whole: str = "") -> str:
     start = f"Close-up of {whole}" if whole else "Close-up"
-    return f'"{start}: {_SIDES}" in {boxes.UNITS[contents.sight.boxes]}'
+    return f'"{start}: {_SIDES}" in {boxes.UNITS[canvas.attachment_sight.boxes]}'
 
 
-def _read_sentence(match: re.Match[str], contents: Contents) -> CloseUp:
+def _read_sentence(match: re.Match[str], canvas: Canvas) -> CloseUp:
     kind = (match["kind"] or "").lower()
     number = int(match["number"] or 0)
     if kind == "picture":
@@ -192,26 +208,28 @@ def _read_sentence(match: re.Match[str], contents: Contents) -> CloseUp:
         rotate=int(angle) if (angle := options.get("rotate", "")).lstrip("-").isdecimal() else 0,
         enhance=options.get("enhance", "false") not in ("false", "0"),
     )
-    return _read_box(boxes.box_in_text(match["box"]), target, contents)
+    return _read_box(boxes.box_in_text(match["box"]), target, canvas)
 
 
-def _read_box(box: boxes.Box, target: CloseUp, contents: Contents) -> CloseUp:
-    target = with_target(target, contents)
+def _read_box(box: boxes.Box, target: CloseUp, canvas: Canvas) -> CloseUp:
+    target = with_target(target, canvas)
     if target.step is None:
-        size = contents.size_as_seen(target.image or 0, target.page)
+        size = size_as_seen(canvas, target.image or 0, target.page)
         is_drawn = False
     else:
-        step = contents.step(target.step)
-        size = contents.sight.size_of(step.image)
+        step = step_at(canvas, target.step)
+        size = canvas.picture_sight.size_of(step.image)
         is_drawn = step.svg is not None
-    left, top, right, bottom = boxes.in_fractions(box, size, contents.sight.boxes, drawn=is_drawn)
+    left, top, right, bottom = boxes.in_fractions(
+        box, size, canvas.attachment_sight.boxes, drawn=is_drawn
+    )
     return replace(target, left=left, top=top, right=right, bottom=bottom)
 
 
-def _caption(region: CloseUp, contents: Contents) -> str:
+def _caption(region: CloseUp, canvas: Canvas) -> str:
     whole = f"attachment:{region.image}" if region.step is None else f"picture {region.step + 1}"
     parts = [f"a close-up of {whole}"]
-    if region.page and contents.document(region.image or 0).page_count > 1:
+    if region.page and document_at(canvas, region.image or 0).page_count > 1:
         parts.append(f"page {region.page}")
     parts.append(
         f"{region.left:.0%} to {region.right:.0%} across and {region.top:.0%} to "

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import chess
 
-from chainofimages._protocols import Canvas
+from chainofimages import Canvas
 from chainofimages._tasks.chess.artwork import PREFIX, piece_id
 from chainofimages._tasks.chess.notation import parse
 

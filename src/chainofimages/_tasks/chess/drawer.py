@@ -7,9 +7,9 @@ from pathlib import Path
 import chess
 from PIL.Image import Image
 
+from chainofimages import Canvas, Item
 from chainofimages._core.values import NoAnswer, StrPath
 from chainofimages._learning.inference import Network
-from chainofimages._protocols import Canvas, Item
 from chainofimages._runtime.identity import with_more
 from chainofimages._svg.scan import MARKER
 from chainofimages._tasks.chess.board import board_svg

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from chainofimages import Canvas, Item
 from chainofimages._core.values import CloseUp, StrPath
-from chainofimages._protocols import Canvas, Item
 from chainofimages._runtime.identity import with_more
 from chainofimages._svg.limits import MIN_CLOSE_UP
 from chainofimages._svg.scan import MARKER

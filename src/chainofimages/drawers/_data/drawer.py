@@ -3,13 +3,10 @@
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
 
-from chainofimages._core.errors import DrawingError
-from chainofimages._core.values import Reply, Table
+from chainofimages import Canvas, DrawingError, Figure, Item, Language, Reply, Restatement, Table
 from chainofimages._inputs.tables.description import in_words
-from chainofimages._protocols import Canvas, Item, Language, Restatement
 from chainofimages._runtime import workers
 from chainofimages._runtime.extras import MissingExtraError
-from chainofimages._sketchpad.operations.draw import Figure
 from chainofimages.drawers._data.finders.charts.choosing import plan_for
 from chainofimages.drawers._data.finders.everything import MOST_FINDS, find_all
 from chainofimages.drawers._data.finders.found import Plan, Source

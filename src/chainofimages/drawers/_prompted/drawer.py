@@ -1,28 +1,29 @@
 """A drawer that needs no training: any VLM, asked to draw."""
 
 from collections.abc import Generator, Iterator, Sequence
-from dataclasses import KW_ONLY, dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Literal
 
-from chainofimages._conversation import Conversation
-from chainofimages._core.errors import DrawingError
-from chainofimages._core.values import NoAnswer, Reply, Step
-from chainofimages._inputs.tables.description import in_words
-from chainofimages._messages import (
-    Parts,
-    attachment_parts,
-    caption,
-    picture_parts,
-    reading_turn,
+from chainofimages import (
+    Canvas,
+    Conclusion,
+    Conversation,
+    DrawingError,
+    Item,
+    Narrated,
+    NoAnswer,
+    Reply,
+    Step,
+    VLMLike,
 )
-from chainofimages._protocols import Canvas, Conclusion, Item, Narrated, VLMLike
+from chainofimages._inputs.tables.description import in_words
+from chainofimages._messages import Parts, attachment_parts, reading_turn
 from chainofimages._replies.answers import is_marked, split_thoughts
 from chainofimages._runtime.backends import check_backend
-from chainofimages._sketchpad.contents import Contents
 from chainofimages._sketchpad.operations import OPERATIONS
-from chainofimages._sketchpad.renderer import BLANK
 from chainofimages.drawers._prompted import gate as _gate
-from chainofimages.drawers._prompted.turns import Asked, Reading, read_turn
+from chainofimages.drawers._prompted import plans
+from chainofimages.drawers._prompted.turns import Asked, TurnReading, read_turn
 from chainofimages.drawers._scene import SceneDrawer
 
 _DRAW_FIRST = (
@@ -37,14 +38,12 @@ _TRY_AGAIN = 'Try again, or end your reply with "Answer: ...".'
 class _Shown:
     """What came of one turn's requests."""
 
-    parts: Parts = field(default_factory=list)  # each picture, after its caption
-    last: Step | None = None
+    steps: list[Step] = field(default_factory=list)
     refusals: list[str] = field(default_factory=list)
 
     @property
     def needs_redrawing(self) -> bool:
-        is_whole = self.last is not None and self.last.region is None
-        return bool(self.last and is_whole and (self.last.faults or BLANK in self.last.warnings))
+        return any(not last.region and (last.faults or last.is_blank) for last in self.steps[-1:])
 
 
 @dataclass(frozen=True)
@@ -62,8 +61,8 @@ class PromptedDrawer:
     """Replies that may ask for a picture, before the model is told to answer."""
     max_redraws: int = 2
     """How often the model may redo a drawing that was refused, blank or damaged."""
-    draw_prompt: str = _DRAW_FIRST
-    """Goes with a first question that is only text. A custom one goes with every question."""
+    draw_prompt: str | None = None
+    """Yours goes with every question. Ours goes only with a first question that is just text."""
     offer_prompt: str = (
         'If you can answer now, do so, and end your reply with "Answer: ...". If a picture would '
         "help, draw one SVG with a viewBox and stop, and you will be shown it."
@@ -91,8 +90,10 @@ class PromptedDrawer:
         """Hold one conversation with the model."""
         plan = (yield from self._plan(canvas)) if self.gate else "diagram"
         conversation = Conversation(self.vlm, canvas, keep_pictures=self.keep_pictures)
+        canvas = canvas.seen_with(conversation.sight)
         if plan == "diagram":
-            yield from self._converse(canvas, conversation, self._opening(canvas, conversation))
+            reply = conversation.say(*self._opening(canvas), with_sizes=True)
+            yield from self._converse(canvas, conversation, reply)
             if self._must_draw(canvas) and not canvas.steps:
                 yield _warning(_NO_PICTURE)
             return
@@ -105,111 +106,99 @@ class PromptedDrawer:
             yield _warning("The gate chose to answer with no picture.")
         question = canvas.prompt or (in_words(canvas.new_data, whole=True) + canvas.question)
         attachments = attachment_parts(canvas.images, canvas.earlier.images)
-        pictures = picture_parts(canvas.steps, canvas.earlier.steps)
-        yield from self._converse(
-            canvas, conversation, reading_turn(question, attachments, pictures)
-        )
+        parts = reading_turn(question, attachments, canvas.steps[canvas.earlier.steps :])
+        yield from self._converse(canvas, conversation, conversation.say(*parts))
 
     def _plan(self, canvas: Canvas) -> Generator[Item, None, Literal["diagram", "scene", "none"]]:
-        verdict, cost = _gate.ask_one_word(self.vlm, self.gate_prompt, canvas)
-        yield cost
-        if verdict == "no":
+        if (yield from self._verdict(self.gate_prompt, canvas)) == "no":
             return "none"
-        if not canvas.can_imagine:
-            return "diagram"
-        verdict, cost = _gate.ask_one_word(self.vlm, self.kind_prompt, canvas)
-        yield cost
-        return "scene" if verdict == "scene" else "diagram"
+        if canvas.can_imagine and (yield from self._verdict(self.kind_prompt, canvas)) == "scene":
+            return "scene"
+        return "diagram"
+
+    def _verdict(self, prompt: str, canvas: Canvas) -> Generator[Item, None, str | None]:
+        verdict = _gate.ask_one_word(self.vlm, prompt, canvas)
+        if verdict is None:
+            yield _warning(_gate.UNCLEAR)
+        return verdict
 
     def _must_draw(self, canvas: Canvas) -> bool:
         has_more_than_text = canvas.history or canvas.images or canvas.data or canvas.steps
-        has_custom_prompt = self.draw_prompt != _DRAW_FIRST
-        return has_custom_prompt or not has_more_than_text
+        return self.draw_prompt is not None or not has_more_than_text
 
-    def _opening(self, canvas: Canvas, conversation: Conversation) -> Parts:
-        contents = Contents.of(canvas, conversation.sight)
-        earlier = canvas.earlier
-        parts = attachment_parts(canvas.images, earlier.images)
-        for index in range(earlier.steps, len(canvas.steps)):  # those of drawers before this one
-            step = canvas.steps[index]
-            parts += [caption(step, index + 1, conversation.sight), step.image]
+    def _opening(self, canvas: Canvas) -> Parts:
+        parts = attachment_parts(canvas.images, canvas.earlier.images)
+        parts += canvas.steps[canvas.earlier.steps :]  # those of drawers before this one
         # Without a language, the model can draw a table only if it has every row.
         tables = "" if canvas.prompt else in_words(canvas.new_data, whole=not canvas.languages)
         parts.append(canvas.prompt or (tables + canvas.question))
-        parts.append(self.draw_prompt if self._must_draw(canvas) else self.offer_prompt)
-        if sizes := contents.describe_images():
-            parts.append(sizes)
-        return parts + [line for operation in OPERATIONS for line in operation.introduce(contents)]
+        draw_prompt = _DRAW_FIRST if self.draw_prompt is None else self.draw_prompt
+        parts.append(draw_prompt if self._must_draw(canvas) else self.offer_prompt)
+        return parts + [line for operation in OPERATIONS for line in operation.introduce(canvas)]
 
-    def _converse(self, canvas: Canvas, conversation: Conversation, parts: Parts) -> Iterator[Item]:
+    def _converse(self, canvas: Canvas, conversation: Conversation, reply: str) -> Iterator[Item]:
+        """Go on from the model's first `reply`."""
         redraws = 0
         for turn in range(1, self.max_turns + 1):
-            reply, reading = yield from _take_turn(canvas, conversation, parts)
+            reply, reading = yield from _read(reply, canvas, conversation)
             if not reading.requests and not reading.advice:
                 yield Conclusion(reply, vlm=self.vlm, messages=tuple(conversation.messages))
                 return
-            shown = yield from _show(reading.requests, canvas, conversation)
+            shown = yield from _show(reading.requests, canvas)
             complaints = [*reading.advice, *shown.refusals]
             if complaints or shown.needs_redrawing:
                 redraws += 1
-            parts = [*shown.parts, *complaints]
+            parts: Parts = [*shown.steps, *complaints]
             is_spent = turn == self.max_turns or redraws > self.max_redraws
-            if is_spent or not conversation.has_room_for_two_turns(parts):
+            if is_spent or not conversation.has_room_for_two_turns(*parts):
                 break
-            parts += self._what_next(shown, Contents.of(canvas, conversation.sight))
-        yield from self._last_turn(canvas, conversation, [*parts, self.answer_prompt])
-
-    def _what_next(self, shown: _Shown, contents: Contents) -> list[str]:
-        if shown.last is None:
-            return [_TRY_AGAIN]
-        if shown.needs_redrawing and not shown.last.language:
-            return [self.redraw_prompt]
-        suggestions = (op.suggest(shown.last, contents.next_step, contents) for op in OPERATIONS)
-        return [self.look_prompt, *(line for lines in suggestions for line in lines)]
-
-    def _last_turn(
-        self, canvas: Canvas, conversation: Conversation, parts: Parts
-    ) -> Iterator[Item]:
-        reply, reading = yield from _take_turn(canvas, conversation, parts)
-        _, said = split_thoughts(reply)
-        has_answered = is_marked(said) or not (reading.requests or reading.advice)
+            reply = conversation.say(*parts, *self._what_next(shown, canvas), with_sizes=True)
+        reply = conversation.say(*parts, self.answer_prompt, with_sizes=True)
+        reply, reading = yield from _read(reply, canvas, conversation)
         yield Conclusion(reply, vlm=self.vlm, messages=tuple(conversation.messages))
-        if not has_answered:
+        if (reading.requests or reading.advice) and not is_marked(split_thoughts(reply)[1]):
             yield NoAnswer("The model was told to answer, and did not.")
 
+    def _what_next(self, shown: _Shown, canvas: Canvas) -> list[str]:
+        if not shown.steps:
+            return [_TRY_AGAIN]
+        last = shown.steps[-1]
+        if shown.needs_redrawing and not last.language:
+            return [self.redraw_prompt]
+        suggestions = (operation.suggest(last, canvas) for operation in OPERATIONS)
+        return [self.look_prompt, *(line for lines in suggestions for line in lines)]
 
-def _take_turn(
-    canvas: Canvas, conversation: Conversation, parts: Parts
-) -> Generator[Item, None, tuple[str, Reading]]:
-    reply = conversation.say(parts)
-    yield replace(reply, text="")  # Its usage counts now. Its text is yielded once it is read.
+
+def _read(
+    reply: str, canvas: Canvas, conversation: Conversation
+) -> Generator[Item, None, tuple[str, TurnReading]]:
+    """A reply that may be only a plan is asked about once, and the next one takes its place."""
     asked = f"{canvas.instructions or ''}\n{canvas.question}"
     try:
-        return reply.text, read_turn(reply.text, asked, Contents.of(canvas, conversation.sight))
+        reading = read_turn(reply, asked, canvas)
+        if reading.may_be_a_plan:
+            reply = conversation.say(plans.QUESTION)
+            reading = read_turn(reply, asked, canvas)
     except DrawingError as error:
         yield _warning(f"A drawing was refused: {error}")
-        return reply.text, Reading([], [f"The drawing was refused. {error}"])
+        reading = TurnReading([], [f"The drawing was refused. {error}"])
+    return reply, reading
 
 
-def _show(
-    requests: Sequence[Asked], canvas: Canvas, conversation: Conversation
-) -> Generator[Item, None, _Shown]:
+def _show(requests: Sequence[Asked], canvas: Canvas) -> Generator[Item, None, _Shown]:
     shown = _Shown()
     previous = None
     for asked in requests:
         try:
-            yield Narrated(asked.read(Contents.of(canvas, conversation.sight)), asked.text)
+            yield Narrated(asked.read(canvas), asked.text)
         except DrawingError as error:
             shown.refusals.append(f"A request was refused. {error}")
             yield _warning(f"A drawing was refused: {error}")
             continue
         if asked.operation is previous and asked.operation.supersedes:
-            del shown.parts[-2:]  # The last caption and picture, which the new one outdates.
-        shown.last, previous = canvas.steps[-1], asked.operation
-        shown.parts += [
-            caption(shown.last, len(canvas.steps), conversation.sight),
-            shown.last.image,
-        ]
+            shown.steps.pop()  # The new picture outdates it.
+        shown.steps.append(canvas.steps[-1])
+        previous = asked.operation
     return shown
 
 

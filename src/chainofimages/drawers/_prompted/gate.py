@@ -2,11 +2,9 @@
 
 import re
 
-from chainofimages._conversation import Conversation
-from chainofimages._core.values import Reply
+from chainofimages import Canvas, Conversation, VLMLike
 from chainofimages._inputs.tables.description import in_words
 from chainofimages._messages import attachment_parts
-from chainofimages._protocols import Canvas, VLMLike
 from chainofimages._replies.answers import final_answer
 
 WOULD_A_PICTURE_HELP = (
@@ -20,15 +18,13 @@ WHICH_KIND = (
     "scene, like a photograph? Reply with diagram or scene."
 )
 _VERDICT = re.compile(r"\W*(yes|no|diagram|scene)\b", re.IGNORECASE)
-_UNCLEAR = "The gate's reply was unclear, so a diagram is drawn."
+UNCLEAR = "The gate's reply was unclear, so a diagram is drawn."
 
 
-def ask_one_word(vlm: VLMLike, prompt: str, canvas: Canvas) -> tuple[str | None, Reply]:
-    """Return the model's yes, no, diagram or scene, and a `Reply` that carries only the cost."""
+def ask_one_word(vlm: VLMLike, prompt: str, canvas: Canvas) -> str | None:
+    """The model's yes, no, diagram or scene. `None` if its reply is unclear."""
     question = in_words(canvas.new_data, whole=False) + canvas.question
     attachments = attachment_parts(canvas.images, canvas.earlier.images)
-    reply = Conversation(vlm, canvas).say([prompt, *attachments, f"Question: {question}\nReply:"])
-    match = _VERDICT.match((final_answer(reply.text) or "").removeprefix("Reply:"))
-    if not match:
-        return None, Reply("", usage=reply.usage, warnings=(*reply.warnings, _UNCLEAR))
-    return match[1].lower(), Reply("", usage=reply.usage, warnings=reply.warnings)
+    reply = Conversation(vlm, canvas).say(prompt, *attachments, f"Question: {question}\nReply:")
+    match = _VERDICT.match((final_answer(reply) or "").removeprefix("Reply:"))
+    return match[1].lower() if match else None

@@ -4,12 +4,10 @@ import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from chainofimages._core.values import Request
+from chainofimages import Canvas, Request
 from chainofimages._replies.answers import is_marked, label_in, split_thoughts
 from chainofimages._replies.fences import fences_in
-from chainofimages._sketchpad.contents import Contents
-from chainofimages._sketchpad.operation import Operation, Turn
-from chainofimages._sketchpad.operations import OPERATIONS
+from chainofimages._sketchpad.operations import OPERATIONS, Operation, ReplyText
 from chainofimages.drawers._prompted import plans
 
 _DRAWING_AS_THE_ANSWER = re.compile(r"[*_\s]*+(?:```|<svg)")
@@ -17,25 +15,26 @@ _DRAWING_AS_THE_ANSWER = re.compile(r"[*_\s]*+(?:```|<svg)")
 
 class Asked(NamedTuple):
     operation: Operation[Any]
-    read: Callable[[Contents], Request]
+    read: Callable[[Canvas], Request]
     text: str  # the request as it was written, with the words that lead up to it
 
 
-class Reading(NamedTuple):
+class TurnReading(NamedTuple):
     requests: list[Asked]
     advice: list[str]  # on whatever could not be taken as a request, or as an answer
+    may_be_a_plan: bool = False  # It asks for nothing, but seems to announce more work.
 
 
-def read_turn(reply: str, question: str, contents: Contents) -> Reading:
+def read_turn(reply: str, question: str, canvas: Canvas) -> TurnReading:
     """A reading with no requests and no advice is of a finished answer."""
     thoughts, said = split_thoughts(reply)
     label = label_in(said)
     marked = is_marked(said)
     if label and marked and _DRAWING_AS_THE_ANSWER.match(said, label.end()):
         said = said[: label.start()]
-    turn = Turn(said, list(fences_in(said)), question)
+    turn = ReplyText(said, list(fences_in(said)), question)
     found = [
-        (each, operation) for operation in OPERATIONS for each in operation.find_in(turn, contents)
+        (each, operation) for operation in OPERATIONS for each in operation.find_in(turn, canvas)
     ]
     requests = list[Asked]()
     unread = list[str]()
@@ -50,11 +49,9 @@ def read_turn(reply: str, question: str, contents: Contents) -> Reading:
         requests[0] = requests[0]._replace(text=thoughts + requests[0].text)
         requests[-1] = requests[-1]._replace(text=requests[-1].text + rest)
     if marked:
-        return Reading(requests, [])
+        return TurnReading(requests, [])
     if not said:
-        return Reading([], ["Your reply was empty."])
+        return TurnReading([], ["Your reply was empty."])
     leftover = "\n".join([*unread, rest]).replace("<tool_call>", "", len(requests))
-    advice = [line for operation in OPERATIONS if (line := operation.advise(leftover, contents))]
-    if not requests and not advice and plans.ends_in_a_plan(said):
-        advice = [plans.QUESTION]
-    return Reading(requests, advice)
+    advice = [line for operation in OPERATIONS if (line := operation.advise(leftover, canvas))]
+    return TurnReading(requests, advice, not requests and not advice and plans.ends_in_a_plan(said))

@@ -156,12 +156,16 @@ class Stages:
             lessons = (self.data.lesson_rows(row_at(place).example, place) for place in places)
             return self.data.batch([row for lesson in lessons for row in lesson])
 
+        def figures() -> dict[str, float]:
+            with torch.compiler.set_stance("force_eager"):  # or it would all be compiled again
+                return validate(model, self.data, held_out, batch_size)
+
         return fit(
             model,
             batch_at,
             plan,
             self.accelerator,
-            lambda: validate(model, self.data, held_out, batch_size),
+            figures,
         )
 
 

@@ -4,8 +4,6 @@ from collections.abc import Mapping, Sequence
 from itertools import compress
 from typing import NamedTuple
 
-import torch
-
 from chainofimages.symllm._model import IGNORED, Model
 from chainofimages.symllm._training.data import Data
 from chainofimages.symllm._training.rows import Row
@@ -24,7 +22,6 @@ class _Score(NamedTuple):
     wrong: list[Row]  # those with a token that greedy decoding would not write
 
 
-@torch.compiler.set_stance("force_eager")
 def validate(model: Model, data: Data, rows: Sequence[Row], batch_size: int) -> dict[str, float]:
     if not rows:
         return {}

@@ -1,4 +1,4 @@
-"""One question with all that comes with it, checked and laid on a board."""
+"""One question with all that comes with it, and the conversation before it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -6,18 +6,15 @@ from typing import Any
 
 from chainofimages._chain.chain import Chain
 from chainofimages._core.errors import ChainOfImagesError, LimitError
-from chainofimages._core.values import Message
+from chainofimages._core.values import Message, Step
 from chainofimages._inputs.images import ImageLike
-from chainofimages._messages import attachment_parts, picture_parts, reading_turn
-from chainofimages._protocols import Earlier
-from chainofimages._runtime.backends import blaming
-from chainofimages._sketchpad.board import Board
+from chainofimages._messages import attachment_parts, numbered, reading_turn, user_turn
 
 _ROLES = ("system", "user", "assistant")
 
 
 @dataclass(frozen=True)
-class Question:
+class RunArguments:
     """The arguments of `ChainOfImages.run`."""
 
     question: str
@@ -48,24 +45,14 @@ class Question:
             raise LimitError(f"The history is longer than max_chars={max_chars}.")
         return turns
 
-    def lay_on(self, board: Board) -> Earlier:
-        """Returns how much of what is then on the board comes from earlier questions."""
-        earlier = Earlier()
-        if isinstance(chain := self.history, Chain):
-            board.restore(chain)
-            tables = frozenset(name for name in chain.data if name not in (self.data or ()))
-            earlier = Earlier(
-                images=len(chain.images), steps=len(board.contents.steps), tables=tables
-            )
-        with blaming("question's images and tables"):
-            board.attach(self.images, self.data)
-        return earlier
-
 
 def _conversation_of(chain: Chain) -> tuple[Message, ...]:
-    if chain.messages:
-        return chain.messages
-    # No model has seen this chain, or it was stored before conversations were.
-    pictures = picture_parts((*chain.earlier_steps, *chain.steps))
-    asked = reading_turn(chain.prompt or chain.question, attachment_parts(chain.images), pictures)
-    return Message("user", tuple(asked)), Message("assistant", chain.answer or "...")
+    return chain.messages or unseen_turns(chain, numbered((*chain.earlier_steps, *chain.steps)))
+
+
+def unseen_turns(chain: Chain, steps: Sequence[Step], first_image: int = 0) -> tuple[Message, ...]:
+    """A question that no model has answered, as if one had. Damaged pictures are left out."""
+    attachments = attachment_parts(chain.images, first_image)
+    sound = [step for step in steps if not step.faults]
+    asked = reading_turn(chain.prompt or chain.question.strip() or "...", attachments, sound)
+    return user_turn(asked), Message("assistant", chain.answer or "...")
