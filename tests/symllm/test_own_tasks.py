@@ -12,13 +12,13 @@ import torch
 from helpers import RED, middle
 
 from chainofimages import ChainOfImages, ChainOfImagesError
-from chainofimages._tasks import transcript_task
 from chainofimages._tasks.chess import moves
 from chainofimages._tasks.chess import piece_encoder as pieces
 from chainofimages._tasks.chess.notation import parse
 from chainofimages.drawers import SyMLLM
 from chainofimages.rasterizers import Resvg
 from chainofimages.symllm import _memory, train
+from chainofimages.symllm._task import task_named
 from chainofimages.testing import BlankRasterizer
 
 OWN = {"layers": 2, "width": 64, "encoder": "paints.py:Eye", "memory": 1, "size": 8}
@@ -116,7 +116,7 @@ def test_a_bad_recipe_says_what_is_needed(tmp_path, change, message):
 
 def test_the_chess_task_draws_each_board_and_describes_what_the_encoder_sees(tmp_path):
     (tmp_path / "games.pgn").write_text(f"{RARE} Ne8 9. d4 Nc7 10. Ne5 Re8 11. Nxf7# 1-0")
-    task = transcript_task("chess-moves")
+    task = task_named("chess-moves")
     (example,) = task.examples(tmp_path / "games.pgn", 0)
     last, encoder = _memory.Drawing(), pieces.Encoder()
     written = example.transcript.removeprefix(task.prefix)

@@ -5,12 +5,11 @@ import os
 from pathlib import Path
 
 from chainofimages import ChainOfImages, ChainOfImagesError
+from chainofimages._bundled import DRAWER_OF_BENCHMARK
 from chainofimages._cli import system
-from chainofimages._tasks import BUNDLES
 from chainofimages.evaluation import TASKS, Task, evaluate, gate_share, load_questions, load_task
 from chainofimages.evaluation._results import COLUMNS, FILE
 
-_BUNDLED = {bundle.benchmark: bundle.name for bundle in BUNDLES}
 _PAGE, _SHEET = "report.html", "results.csv"
 
 
@@ -70,7 +69,9 @@ def run(options: argparse.Namespace) -> None:
         raise ValueError(f"{task.name} has no exact drawer.")
     report = evaluate(
         system.build(
-            options, task.drawer if options.exact_drawer else None, _BUNDLED.get(options.task)
+            options,
+            task.drawer if options.exact_drawer else None,
+            DRAWER_OF_BENCHMARK.get(options.task),
         ),
         task,
         options.out,

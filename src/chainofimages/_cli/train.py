@@ -6,15 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from chainofimages import symllm
-from chainofimages._tasks import BUNDLES, recipes
+from chainofimages._bundled import READER_TRAINERS, recipes
 
 RECIPES = recipes()
-_READERS = {f"{bundle.name}-reader": bundle for bundle in BUNDLES}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("recipe", help=f"a TOML file, or one of {', '.join([*RECIPES, *_READERS])}")
+    add("recipe", help=f"a TOML file, or one of {', '.join([*RECIPES, *READER_TRAINERS])}")
     add("--out", type=Path, help="the checkpoint's folder, or a reader's weights file")
     add("--data", type=Path, help="the examples: JSON Lines, PGN, or the chess reader's folder")
     add("--set", metavar="KEY=VALUE", action="append", default=[], help="replace a recipe's key")
@@ -32,7 +31,7 @@ def run(options: argparse.Namespace) -> None:
         return
     if options.out is None:
         raise ValueError("--out is required.")
-    if options.recipe in _READERS:
+    if options.recipe in READER_TRAINERS:
         _train_reader(options)
     else:
         if options.minutes is not None or options.start:
@@ -58,5 +57,4 @@ def _train_reader(options: argparse.Namespace) -> None:
     minutes = 5 if options.minutes is None else options.minutes
     if options.set or options.no_images or minutes <= 0:
         raise ValueError("A reader takes --minutes above 0, and neither --set nor --no-images.")
-    training = _READERS[options.recipe].load("training.reader", "train", "cairo")
-    training.train(options.out, minutes, options.data, options.start)
+    READER_TRAINERS[options.recipe].load()(options.out, minutes, options.data, options.start)

@@ -12,6 +12,7 @@ from contextlib import aclosing, closing
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
+from chainofimages._bundled import DRAWERS
 from chainofimages._chain.chain import Chain
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.values import Message, Step, StrPath
@@ -25,7 +26,6 @@ from chainofimages._runtime.backends import check_backend
 from chainofimages._runtime.identity import changed
 from chainofimages._runtime.threads import merged
 from chainofimages._sketchpad.settings import Settings
-from chainofimages._tasks import DRAWERS
 from chainofimages.drawers import PromptedDrawer, SyMLLM
 from chainofimages.drawers._scene import SceneDrawer
 
@@ -111,7 +111,7 @@ class ChainOfImages(Settings):
         Keywords are the constructor's, and override the loaded parts.
         """
         if name in DRAWERS:
-            parts = {"drawer": DRAWERS[str(name)].load("drawer", "readers").Drawer()}
+            parts = {"drawer": DRAWERS[str(name)].load()()}
         else:
             model = SyMLLM.from_pretrained(name)
             parts = {"drawer": model, "rasterizer": model.rasterizer, "size": model.size}

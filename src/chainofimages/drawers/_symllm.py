@@ -6,11 +6,13 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from chainofimages import Canvas, Item, Rasterizer, StrPath
+from chainofimages import Canvas, ChainOfImagesError, Item, Rasterizer, StrPath
 from chainofimages._runtime.extras import needs
 from chainofimages._runtime.identity import digest_of_files, digest_of_model, with_more
 from chainofimages._runtime.local import LocalModel
+from chainofimages._runtime.user_code import names_code
 from chainofimages.rasterizers import BY_NAME
+from chainofimages.symllm import TranscriptTask
 
 _MAX_NEW_TOKENS = 4096
 
@@ -46,6 +48,7 @@ class SyMLLM(LocalModel):
         speculative: bool = True,
         max_new_tokens: int = _MAX_NEW_TOKENS,
         encoder: Callable[[], Any] | None = None,
+        task: TranscriptTask | None = None,
     ) -> "SyMLLM":
         """Load a bundled model, or a checkpoint's folder or hub id.
 
@@ -58,6 +61,7 @@ class SyMLLM(LocalModel):
             speculative: Verify drafted tokens many at a time. The text is that of greedy decoding.
             max_new_tokens: The most that the model may write for one question.
             encoder: For a checkpoint that was trained with an encoder of your own, its class.
+            task: For one that was trained on a `TranscriptTask` of your own, that task.
         """
         with needs("local"):
             from chainofimages._learning.devices import choose_device, choose_dtype
@@ -66,7 +70,13 @@ class SyMLLM(LocalModel):
         place = choose_device(device)
         config = _checkpoint.read_config(folder)
         precision = choose_dtype(place, dtype or (None if config.base_model else "float32"))
+        if names_code(config.task) and task is None:
+            raise ChainOfImagesError(
+                f"{name} needs its task, {config.task}, and a checkpoint runs no code. Pass it: "
+                "SyMLLM.from_pretrained(name, task=...)"
+            )
         model = _checkpoint.load(folder, place, precision, encoder)
+        model.task = task or model.task
         options: dict[str, Any] = {"speculative": speculative, "max_new_tokens": max_new_tokens}
         drawer = object.__new__(cls)
         drawer.size = config.size
@@ -77,7 +87,12 @@ class SyMLLM(LocalModel):
         drawer._files = {p.relative_to(folder).as_posix(): p for p in _checkpoint.files_in(folder)}
         drawer._weights = digest_of_files(drawer._files.values())
         drawer._weights += digest_of_model(config.base_model) or ""
-        drawer._options = options | {"device": device, "dtype": dtype, "encoder": encoder}
+        drawer._options = options | {
+            "device": device,
+            "dtype": dtype,
+            "encoder": encoder,
+            "task": task,
+        }
         return drawer
 
     def draw(self, canvas: Canvas, /) -> Iterator[Item]:

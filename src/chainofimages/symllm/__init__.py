@@ -1,14 +1,15 @@
 """SyMLLM: a language model that writes SVG and looks at its own drawings.
 
-`train` is this package's public name. The drawer is `chainofimages.drawers.SyMLLM`.
+`train` makes one, for any task. The drawer is `chainofimages.drawers.SyMLLM`.
 """
 
 from typing import Any
 
 from chainofimages._core.values import StrPath
 from chainofimages._runtime.extras import needs
+from chainofimages.symllm._task import Example, Lesson, TranscriptTask, Turn
 
-__all__ = ["train"]
+__all__ = ["Example", "Lesson", "TranscriptTask", "Turn", "train"]
 
 
 def train(recipe: StrPath, out: StrPath, **overrides: Any) -> None:

@@ -15,18 +15,19 @@ from peft import get_peft_model_state_dict, set_peft_model_state_dict
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 
+from chainofimages._bundled import DRAWERS, TASKS, checkpoints
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.values import StrPath
 from chainofimages._inputs.files import read_text
 from chainofimages._learning.weights import load_weights, save_tensors, save_weights
 from chainofimages._runtime.user_code import names_code
 from chainofimages._storage.files import atomic_write, check_stamp, stamp
-from chainofimages._tasks import BUNDLE_OF_TASK, DRAWERS, checkpoints
 from chainofimages.rasterizers import BY_NAME
 from chainofimages.symllm._config import Config
 from chainofimages.symllm._encoders import ConvolutionalEncoder, TransformerEncoder
 from chainofimages.symllm._keys import check_keys
 from chainofimages.symllm._model import Model
+from chainofimages.symllm._task import task_named
 
 VERSION = 4  # `Config` says what each version added.
 CONFIG = "symllm.json"
@@ -99,7 +100,7 @@ def read_config(name: StrPath) -> Config:
         check_stamp(data, "symllm", VERSION, folder / CONFIG)
         del data["format"], data["version"]
         config = Config(**check_keys(Config, data, folder / CONFIG))
-        if config.task and config.task not in BUNDLE_OF_TASK:
+        if config.task and config.task not in TASKS and not names_code(config.task):
             raise ValueError(f"it is for an unknown task, {config.task!r}")
         if config.rasterizer not in BY_NAME:
             raise ValueError(f"it is for an unknown rasterizer, {config.rasterizer!r}")
@@ -138,6 +139,7 @@ def load(
             set_peft_model_state_dict(tuned, tensors)
         for part, network in networks.items():
             load_weights(network, folder / part)
+    model.task = task_named(config.task) if config.task in TASKS else None
     return model.eval()
 
 

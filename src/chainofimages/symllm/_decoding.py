@@ -5,21 +5,21 @@ from collections.abc import Generator, Iterator, Sequence
 import torch
 from PIL import Image
 
-from chainofimages import Canvas, Figure, Item, Narrated
+from chainofimages import Canvas, Conclusion, Figure, Item, Narrated
 from chainofimages._core.errors import ChainOfImagesError, LimitError
 from chainofimages._core.values import NoAnswer, Reply, Usage
 from chainofimages._svg.scan import MARKER_PATTERN
-from chainofimages._tasks import transcript_task
-from chainofimages._tasks.transcripts import DECLINED
 from chainofimages.symllm import _memory
 from chainofimages.symllm._model import Model
 from chainofimages.symllm._packing import Cache, Packer
+from chainofimages.symllm._task import DECLINED
 
 _DECLINED = "The model declined: it was not trained to answer such a question."
 _LOST = NoAnswer("The model lost its place in the question.", false_pictures=True)
 _OTHER_INPUTS = NoAnswer(
     "SyMLLM reads only the question's text, so it cannot answer one that has images or tables."
 )
+_OTHER_SIZE = "The model can see only at size={}, at which it was trained, and not at {}."
 _MOST_DRAFTED = 96  # tokens in one pass, which bounds what a wrong draft wastes
 _LONGEST_MARKER = 64  # tokens
 
@@ -37,10 +37,16 @@ class Decoder:
         self.speculative = speculative
         self.max_new_tokens = max_new_tokens
         self.packer = Packer(lm)
-        self.task = transcript_task(model.config.task) if model.config.task else None
+        self.task = model.task
 
     @torch.inference_mode()
     def draw(self, canvas: Canvas) -> Iterator[Item]:
+        config = self.model.config
+        if self.model.encoder and canvas.size != config.size:
+            # With `memory` it draws from what it sees. Otherwise its pictures may serve a VLM.
+            yield NoAnswer(_OTHER_SIZE.format(config.size, canvas.size))
+            if config.memory:
+                return
         write = self._write_by_turns if self.model.config.memory else self._write_whole
         text = yield from write(canvas)
         if text is None:
@@ -58,10 +64,12 @@ class Decoder:
     def _write_whole(self, canvas: Canvas) -> Generator[Item, None, str | None]:
         """The text and every picture stay in the context. Returns all that was written."""
         writer = _Writer(self, canvas.question)
-        writer.tell(canvas.question)
+        restate = self.task and self.task.restate
+        writer.tell(restate(canvas.question) if restate else canvas.question)
         steps_before = len(canvas.steps)
         text, at_marker = yield from writer.write()
         if text == DECLINED:
+            yield Conclusion(text)
             return text
         yield self.model.config.prefix + text
         while at_marker:
@@ -79,8 +87,7 @@ class Decoder:
         config = self.model.config
         drawing = _memory.Drawing()
         written = ""
-        cues_in = self.task.cues if self.task and self.task.cues else _memory.lines
-        cues = cues_in(canvas.question)
+        cues = self.model.cues(canvas.question)
         writer = _Writer(self, canvas.question)
         steps_before = len(canvas.steps)
         if config.prefix:
@@ -95,14 +102,17 @@ class Decoder:
             text, at_marker = yield from writer.write()
             written += text
             if text == DECLINED:
+                yield Conclusion(text)
                 return written
             expects_marker = number < len(cues)
             if at_marker != expects_marker:
+                yield Conclusion(text)  # for the transcript
                 yield _LOST
                 return None
             if not at_marker:
                 yield text
             elif failures := drawing.write(text):
+                yield Conclusion(text)
                 yield NoAnswer(failures[0], false_pictures=True)
                 return None
             else:

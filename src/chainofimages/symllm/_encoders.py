@@ -16,9 +16,9 @@ from transformers import AutoConfig, AutoModel
 from transformers.models.auto.image_processing_auto import AutoImageProcessor
 from transformers.utils.constants import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 
+from chainofimages._bundled import ENCODERS
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._learning.hub_kernels import SAFELY, import_bitsandbytes
-from chainofimages._tasks import BUNDLE_OF_TASK, transcript_task
 from chainofimages.symllm._config import Config
 from chainofimages.symllm._language_model import quietly
 
@@ -144,8 +144,8 @@ def load_encoder(config: Config, own: Callable[[], Any] | None, architecture: Pa
                 f"{name} must make a torch module that has pixels(image), tokens and width."
             )
         return encoder
-    if name in BUNDLE_OF_TASK:
-        return BUNDLE_OF_TASK[name].load(transcript_task(name).encoder, "local").Encoder()
+    if name in ENCODERS:
+        return ENCODERS[name].load()()
     if architecture is not None:
         return ConvolutionalEncoder.untrained(architecture, config.size)
     if is_convolutional(name):

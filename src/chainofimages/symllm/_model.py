@@ -17,6 +17,7 @@ from chainofimages.symllm._config import Config
 from chainofimages.symllm._encoders import ConvolutionalEncoder, load_encoder, with_lora
 from chainofimages.symllm._language_model import load_base
 from chainofimages.symllm._projectors import GridProjector, PoolingProjector, token_by_token
+from chainofimages.symllm._task import TranscriptTask
 
 PICTURE = -1  # in a sequence of token ids, a place for one of a picture's embeddings
 IGNORED = -100  # the label that transformers leaves out of the loss
@@ -54,6 +55,7 @@ class Model(nn.Module):
             self.lm = with_lora(self.lm, config.lora_rank, "CAUSAL_LM")
         self.cached_tokens = lru_cache(2**16)(self.tokens)
         self.context: int = getattr(self.lm.config, "max_position_embeddings", 2**31)
+        self.task: TranscriptTask | None = None  # Whoever names the model gives it its task.
         self.encoder: Any = None
         self.picture_tokens = 0
         self.frozen_encoder = self.frozen_projector = False
@@ -96,6 +98,10 @@ class Model(nn.Module):
         ids = tokenize(" ".join(plain(question).split()) + "\n")
         start = self.tokenizer.bos_token_id
         return [*ids] if start is None else [start, *ids]
+
+    def cues(self, question: str) -> list[str]:
+        """With `memory`, what each turn is told."""
+        return self.task.cues(question) if self.task and self.task.cues else _memory.lines(question)
 
     def placeholders(self, pictures: int = 1) -> list[int]:
         return [PICTURE] * self.picture_tokens * pictures

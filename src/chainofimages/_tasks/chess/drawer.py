@@ -54,6 +54,3 @@ class MateDrawer:
         elif target >= chess.A8 and squares[source, chess.PAWN] > 0.5:
             promotion = chess.QUEEN
         return chess.Move(as_seen(source, black), as_seen(target, black), promotion)
-
-
-Drawer = MateDrawer

@@ -14,7 +14,7 @@ FILES_AND_RANKS = 16
 END_OF_A_MOVE = FILES_AND_RANKS + KINDS  # features: where it is, and what stands there
 
 
-class Encoder(nn.Module):
+class MateEncoder(nn.Module):
     """One continuous vector a picture: where the reader's attention falls, and on what."""
 
     tokens = 1

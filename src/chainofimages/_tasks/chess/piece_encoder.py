@@ -7,8 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import one_hot, pad
 
-from chainofimages._tasks.chess import encoder
-from chainofimages._tasks.chess.encoder import END_OF_A_MOVE, FILES_AND_RANKS
+from chainofimages._tasks.chess.encoder import END_OF_A_MOVE, FILES_AND_RANKS, MateEncoder
 from chainofimages._tasks.chess.encoding import NO_MATE
 from chainofimages._tasks.chess.move_net import (
     EMPTY,
@@ -38,10 +37,10 @@ _PIECE_FEATURES = {
     "type on square": _TYPES * _SQUARES,
     "pieces in sight": _SQUARES,
 }
-_MATE_WIDTH = encoder.Encoder.width + 2 * _SQUARES
+_MATE_WIDTH = MateEncoder.width + 2 * _SQUARES
 
 
-class Encoder(encoder.Encoder):
+class PieceEncoder(MateEncoder):
     """A token for each of the mover's pieces, and one for where the reader sees a mate.
 
     A piece's token tells its type, its square, and what lies in its eight lines of sight. That is

@@ -1,4 +1,4 @@
-"""SyMLLM's two chess tasks: the paper's whole board, and a game a move at a time."""
+"""SyMLLM's chess tasks: the paper's whole board, and a game a move at a time."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -15,7 +15,7 @@ from chainofimages._tasks.chess.board import contents
 from chainofimages._tasks.chess.notation import parse
 from chainofimages._tasks.chess.question import position_asked_about
 from chainofimages._tasks.chess.review import OTHER_BOARD, SEES_NO_MATE, check_answer
-from chainofimages._tasks.transcripts import Example, TranscriptTask
+from chainofimages.symllm._task import Example, TranscriptTask
 
 
 def _examples(generator: str, data: Path | None, seed: int) -> Iterator[Example]:
@@ -44,24 +44,21 @@ def _review(question: str, text: str) -> NoAnswer | None:
     return check_answer(board, text) if text.startswith(contents(board)) else OTHER_BOARD
 
 
-TRANSCRIPT_TASKS = {
-    "chess": TranscriptTask(
-        prefix=PREFIX, examples=partial(_examples, "whole_boards"), draft=_draft, review=_review
-    ),
-    "chess-moves": TranscriptTask(
-        prefix=moves.board_svg(chess.Board()),
-        examples=partial(_examples, "move_by_move"),
-        cues=moves.cues,
-        review=moves.review,
-        declining=SEES_NO_MATE,
-        encoder="piece_encoder",
-        words=moves.WORDS,
-    ),
-    "chess-general": TranscriptTask(
-        prefix=small_board.board_svg(chess.Board()),
-        examples=_games_with_lessons,
-        cues=moves.cues,
-        review=moves.review,
-        words=small_board.WORDS,
-    ),
-}
+WHOLE_BOARDS = TranscriptTask(
+    prefix=PREFIX, examples=partial(_examples, "whole_boards"), draft=_draft, review=_review
+)
+MOVES = TranscriptTask(
+    prefix=moves.board_svg(chess.Board()),
+    examples=partial(_examples, "move_by_move"),
+    cues=moves.cues,
+    review=moves.review,
+    declining=SEES_NO_MATE,
+    words=moves.WORDS,
+)
+GENERAL = TranscriptTask(
+    prefix=small_board.board_svg(chess.Board()),
+    examples=_games_with_lessons,
+    cues=moves.cues,
+    review=moves.review,
+    words=small_board.WORDS,
+)

@@ -144,6 +144,3 @@ class _Counter:
         yield CloseUp(left, top, min(left + side, 1), min(top + side, 1), step=step)
         spots = self._reader.read(self._steps[-1].image)
         return [replace(s, cells=corner + s.cells * side, reach=s.reach * side) for s in spots]
-
-
-Drawer = GeometryDrawer

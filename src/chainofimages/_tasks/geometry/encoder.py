@@ -13,7 +13,7 @@ from chainofimages._tasks.geometry.reader import WEIGHTS
 _WAVES = 24
 
 
-class Encoder(nn.Module):
+class CrossingEncoder(nn.Module):
     """Continuous features. Nothing in them is rounded, or stands for a whole number.
 
     Two tokens hold the same features, each in columns of its own. A language model misreads

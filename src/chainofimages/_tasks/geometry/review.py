@@ -11,7 +11,7 @@ from chainofimages._tasks.geometry import grounding
 from chainofimages._tasks.geometry.parse import parse
 from chainofimages._tasks.geometry.shapes import Shape, fit
 from chainofimages._tasks.geometry.solver import new_crossings
-from chainofimages._tasks.transcripts import DECLINED
+from chainofimages.symllm._task import DECLINED
 
 _SOLVED_AT = 10  # the side of the frame for which the solver's tolerances are set
 _NUMBER = re.compile(r"-?\d+(?:\.\d+)?(?:e[-+]?\d+)?")

@@ -8,6 +8,7 @@ from itertools import pairwise
 
 from chainofimages._svg.values import Box, Point
 
+USUALLY_ASKED = "How many intersection points are there?"
 CANVAS = 1000
 _CURVES = 12  # to a precise circle, which is then true to a part in a million
 
@@ -66,3 +67,16 @@ def fit(shapes: Sequence[Shape], side: float = CANVAS) -> list[Shape]:
 
 def header(width: int = CANVAS) -> str:
     return f'<svg viewBox="0 {-width} {width} {width}">{STYLE}'
+
+
+def wording(shapes: Sequence[Shape]) -> str:
+    """The question as BIG-bench words it."""
+
+    def sentence(shape: Shape) -> str:
+        if shape.radius:
+            return f"There is a circle centered at {shape.points[0]} with radius {shape.radius}."
+        if len(shape.points) == 2:
+            return f"There is a line segment from {shape.points[0]} to {shape.points[1]}."
+        return f"There is a polygon with coordinates {list(shape.points)}."
+
+    return " ".join([*map(sentence, shapes), USUALLY_ASKED])

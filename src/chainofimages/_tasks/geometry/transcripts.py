@@ -10,8 +10,8 @@ from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._svg.scan import MARKER
 from chainofimages._tasks.geometry.parse import parse
 from chainofimages._tasks.geometry.review import review
-from chainofimages._tasks.geometry.shapes import STYLE, Shape
-from chainofimages._tasks.transcripts import Example, TranscriptTask
+from chainofimages._tasks.geometry.shapes import STYLE, Shape, wording
+from chainofimages.symllm._task import Example, TranscriptTask
 
 PREFIX = f"<svg>{STYLE}"  # With no viewBox, each picture is fitted to what has been drawn.
 PAPER_PREFIX = (
@@ -23,7 +23,7 @@ _END = "</g></svg>"
 _COLOURS = ("red", "blue", "green", "orange", "purple", "black", "brown", "teal")
 
 # With each coordinate as one token, a small model soon learns to copy them.
-_WORDS = [
+_TOKENS = [
     *(f"{tenths / 10:.1f}" for tenths in range(-99, 100)),
     *map(str, range(-9, 100)),
     *("There is a", " circle", " centered at", " with radius ", " line segment", " from", " to"),
@@ -31,6 +31,12 @@ _WORDS = [
     "How many intersection points are there?",
     *('<circle cx="', '" cy="', '" r="', '<polyline points="', '<polygon points="', f'"/>{MARKER}'),
     *("<!--", " new-->", " in all-->", f"{_END}<!--Answer: ", "-->"),
+]
+_TOKENS_OF_FIGURE_6 = [
+    *_TOKENS,
+    *(f'" stroke="{colour}"/>{MARKER}' for colour in _COLOURS),
+    *("<!--This shape meets the earlier ones at ", " points.-->", f"{_END}<!--"),
+    *(" + ", " = ", ". Answer: "),
 ]
 
 
@@ -76,6 +82,14 @@ def _examples(
     yield from getattr(examples, generator)(write, seed)
 
 
+def _in_big_bench_wording(question: str) -> str:
+    """A model that knows one wording is lost in any other, even after a line of instruction."""
+    try:
+        return wording(parse(question))
+    except ChainOfImagesError:
+        return question
+
+
 @lru_cache(maxsize=256)
 def _elements(question: str) -> tuple[str, ...]:
     try:
@@ -115,30 +129,28 @@ def _draft_count_first(question: str, text: str) -> str:
     return counted[0] + _draft_rest(question, len(earlier), int(counted[1])) if counted else ""
 
 
-_SUMS = TranscriptTask(
+SUMS = TranscriptTask(
     prefix=PREFIX,
     examples=partial(_examples, "mostly_big_bench", as_sums),
     draft=_draft_sums,
     review=review,
     generated=True,
-    captioned=True,
 )
-TRANSCRIPT_TASKS = {
-    "geometry": _SUMS,
-    "geometry-words": replace(_SUMS, examples=partial(_examples, "ordinary_wordings", as_sums)),
-    "geometry-general": TranscriptTask(
-        prefix=PREFIX,
-        examples=partial(_examples, "as_in_the_paper", count_first),
-        draft=_draft_count_first,
-        review=review,
-        words=_WORDS,
-        generated=True,
-    ),
-    "geometry-paper": TranscriptTask(
-        prefix=PAPER_PREFIX,
-        examples=partial(_examples, "as_in_the_paper", as_in_figure_6),
-        review=review,
-        generated=True,
-        captioned=True,
-    ),
-}
+WORDS = replace(SUMS, examples=partial(_examples, "ordinary_wordings", as_sums))
+GENERAL = TranscriptTask(
+    prefix=PREFIX,
+    examples=partial(_examples, "as_in_the_paper", count_first),
+    restate=_in_big_bench_wording,
+    draft=_draft_count_first,
+    review=review,
+    words=_TOKENS,
+    generated=True,
+)
+PAPER = TranscriptTask(
+    prefix=PAPER_PREFIX,
+    examples=partial(_examples, "as_in_the_paper", as_in_figure_6),
+    restate=_in_big_bench_wording,
+    review=review,
+    words=_TOKENS_OF_FIGURE_6,
+    generated=True,
+)

@@ -40,8 +40,7 @@ def _plain(name: str, path: Path) -> Task:
 
 
 def _geometry(name: str, path: Path) -> Task:
-    rows = ((place, row | {"taskprefix": None}) for place, row in records(path))
-    questions = to_questions(rows, path, choices=False)
+    questions = to_questions(records(path), path, choices=False)
     return Task(name, [replace(q, group=f"{q.text.count('There is')} shapes") for q in questions])
 
 

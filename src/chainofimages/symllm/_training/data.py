@@ -14,9 +14,9 @@ from tqdm import tqdm
 
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._learning.ahead import ahead
-from chainofimages._tasks.transcripts import Example
 from chainofimages.rasterizers import BY_NAME
 from chainofimages.symllm._model import IGNORED, PICTURE, Batch, Model
+from chainofimages.symllm._task import Example
 from chainofimages.symllm._training.examples import drawings
 from chainofimages.symllm._training.recipe import Recipe
 from chainofimages.symllm._training.rows import Row, count_pictures, lesson_rows
@@ -38,7 +38,10 @@ class Data:
         self.works_from_captions = hasattr(model.encoder, "described") and all(
             example.captions for example in examples
         )
-        self.teaches_lessons = bool(model.encoder) and all(example.lesson for example in examples)
+        self.makes_lessons = bool(model.encoder) and all(each.new_lesson for each in examples)
+        self.draws_lessons = self.makes_lessons or any(
+            lesson.drawing for example in examples for lesson in example.lessons
+        )
         self.features: Tensor | None = None  # a frozen encoder's, for every picture in order
         self._model, self._size = model, recipe.size
         self._seed, self._is_plain = recipe.seed, recipe.plain_svg
@@ -66,7 +69,7 @@ class Data:
 
     def lesson_rows(self, number: int, seed: int) -> list[Row]:
         """Those of a new lesson from this example."""
-        make = self.examples[number].lesson
+        make = self.examples[number].new_lesson
         assert make is not None
         return list(lesson_rows(number, make(Random(f"{self._seed} {seed}")), self._model))
 
@@ -84,24 +87,31 @@ class Data:
         )
 
     def _pictures(self, rows: Sequence[Row], swapped: bool) -> Tensor | None:
-        if rows[0].drawing:
-            drawn = [row.drawing for row in rows]
-            return self._rendered(drawn[1:] + drawn[:1] if swapped else drawn)
-        wanted: list[PictureId] = []
-        captions: list[str] = []
-        for row in rows:
-            own = [(row.example, index) for index in row.pictures]
-            shown = [self._of_the_next_example(*picture) for picture in own] if swapped else own
-            wanted += shown
-            if self.works_from_captions:
-                captions += row.captions or [self.examples[n].captions[i] for n, i in shown]
-        if captions:
-            return self._model.encoder.described(captions)  # type: ignore[no-any-return]
-        if not wanted:
-            return None
+        if self.works_from_captions:
+            captions = [caption for row in rows for caption in self._captions(row, swapped)]
+            return self._model.encoder.described(captions) if captions else None
         if self.features is not None:
-            return self.features[[self._starts[number] + index for number, index in wanted]]
-        return self._pixels(wanted)
+            wanted = [picture for row in rows for picture in self._shown(row, swapped)]
+            places = [self._starts[number] + index for number, index in wanted]
+            return self.features[places] if places else None
+        if swapped and self.makes_lessons:
+            rows = [*rows[1:], rows[0]]
+        drawn = [svg for row in rows for svg in self._svgs(row, swapped)]
+        return self._rendered(drawn) if drawn else None
+
+    def _shown(self, row: Row, swapped: bool) -> list[PictureId]:
+        own = [(row.example, index) for index in row.pictures]
+        return [self._of_the_next_example(*picture) for picture in own] if swapped else own
+
+    def _captions(self, row: Row, swapped: bool) -> list[str]:
+        if row.lesson and row.lesson.caption:
+            return [row.lesson.caption]
+        return [self.examples[n].captions[index] for n, index in self._shown(row, swapped)]
+
+    def _svgs(self, row: Row, swapped: bool) -> list[str]:
+        if row.lesson and row.lesson.drawing:
+            return [row.lesson.drawing]
+        return [self._drawings(n)[index] for n, index in self._shown(row, swapped)]
 
     def _of_the_next_example(self, number: int, index: int) -> PictureId:
         other = (number + 1) % len(self.examples)

@@ -12,10 +12,9 @@ from chainofimages._inputs.files import json_lines, read_text
 from chainofimages._pictures.images import is_blank
 from chainofimages._runtime import user_code
 from chainofimages._svg.scan import MARKER, Scanner
-from chainofimages._tasks import transcript_task
-from chainofimages._tasks.transcripts import DECLINED, Example
 from chainofimages.rasterizers import BY_NAME
 from chainofimages.symllm import _memory
+from chainofimages.symllm._task import DECLINED, Example, task_named
 from chainofimages.symllm._training.recipe import Recipe, Source
 
 
@@ -42,7 +41,7 @@ def read_examples(recipe: Recipe, *, resuming: bool) -> list[Example]:
 def _examples_of(source: Source, recipe: Recipe, resuming: bool) -> Iterator[Example]:
     if source.task:
         data = Path(source.data) if source.data else None
-        yield from transcript_task(source.task).examples(data, recipe.seed)
+        yield from task_named(source.task).examples(data, recipe.seed)
         return
     for place, row in _rows(source, recipe.seed):
         try:

@@ -4,9 +4,11 @@ import math
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from chainofimages._bundled import ENCODERS, TASKS
+from chainofimages._runtime.user_code import names_code
 from chainofimages._svg.limits import MAX_SIZE
-from chainofimages._tasks import BUNDLE_OF_TASK, transcript_task
 from chainofimages.rasterizers import BY_NAME
+from chainofimages.symllm._task import task_named
 
 _WIDTH_OF_A_HEAD = 32
 _MAY_BE_ZERO = ("validation", "lora_rank")  # beside the keys whose default is zero
@@ -80,7 +82,7 @@ class Recipe(Source):
     def shared_prefix(self) -> str:
         """Where the sources' prefixes differ, the model learns to write them."""
         prefixes = {
-            transcript_task(source.task).prefix if source.task else source.prefix
+            task_named(source.task).prefix if source.task else source.prefix
             for source in self.sources()
         }
         return prefixes.pop() if len(prefixes) == 1 else ""
@@ -149,9 +151,9 @@ class Recipe(Source):
             raise ValueError("alignment needs a task with captions, and its encoder")
 
     def _check_task(self, source: Source) -> None:
-        if source.task not in BUNDLE_OF_TASK:
-            raise ValueError(f"task must be one of {', '.join(BUNDLE_OF_TASK)}")
-        task = transcript_task(source.task)
+        if source.task not in TASKS and not names_code(source.task):
+            raise ValueError(f"task must be module:name, or one of {', '.join(TASKS)}")
+        task = task_named(source.task)
         if source.prefix:
             raise ValueError("a task has its own prefix")
         if task.generated and not (source.examples or source.data):
@@ -160,8 +162,7 @@ class Recipe(Source):
             raise ValueError(f"{source.task} mixes with no other task")
         if task.cues and not self.memory:
             raise ValueError(f"{source.task} needs memory of 1 or more")
-        if self.memory and not task.cues:
+        if self.memory and not task.cues and source.task in TASKS:
             raise ValueError(f"{source.task} needs memory of 0")
-        has_own_encoder = self.encoder == BUNDLE_OF_TASK[source.task].name
-        if self.alignment and not (task.captioned and has_own_encoder):
+        if self.alignment and self.encoder not in ENCODERS and not names_code(self.encoder):
             raise ValueError("alignment needs a task with captions, and its encoder")

@@ -6,16 +6,16 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from chainofimages._bundled import ENCODERS, TASKS, recipes
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.values import StrPath
 from chainofimages._inputs.files import read_text
 from chainofimages._runtime.extras import needs
 from chainofimages._runtime.user_code import names_code
-from chainofimages._tasks import BUNDLE_OF_TASK, recipes
 from chainofimages.symllm._keys import check_keys
 from chainofimages.symllm._training.recipe import Recipe, Source
 
-_PATH_KEYS = ("base_model", "encoder", "start", "data", "generator")
+_PATH_KEYS = ("base_model", "encoder", "start", "data", "generator", "task")
 _SHAPE_KEYS = (
     *("base_model", "encoder", "encoder_layers", "picture_tokens", "picture_grid"),
     *("pictures_first", "quantize", "lora_rank"),
@@ -69,7 +69,7 @@ def _full_path(key: str, value: str, folder: Path) -> str:
     if names_code(value):
         file, _, name = value.rpartition(":")
         return f"{(folder / file).resolve()}:{name}" if file.endswith(".py") else value
-    is_folder = value not in BUNDLE_OF_TASK and (folder / value).is_dir()
+    is_folder = value not in ENCODERS | TASKS and (folder / value).is_dir()
     return str((folder / value).resolve()) if key == "data" or is_folder else value
 
 
@@ -87,7 +87,7 @@ def _with_defaults(keys: dict[str, Any]) -> dict[str, Any]:
 
 
 def _names_convolutions(encoder: str) -> bool:
-    if not encoder or encoder in BUNDLE_OF_TASK or names_code(encoder):
+    if not encoder or encoder in ENCODERS or names_code(encoder):
         return False
     with needs("train"):
         from chainofimages.symllm._encoders import is_convolutional

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._svg.scan import MARKER_PATTERN
-from chainofimages._tasks.transcripts import DECLINED, Example, Lesson
 from chainofimages.symllm import _memory
 from chainofimages.symllm._model import Model
+from chainofimages.symllm._task import Example, Lesson
 
 # What a transcript says of a picture: up to the end of its next comment, unless it first draws on.
 _ABOUT_THE_PICTURE = re.compile(r".*?(?:-->|(?=<[A-Za-z])|\Z)", re.DOTALL)
@@ -18,8 +18,7 @@ class Row(NamedTuple):
     example: int
     parts: Sequence[list[int]]  # what the model is given and what it writes, by turns
     pictures: range = range(0)  # which of its example's pictures it sees
-    captions: Sequence[str] = ()  # instead, of pictures that are not its example's
-    drawing: str = ""  # or a lesson's picture
+    lesson: Lesson | None = None  # instead, the lesson whose picture it sees
 
 
 def count_pictures(example: Example, model: Model) -> int:
@@ -52,7 +51,7 @@ def _turn_rows(number: int, example: Example, model: Model) -> list[Row]:
     texts = _memory.split(example.transcript.removeprefix(model.config.prefix))
     written = [model.cached_tokens(text) for text in texts]
     written[-1] = [*written[-1], model.tokenizer.eos_token_id]
-    cues = map(model.prompt, example.cues or _memory.lines(example.question))
+    cues = map(model.prompt, model.cues(example.question))
     turns = list(zip(cues, written, strict=False))  # A declined question has only one.
     if not model.encoder:  # The text is all the memory that it has.
         return [Row(number, [part for turn in turns for part in turn])]
@@ -71,9 +70,10 @@ def _with_pictures(cue: list[int], count: int, model: Model) -> list[int]:
 def lesson_rows(number: int, lesson: Lesson, model: Model) -> Iterator[Row]:
     """A row for each turn or, if the picture comes first, one row that all its turns share."""
     pairs = [(model.prompt(cue), _written(text, model)) for cue, text in lesson.turns]
+    pictures = 1 if lesson.drawing or lesson.caption else 0
     for group in [pairs] if model.config.pictures_first else [[pair] for pair in pairs]:
         first, *rest = (part for pair in group for part in pair)
-        yield Row(number, (_with_pictures(first, 1, model), *rest), drawing=lesson.drawing)
+        yield Row(number, (_with_pictures(first, pictures, model), *rest), lesson=lesson)
 
 
 def _written(text: str, model: Model) -> list[int]:
@@ -82,21 +82,19 @@ def _written(text: str, model: Model) -> list[int]:
     return ids if MARKER_PATTERN.search(text) else [*ids, model.tokenizer.eos_token_id]
 
 
-def training_rows(number: int, example: Example, model: Model, *, drills: bool) -> Iterator[Row]:
-    """The transcript's rows, each as often as it is to be taught, and the example's extra ones."""
-    rows = transcript_rows(number, example, model)
-    if example.repeats and len(rows) > 1:
-        for row, times in zip(rows, example.repeats, strict=True):
-            yield from [row] * times
-    else:
-        yield from rows
-    if drills:
-        for drill in example.drills:
-            given = model.prompt(drill.cue) + model.placeholders()
-            written = [*model.cached_tokens(drill.text), model.tokenizer.eos_token_id]
-            yield Row(number, (given, written), captions=(drill.caption,))
-    for question in example.declined:
-        yield Row(number, (model.prompt(question), model.tokens(DECLINED)))
+def training_rows(number: int, example: Example, model: Model) -> Iterator[Row]:
+    """Those of the lessons that this model can see, and the transcript's if none has a picture."""
+    seen = [lesson for lesson in example.lessons if lesson.turns and _can_see(lesson, model)]
+    if not any(lesson.drawing or lesson.caption for lesson in seen):
+        yield from transcript_rows(number, example, model)
+    for lesson in seen:
+        yield from lesson_rows(number, lesson, model)
+
+
+def _can_see(lesson: Lesson, model: Model) -> bool:
+    if lesson.caption:
+        return hasattr(model.encoder, "described")
+    return bool(model.encoder) or not lesson.drawing
 
 
 def picture_rows(number: int, example: Example, model: Model) -> Iterator[Row]:

@@ -41,7 +41,10 @@ class Stages:
         This needs no pass through the language model, so it takes seconds instead of hours.
         """
         model, examples = self.model, self.data.examples
-        assert self.data.features is not None  # The recipe has a task's own frozen encoder.
+        if self.data.features is None or not all(example.captions for example in examples):
+            raise ChainOfImagesError(
+                "alignment needs a task with captions, and its frozen encoder."
+            )
         features = self.data.features.to(model.device)
         captions = [caption for example in examples for caption in example.captions]
         held_out = sum(len(example.captions) for example in examples[: self.recipe.validation])
@@ -82,15 +85,14 @@ class Stages:
         held_out = list[Row]()
         taught = list[Row]()
         for number, example in enumerate(self.data.examples):
-            if self.data.teaches_lessons and number < recipe.validation:
+            if self.data.makes_lessons and number < recipe.validation:
                 held_out += self.data.lesson_rows(number, seed=number)
-            elif self.data.teaches_lessons:
+            elif self.data.makes_lessons:
                 taught.append(Row(number, parts=()))  # Its lesson is made when its turn comes.
             elif number < recipe.validation:
                 held_out += rows.transcript_rows(number, example, self.model)
             else:
-                drills = self.data.works_from_captions
-                taught += rows.training_rows(number, example, self.model, drills=drills)
+                taught += rows.training_rows(number, example, self.model)
         rows_a_step = recipe.batch_size * recipe.accumulation * self.accelerator.num_processes
         epochs = recipe.epochs + self._epochs_in_place_of_pictures(len(taught))
         return self._fit(
@@ -151,7 +153,7 @@ class Stages:
 
         def batch_at(index: int) -> Batch:
             places = range(index * batch_size, (index + 1) * batch_size)
-            if not self.data.teaches_lessons:
+            if not self.data.makes_lessons:
                 return self.data.batch([row_at(place) for place in places])
             lessons = (self.data.lesson_rows(row_at(place).example, place) for place in places)
             return self.data.batch([row for lesson in lessons for row in lesson])

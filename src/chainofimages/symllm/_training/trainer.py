@@ -19,12 +19,11 @@ from chainofimages._learning.devices import choose_dtype
 from chainofimages._learning.fit import make_accelerator
 from chainofimages._runtime import user_code
 from chainofimages._storage.files import atomic_write
-from chainofimages._tasks import transcript_task
-from chainofimages._tasks.transcripts import Example
 from chainofimages.symllm import _checkpoint
 from chainofimages.symllm._config import Config
 from chainofimages.symllm._language_model import make_base
 from chainofimages.symllm._model import Model
+from chainofimages.symllm._task import Example, task_named
 from chainofimages.symllm._training.card import write_card
 from chainofimages.symllm._training.data import Data
 from chainofimages.symllm._training.examples import read_examples
@@ -58,6 +57,8 @@ def _train(recipe: Recipe, folder: RunFolder) -> None:
     settings = recipe.settings() | {"processes": accelerator.num_processes}
     # The data is known by its content, since its path may change.
     settings["data"] = _digest([(example.question, example.transcript) for example in examples])
+    if data.draws_lessons and (model.frozen_encoder or recipe.freeze_encoder):
+        raise ChainOfImagesError("Lessons with drawings need an encoder that learns to the end.")
     if model.frozen_encoder and not data.works_from_captions:
         key = _digest([settings[name] for name in ("data", "encoder", "size", "rasterizer")])
         _encode_once(data, folder.work / f"features-{key}.safetensors", accelerator)
@@ -85,7 +86,7 @@ def _train(recipe: Recipe, folder: RunFolder) -> None:
 
 
 def _make_new_model(recipe: Recipe, examples: Sequence[Example], folder: RunFolder) -> None:
-    tasks = [transcript_task(source.task) for source in recipe.sources() if source.task]
+    tasks = [task_named(source.task) for source in recipe.sources() if source.task]
     words = [word for task in tasks for word in task.words]
     prefix = recipe.shared_prefix()
     texts = (example.question + example.transcript.removeprefix(prefix) for example in examples)
@@ -95,11 +96,13 @@ def _make_new_model(recipe: Recipe, examples: Sequence[Example], folder: RunFold
 
 
 def _load_model(recipe: Recipe, folder: RunFolder, device: torch.device) -> Model:
+    task = task_named(recipe.shared_task()) if recipe.shared_task() else None
+    is_named = task is not None and task.helps_decoding
     config = Config(
         base_model=recipe.base_model,
         encoder=user_code.without_folder(recipe.encoder) if recipe.images else "",
         size=recipe.size,
-        task=recipe.shared_task(),
+        task=user_code.without_folder(recipe.shared_task()) if is_named else "",
         prefix=recipe.shared_prefix(),
         quantize=recipe.quantize,
         lora_rank=recipe.lora_rank,
@@ -123,6 +126,7 @@ def _load_model(recipe: Recipe, folder: RunFolder, device: torch.device) -> Mode
             model = Model(config, device, dtype, base=base, own_encoder=own)
     except (OSError, ValueError, UnpicklingError) as error:
         raise ChainOfImagesError(f"Cannot load the recipe's models: {error}") from error
+    model.task = task
     if device.type == "cpu" and dtype == torch.bfloat16:
         model.lm.set_attn_implementation("eager")  # The fused kernel is slow at this precision.
     if recipe.gradient_checkpointing:

@@ -11,7 +11,7 @@ from chainofimages._tasks.chess import moves
 from chainofimages._tasks.chess.board import board_svg
 from chainofimages._tasks.chess.encoding import NO_MATE, as_seen
 from chainofimages._tasks.chess.training.games import mating_games
-from chainofimages._tasks.transcripts import DECLINED, Drill, Example
+from chainofimages.symllm._task import DECLINED, Example, Lesson, Turn
 
 INSTRUCTION = "In the following chess position, find a checkmate-in-one move."
 
@@ -57,35 +57,36 @@ def move_by_move(data: Path | None, seed: int) -> Iterator[Example]:
 def _game_example(game: chess.Board, place: str, rng: random.Random) -> Example:
     mate = game.pop()
     board = chess.Board()
-    transcript = moves.board_svg(board)
     captions = [_caption(board)]
-    cues = list[str]()
+    turns = list[Turn]()
     weights = list[float]()
-    drills = list[Drill]()
+    drills = list[Lesson]()
     for move in game.move_stack:
-        cues.append(moves.cue(board, move))
+        cue = moves.cue(board, move)
         weights.append(rarity(board, move))
         count = _drills_for(weights[-1], rng)
-        if len(cues) > _OPENING_PLIES:
+        if len(turns) >= _OPENING_PLIES:
             # Mates are too few to learn SAN from, so other moves are spelled as if they were.
-            drills += [
-                Drill(moves.ASKED, captions[-1] + _choice(board, move), _answer(cues[-1]))
-            ] * count
-        transcript += moves.play(board, move)
+            chosen = captions[-1] + _choice(board, move)
+            drills.append(Lesson([Turn(moves.ASKED, _answer(cue))] * count, caption=chosen))
+        turns.append(Turn(cue, moves.play(board, move)))
         captions.append(_caption(board))
     quiet_board = rng.choice(captions)
     if rng.random() < _NO_MATE_SHARE:
-        drills.append(Drill(moves.ASKED, f"{quiet_board}{NO_MATE}", DECLINED))
+        drills.append(Lesson([Turn(moves.ASKED, DECLINED)], caption=f"{quiet_board}{NO_MATE}"))
     captions[-1] += _choice(board, mate)
     weights.append(max(rarity(board, mate), _LEAST_FOR_A_MATE))
+    turns.append(Turn(moves.ASKED, _answer(moves.cue(board, mate))))
+    lessons = [
+        Lesson([turn] * _rounded_at_random(weight, rng), caption=caption)
+        for turn, weight, caption in zip(turns, weights, captions, strict=True)
+    ]
     return Example(
-        " ".join(cues),
-        transcript + _answer(moves.cue(board, mate)),
+        " ".join(turn.cue for turn in turns[:-1]),
+        moves.board_svg(chess.Board()) + "".join(turn.text for turn in turns),
         place,
-        captions=tuple(captions),
-        cues=[*cues, moves.ASKED],
-        repeats=[_rounded_at_random(weight, rng) for weight in weights],
-        drills=drills,
+        captions=captions,
+        lessons=lessons + drills,
     )
 
 
@@ -98,6 +99,7 @@ def _drills_for(weight: float, rng: random.Random) -> int:
 
 
 def rarity(board: chess.Board, move: chess.Move) -> float:
+    """How often a move is taught, against one that is neither rare nor plain."""
     if board.is_en_passant(move) or move.promotion not in (None, chess.QUEEN):
         return _RARE
     kind = board.piece_type_at(move.from_square) or chess.PAWN

@@ -17,7 +17,7 @@ from chainofimages._tasks.chess import moves, small_board
 from chainofimages._tasks.chess.training import lichess, positions
 from chainofimages._tasks.chess.training.examples import rarity
 from chainofimages._tasks.chess.training.games import mating_games
-from chainofimages._tasks.transcripts import Example, Lesson, Turn
+from chainofimages.symllm._task import Example, Lesson, Turn
 
 # How often a lesson is on a board before the game's last, on its last, on that with a few pieces
 # added, moved or taken away, or on a puzzle.
@@ -47,8 +47,7 @@ def games_with_lessons(data: Path | None, seed: int) -> Iterator[Example]:
             " ".join(cues),
             transcript + small_board.conclusion(game, mate),
             place,
-            cues=[*cues, moves.ASKED],
-            lesson=partial(_lesson, game, puzzles[number :: len(games)]),
+            new_lesson=partial(_lesson, game, puzzles[number :: len(games)]),
         )
 
 
@@ -82,7 +81,7 @@ def _mirrored(board: chess.Board, move: chess.Move, view: int) -> tuple[chess.Bo
 def _mate_lesson(board: chess.Board, mate: chess.Move, rng: random.Random) -> Lesson:
     turns = [Turn(moves.ASKED, small_board.conclusion(board, mate))]
     turns += [_move_turn(board, move) for move in _some_moves(board, _MOVES_BESIDE_A_MATE, rng)]
-    return Lesson(small_board.board_svg(board), turns)
+    return Lesson(turns, drawing=small_board.board_svg(board))
 
 
 def _earlier_lesson(game: chess.Board, rng: random.Random) -> Lesson:
@@ -97,7 +96,8 @@ def _earlier_lesson(game: chess.Board, rng: random.Random) -> Lesson:
         played = board.pop()
     board, played = _mirrored(board, played, 2 * rng.randrange(2))
     asked = [played, *_some_moves(board, _MOVES_ALONE - 1, rng)]
-    return Lesson(small_board.board_svg(board), [_move_turn(board, move) for move in asked])
+    turns = [_move_turn(board, move) for move in asked]
+    return Lesson(turns, drawing=small_board.board_svg(board))
 
 
 def _some_moves(board: chess.Board, count: int, rng: random.Random) -> list[chess.Move]:

@@ -2,13 +2,16 @@
 
 import random
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from itertools import count
 
-from chainofimages._tasks.geometry.shapes import Shape
+from chainofimages._tasks.geometry.shapes import Shape, wording
 from chainofimages._tasks.geometry.training import questions, wordings
-from chainofimages._tasks.transcripts import Example
+from chainofimages.symllm._task import DECLINED, Example, Lesson, Turn
 
-Writer = Callable[[Sequence[Shape], Sequence[int]], str]  # a transcript, from shapes and counts
+Transcriber = Callable[
+    [Sequence[Shape], Sequence[int]], str
+]  # a transcript, from shapes and counts
 
 # Long questions have the large sums, and are where a model loses its place.
 _SHAPE_COUNTS = (2, 3, 4, 5, 5, 6, 6, 6, 6, 7)
@@ -18,27 +21,27 @@ _USUAL_SHARE = 0.15  # of a stage on ordinary wordings, so that BIG-bench's is n
 _DECLINED_SHARE = 0.3  # of that stage's examples, which come with a question to decline
 
 
-def as_in_the_paper(write: Writer, seed: int) -> Iterator[Example]:
+def as_in_the_paper(write: Transcriber, seed: int) -> Iterator[Example]:
     """Only BIG-bench's wording, with two to six shapes."""
     return _generated(write, seed, _PAPERS_SHAPE_COUNTS, typed_share=0)
 
 
-def mostly_big_bench(write: Writer, seed: int) -> Iterator[Example]:
+def mostly_big_bench(write: Transcriber, seed: int) -> Iterator[Example]:
     return _generated(write, seed, _SHAPE_COUNTS, _TYPED_SHARE)
 
 
-def ordinary_wordings(write: Writer, seed: int) -> Iterator[Example]:
+def ordinary_wordings(write: Transcriber, seed: int) -> Iterator[Example]:
     for number, example in enumerate(mostly_big_bench(write, seed)):
         rng = random.Random(f"wordings {seed} {number}")
         if rng.random() >= _USUAL_SHARE:
             example = _example(number, write, *wordings.ordinary(rng))
         if rng.random() < _DECLINED_SHARE:
-            example = example._replace(declined=[wordings.other(rng)])
+            example = replace(example, lessons=[Lesson([Turn(wordings.other(rng), DECLINED)])])
         yield example
 
 
 def _generated(
-    write: Writer, seed: int, shape_counts: Sequence[int], typed_share: float
+    write: Transcriber, seed: int, shape_counts: Sequence[int], typed_share: float
 ) -> Iterator[Example]:
     for number in count():
         rng = random.Random(f"transcripts {seed} {number}")
@@ -46,12 +49,14 @@ def _generated(
             question, shapes, counts = questions.as_people_type(rng)
         else:
             shapes, counts = questions.labelled(rng, rng.choice(shape_counts))
-            question = questions.wording(shapes)
+            question = wording(shapes)
         yield _example(number, write, question, shapes, counts)
 
 
 def _example(
-    number: int, write: Writer, question: str, shapes: Sequence[Shape], counts: Sequence[int]
+    number: int, write: Transcriber, question: str, shapes: Sequence[Shape], counts: Sequence[int]
 ) -> Example:
     captions = tuple(map(str, counts))
-    return Example(question, write(shapes, counts), f"generated example {number}", captions)
+    return Example(
+        question, write(shapes, counts), f"generated example {number}", captions=captions
+    )

@@ -2,21 +2,19 @@
 
 import math
 import random
-from collections.abc import Sequence
 from contextlib import suppress
 
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._svg.values import Point
 from chainofimages._tasks.geometry.parse import parse
-from chainofimages._tasks.geometry.shapes import Shape
+from chainofimages._tasks.geometry.shapes import USUALLY_ASKED, Shape
 from chainofimages._tasks.geometry.solver import grazes, new_crossings, touches
 
 _INSTRUCTION = (
     "Find the number of intersection points between the shapes and lines specified by the "
     "coordinates given."
 )
-_USUALLY_ASKED = "How many intersection points are there?"
-_ASKED = [*[_USUALLY_ASKED] * 3, "How many times do they intersect?", "Count the intersections."]
+_ASKED = [*[USUALLY_ASKED] * 3, "How many times do they intersect?", "Count the intersections."]
 
 
 def random_shape(rng: random.Random, digits: int = 1) -> Shape:
@@ -43,19 +41,6 @@ def random_shape(rng: random.Random, digits: int = 1) -> Shape:
     if len(set(rounded)) < len(rounded):
         return random_shape(rng, digits)
     return Shape(rounded, radius)
-
-
-def wording(shapes: Sequence[Shape]) -> str:
-    """The question as BIG-bench words it."""
-
-    def sentence(shape: Shape) -> str:
-        if shape.radius:
-            return f"There is a circle centered at {shape.points[0]} with radius {shape.radius}."
-        if len(shape.points) == 2:
-            return f"There is a line segment from {shape.points[0]} to {shape.points[1]}."
-        return f"There is a polygon with coordinates {list(shape.points)}."
-
-    return " ".join([*map(sentence, shapes), _USUALLY_ASKED])
 
 
 def textbook(rng: random.Random, count: int) -> tuple[list[Shape], list[int]]:
