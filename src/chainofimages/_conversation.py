@@ -58,6 +58,7 @@ class Conversation:
     Args:
         messages: What it starts with. By default, the application's instructions and history.
         keep_pictures: Send only so many of the latest steps. The user's own images always stay.
+        role: What an error calls the model.
     """
 
     def __init__(
@@ -67,8 +68,10 @@ class Conversation:
         *,
         messages: Sequence[Message] | None = None,
         keep_pictures: int | None = None,
+        role: str = "vlm",
     ) -> None:
         self.vlm = vlm
+        self._role = role
         self.sight = canvas.sight or sight_of(vlm)
         """What the model sees, and how it writes a box."""
         self._own_sight = canvas.sight
@@ -90,7 +93,7 @@ class Conversation:
         self.messages.append(self._as_seen(user_turn(parts, self.sight if with_sizes else None)))
         self._forget_pictures()
         self._ledger.check(needed=_tokens_in(self.messages))
-        reply = ask(self.vlm, self.messages)
+        reply = ask(self.vlm, self.messages, self._role)
         self.record(reply)
         return reply.text
 

@@ -14,7 +14,7 @@ from PIL import Image
 from chainofimages import Canvas, ChainOfImages, ChainOfImagesError, LimitError, Step
 from chainofimages.drawers import SyMLLM
 from chainofimages.symllm import _checkpoint, _packing
-from chainofimages.symllm._decoding import Decoder, _Writer
+from chainofimages.symllm._decoding import Decoder, _Context
 from chainofimages.symllm._model import IGNORED, PICTURE, Batch, Config, Model
 from chainofimages.testing import BlankRasterizer, check_drawer
 
@@ -57,7 +57,7 @@ def uncached(model, question, image, count):
 
 @torch.inference_mode()
 def cached(decoder, question, image, draft=None):
-    writer = _Writer(decoder, question)
+    writer = _Context(decoder, question)
     writer.look(image)
     writer._draft = draft or writer._draft
     written, one_pass = [], writer._one_pass

@@ -9,14 +9,14 @@ from torch.utils.data import DataLoader
 
 from chainofimages._core.errors import ChainOfImagesError
 
-_Item = TypeVar("_Item")
-_Batch = TypeVar("_Batch")
+_ItemT = TypeVar("_ItemT")
+_BatchT = TypeVar("_BatchT")
 
 
-def ahead(make: Callable[[_Item], _Batch], items: Sequence[_Item]) -> Iterator[_Batch]:
+def ahead(make: Callable[[_ItemT], _BatchT], items: Sequence[_ItemT]) -> Iterator[_BatchT]:
     """`map(make, items)`, in order. `make` must use no GPU and no random state."""
 
-    def attempt(item: _Item) -> _Batch | ChainOfImagesError:
+    def attempt(item: _ItemT) -> _BatchT | ChainOfImagesError:
         try:
             return make(item)
         except ChainOfImagesError as error:  # The loader would put a traceback in its message.

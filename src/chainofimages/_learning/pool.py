@@ -11,27 +11,29 @@ from torch.utils.data import DataLoader, Dataset
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._runtime import threads
 
-Batch = dict[str, Tensor]
+NamedTensors = dict[str, Tensor]
 
 _HEAD_START, _USES = 4096, 2  # Examples are made so far ahead, and for so many uses each.
 _PAUSE = 0.05  # seconds
 
 
-class _Seeds(Dataset[Batch]):
-    def __init__(self, make: Callable[[int], Batch]) -> None:
+class _Seeds(Dataset[NamedTensors]):
+    def __init__(self, make: Callable[[int], NamedTensors]) -> None:
         self._make = make
 
     def __len__(self) -> int:
         return 2**31
 
-    def __getitem__(self, seed: int) -> Batch:
+    def __getitem__(self, seed: int) -> NamedTensors:
         return self._make(seed)
 
 
-class Pool:
+class ExamplePool:
     """Holds the latest `capacity` examples. Making one costs far more than a GPU's pass over it."""
 
-    def __init__(self, make: Callable[[int], Batch], capacity: int, device: torch.device) -> None:
+    def __init__(
+        self, make: Callable[[int], NamedTensors], capacity: int, device: torch.device
+    ) -> None:
         workers = max((os.cpu_count() or 1) - 2, 1)
         self._batches = iter(DataLoader(_Seeds(make), batch_size=None, num_workers=workers))
         first = next(self._batches)
@@ -45,7 +47,7 @@ class Pool:
         self._stop = threading.Event()
         self._filling = threads.start(self._fill)
 
-    def _add(self, batch: Batch) -> None:
+    def _add(self, batch: NamedTensors) -> None:
         count = len(next(iter(batch.values())))
         slots = torch.arange(self.made, self.made + count, device=self._device) % self._capacity
         for name, value in batch.items():
@@ -60,7 +62,7 @@ class Pool:
             else:
                 self._add(next(self._batches))
 
-    def sample(self, count: int) -> Batch:
+    def sample(self, count: int) -> NamedTensors:
         if self._filling.done():
             cause = self._filling.exception()
             raise ChainOfImagesError("A worker that makes training examples failed.") from cause

@@ -11,7 +11,7 @@ from chainofimages._core.values import StrPath
 from chainofimages._learning.inference import VERSION, read_weights
 from chainofimages._storage.files import atomic_write, stamp
 
-Network = TypeVar("Network", bound=torch.nn.Module)
+_ModuleT = TypeVar("_ModuleT", bound=torch.nn.Module)
 
 
 def save_tensors(
@@ -27,7 +27,7 @@ def save_weights(network: torch.nn.Module, path: StrPath) -> None:
     save_tensors(network.state_dict(), path, metadata)
 
 
-def load_weights(network: Network, path: StrPath) -> Network:
+def load_weights(network: _ModuleT, path: StrPath) -> _ModuleT:
     try:
         network.load_state_dict({k: torch.from_numpy(v) for k, v in read_weights(path).items()})
     except RuntimeError as error:

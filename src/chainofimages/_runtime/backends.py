@@ -81,11 +81,11 @@ def sight_of(vlm: VLMLike | None) -> Sight:
     return sight if isinstance(sight, Sight) else UNLIMITED
 
 
-def ask(vlm: VLMLike, messages: Sequence[Message]) -> Reply:
-    """One model call of a run."""
+def ask(vlm: VLMLike, messages: Sequence[Message], role: str = "vlm") -> Reply:
+    """One model call of a run. A failure is put down to the `role`."""
     scope.check()
     scope.count_call()
-    with telemetry.span("chainofimages.chat"), blaming("vlm"):
+    with telemetry.span("chainofimages.chat"), blaming(role):
         images = sum(len(message.images) for message in messages)
         telemetry.note({"gen_ai.operation.name": "chat", "chainofimages.images": images})
         reply = reply_of(vlm, messages)

@@ -15,19 +15,19 @@ from typing import Any, TypeVar
 
 from chainofimages._runtime import scope
 
-_Item = TypeVar("_Item")
-_Result = TypeVar("_Result")
+_ItemT = TypeVar("_ItemT")
+_ResultT = TypeVar("_ResultT")
 
 
-def start(work: Callable[[], _Result], *, daemon: bool = True) -> Future[_Result]:
+def start(work: Callable[[], _ResultT], *, daemon: bool = True) -> Future[_ResultT]:
     """Run `work` on a new thread, as part of the current run."""
-    future: Future[_Result] = Future()
+    future: Future[_ResultT] = Future()
     run = partial(contextvars.copy_context().run, settle, future, work)
     threading.Thread(target=run, daemon=daemon).start()
     return future
 
 
-def settle(future: Future[_Result], work: Callable[[], _Result]) -> None:
+def settle(future: Future[_ResultT], work: Callable[[], _ResultT]) -> None:
     """Do `work` on this thread, unless `future` is cancelled, and give it the outcome."""
     if future.set_running_or_notify_cancel():
         try:
@@ -36,7 +36,7 @@ def settle(future: Future[_Result], work: Callable[[], _Result]) -> None:
             future.set_exception(error)
 
 
-def result_of(future: Future[_Result], seconds: float = float("inf")) -> _Result:
+def result_of(future: Future[_ResultT], seconds: float = float("inf")) -> _ResultT:
     """Wait only while the run lasts, and raise TimeoutError after `seconds`."""
 
     def is_done(pause: float) -> bool:
@@ -48,15 +48,15 @@ def result_of(future: Future[_Result], seconds: float = float("inf")) -> _Result
     return future.result()
 
 
-def abandonable(work: Callable[[], _Result], seconds: float = float("inf")) -> _Result:
+def abandonable(work: Callable[[], _ResultT], seconds: float = float("inf")) -> _ResultT:
     """Do `work` that cannot be interrupted, and leave it behind if the run ends first."""
     scope.check()
     return result_of(start(work), seconds)
 
 
 def merged(
-    work: Callable[[_Item], Iterable[_Result]], items: Iterable[_Item], count: int
-) -> Generator[_Result, None, None]:
+    work: Callable[[_ItemT], Iterable[_ResultT]], items: Iterable[_ItemT], count: int
+) -> Generator[_ResultT, None, None]:
     """Yield what `work` yields for each item, with `count` items in hand at any time.
 
     Closing the generator cancels every run that the work has started.
@@ -67,7 +67,7 @@ def merged(
     batch = scope.Scope()
     waiting = iter(items)
 
-    def serve(item: _Item) -> None:
+    def serve(item: _ItemT) -> None:
         with batch.entered():
             for result in work(item):
                 arrivals.put(result)

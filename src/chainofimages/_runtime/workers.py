@@ -168,7 +168,7 @@ class _Worker:
         self.process.wait()
 
 
-class _Pool:
+class _WorkerPool:
     def __init__(self) -> None:
         self._reset()
 
@@ -255,7 +255,7 @@ class _Pool:
         self._reset()
 
 
-_pool = _Pool()
+_pool = _WorkerPool()
 atexit.register(_pool.stop_idle)
 if sys.platform != "win32":
     os.register_at_fork(after_in_child=_pool.disown)

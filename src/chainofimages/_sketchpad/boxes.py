@@ -31,12 +31,12 @@ FOUR_VALUES = r"[ ,()\[\]]++".join([_VALUE] * 4)
 _SLACK = 0.05  # of a side, by which a box may overshoot the picture's edge
 
 
-class Box(NamedTuple):
+class WrittenBox(NamedTuple):
     sides: Sequence[float]  # left, top, right and bottom
     unit: Boxes | None = None  # if the model has said
 
 
-def box_in_text(text: str) -> Box:
+def box_in_text(text: str) -> WrittenBox:
     """From text that `FOUR_VALUES` matches."""
     names, numbers, units = zip(*re.findall(_VALUE, text), strict=True)
     values = [
@@ -45,10 +45,10 @@ def box_in_text(text: str) -> Box:
     ]
     # A side with no name is the one that its place says.
     named = {name.lower() or side: v for name, side, v in zip(names, SIDES, values, strict=True)}
-    return Box(_in_order(named), "pixels" if "px" in units else None)
+    return WrittenBox(_in_order(named), "pixels" if "px" in units else None)
 
 
-def box_in_arguments(arguments: Mapping[str, Any]) -> Box:
+def box_in_arguments(arguments: Mapping[str, Any]) -> WrittenBox:
     for name in _LISTS:
         if name in arguments:
             values = [float(number) for number in re.findall(_NUMBER, str(arguments[name]))]
@@ -56,10 +56,12 @@ def box_in_arguments(arguments: Mapping[str, Any]) -> Box:
                 raise DrawingError(f"{name} must be four numbers.")
             if name == "box_2d":
                 top, left, bottom, right = values
-                return Box((left, top, right, bottom), "thousandths")
-            return Box(values)
+                return WrittenBox((left, top, right, bottom), "thousandths")
+            return WrittenBox(values)
     try:
-        return Box(_in_order({k: float(v) for k, v in arguments.items() if k in _SIDE_NAMED}))
+        return WrittenBox(
+            _in_order({k: float(v) for k, v in arguments.items() if k in _SIDE_NAMED})
+        )
     except (TypeError, ValueError):
         raise DrawingError("Each side must be a number.") from None
 
@@ -76,7 +78,9 @@ def _in_order(named: Mapping[str, float]) -> list[float]:
     return [sides[side] for side in SIDES]
 
 
-def in_fractions(box: Box, size: tuple[int, int], taught: Boxes, *, drawn: bool) -> list[float]:
+def in_fractions(
+    box: WrittenBox, size: tuple[int, int], taught: Boxes, *, drawn: bool
+) -> list[float]:
     """The box's one reading on a picture that is seen at `size`, or else advice.
 
     Fractions are always understood, and so is the unit that the model was `taught`. Another unit

@@ -12,7 +12,7 @@ from chainofimages._replies.fences import Fence
 from chainofimages._sketchpad.canvas import Canvas
 from chainofimages._sketchpad.renderer import Renderer
 
-_Request = TypeVar("_Request", bound=Request)
+_RequestT = TypeVar("_RequestT", bound=Request)
 
 
 class Argument(NamedTuple):
@@ -70,7 +70,7 @@ class Written(NamedTuple):
     read: Callable[[Canvas], Request]
 
 
-class Operation(ABC, Generic[_Request]):
+class Operation(ABC, Generic[_RequestT]):
     requests: ClassVar[tuple[type[Request], ...]]
     """The kinds of request that it serves."""
     backend: ClassVar[str] = "rasterizer"
@@ -81,10 +81,10 @@ class Operation(ABC, Generic[_Request]):
     """Whether its step's `text` starts with what the drawer wrote before the request."""
 
     @abstractmethod
-    def make(self, request: _Request, canvas: Canvas, renderer: Renderer) -> Step:
+    def make(self, request: _RequestT, canvas: Canvas, renderer: Renderer) -> Step:
         """Make the picture, with its caption, or raise a `DrawingError`. Change nothing."""
 
-    def text_of(self, request: _Request) -> str:
+    def text_of(self, request: _RequestT) -> str:
         """What the step keeps of the request, as its `text`."""
         return ""
 

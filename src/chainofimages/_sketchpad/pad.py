@@ -249,7 +249,7 @@ class Sketchpad:
     def _preview(self, request: Request, canvas: Canvas) -> Step:
         with self._lock:
             step = operation_for(request).make(request, canvas, self._renderer)
-            self._renderer.previewed = step
+            self._renderer.previewed = None if step.warnings or step.language else step
             return step
 
     def _mark_as_false(self, indexes: Iterable[int], reason: str) -> None:

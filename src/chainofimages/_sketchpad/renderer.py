@@ -56,7 +56,11 @@ class Renderer:
         One on an attached image is as large as a close-up of that would be.
         """
         previewed = self.previewed
-        if previewed and previewed.drawing == picture.xml and region is None and size is None:
+        if (
+            previewed
+            and previewed.drawing == picture.xml
+            and not (region or size or picture.warnings)
+        ):
             self.previewed = None
             return previewed
         images = _linked_images(picture.xml, canvas)

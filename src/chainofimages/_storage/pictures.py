@@ -44,10 +44,11 @@ class Allowance:
         if self._spent > self._most:
             raise self._too_large(self._most)
 
-    def spend_on(self, image: Image.Image) -> None:
+    def spend_on(self, image: Image.Image, *, is_own_file: bool) -> None:
         """For a picture whose header has been read. A fax packs 32 times as tightly as a photo."""
-        self.spend(_decoded_bytes(image))
-        self._in_memory += _BYTES_A_PIXEL * image.width * image.height
+        in_memory = _BYTES_A_PIXEL * image.width * image.height
+        self.spend(_decoded_bytes(image) if is_own_file else in_memory)
+        self._in_memory += in_memory
         if self._in_memory > _MAX_BYTES:
             raise self._too_large(_MAX_BYTES)
 
@@ -64,7 +65,7 @@ def _decoded_bytes(image: Image.Image) -> float:
     return a_pixel * image.width * image.height
 
 
-class Writer:
+class PictureStore:
     """Each method returns the picture's place in `entries`."""
 
     def __init__(self, keep: Keep) -> None:
@@ -181,7 +182,7 @@ def read(
             content = fetch(entry)
             image = opened(content)
             allowance.spend(len(content))
-            allowance.spend_on(image)
+            allowance.spend_on(image, is_own_file=entry.get("is_own_file", False))
             image = on_white(image)
             if entry.get("is_own_file"):
                 file = File.of(content, image, has_pages=False)

@@ -16,7 +16,7 @@ from chainofimages._core.values import CloseUp, Fault, Message, Step, Table, Usa
 from chainofimages._storage import pictures as stored_pictures
 from chainofimages._storage.files import check_stamp, stamp
 from chainofimages._storage.migration import current_chain
-from chainofimages._storage.pictures import Allowance, Entry, Fetch, Keep, Writer
+from chainofimages._storage.pictures import Allowance, Entry, Fetch, Keep, PictureStore
 
 VERSION = 4
 MALFORMED = (
@@ -33,7 +33,7 @@ _T = TypeVar("_T")
 
 
 def encode(fields: Mapping[str, Any], keep: Keep) -> dict[str, Any]:
-    writer = Writer(keep)
+    writer = PictureStore(keep)
     data = stamp("chain", VERSION) | dict(fields)
     data["usage"] = asdict(fields["usage"])
     data["data"] = {name: dict(table) for name, table in fields["data"].items()}
@@ -54,7 +54,7 @@ def _plain(value: object) -> object:
     return to_jsonable_python(value)
 
 
-def _step_entry(step: Step, writer: Writer, attachments: Sequence[int]) -> Entry:
+def _step_entry(step: Step, writer: PictureStore, attachments: Sequence[int]) -> Entry:
     region = step.region
     if region and region.image is not None and region.image < len(attachments) and not region.page:
         place = writer.close_up(step.image, region, attachments[region.image])
@@ -69,7 +69,7 @@ def _step_entry(step: Step, writer: Writer, attachments: Sequence[int]) -> Entry
     }
 
 
-def _message_entry(message: Message, writer: Writer) -> Entry:
+def _message_entry(message: Message, writer: PictureStore) -> Entry:
     if isinstance(message.content, str):
         return {"role": message.role, "content": message.content, "made": []}
     parts = [part if isinstance(part, str) else writer.as_seen(part) for part in message.parts]

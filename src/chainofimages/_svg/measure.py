@@ -32,7 +32,7 @@ class Mark(NamedTuple):
     filled: bool
 
 
-class _Place(NamedTuple):
+class _Inherited(NamedTuple):
     """What an element inherits."""
 
     frame: Box
@@ -49,7 +49,7 @@ class _Place(NamedTuple):
 
 
 def survey(root: Element, ids: dict[str, Element], frame: Box) -> list[Mark]:
-    def visit(element: Element, place: _Place, user: Element | None = None) -> Iterator[Mark]:
+    def visit(element: Element, place: _Inherited, user: Element | None = None) -> Iterator[Mark]:
         tag = element.tag
         given = element.attrib
         matrix = place.matrix
@@ -73,7 +73,7 @@ def survey(root: Element, ids: dict[str, Element], frame: Box) -> list[Mark]:
         in_parts = tag == "text" and (len(element) or len(values.split(given.get("x", ""))) > 1)
         may_be_elsewhere = nested or in_parts or tag == "switch" or _UNSURE & given.keys()
         sure = place.sure and not may_be_elsewhere
-        place = _Place(place.frame, matrix, style, em, sure)
+        place = _Inherited(place.frame, matrix, style, em, sure)
         if style.get("visibility") != "hidden" and (own := _outlines(element, place)):
             is_stroked = style.get("stroke", "none") != "none"
             stroke = place.length(style, "stroke-width", 1) if is_stroked else 0
@@ -88,10 +88,10 @@ def survey(root: Element, ids: dict[str, Element], frame: Box) -> list[Mark]:
         for child in element:
             yield from visit(child, place)
 
-    return list(visit(root, _Place(frame)))
+    return list(visit(root, _Inherited(frame)))
 
 
-def _fit(element: Element, place: _Place, sizes: dict[str, str]) -> Any:
+def _fit(element: Element, place: _Inherited, sizes: dict[str, str]) -> Any:
     """The transform that takes an element's viewBox to its viewport."""
     try:
         box = values.view_box(element.get("viewBox", ""))
@@ -104,7 +104,7 @@ def _fit(element: Element, place: _Place, sizes: dict[str, str]) -> Any:
     return Transform(scale, 0, 0, scale, x - box.left * scale, y - box.top * scale)
 
 
-def _outlines(element: Element, place: _Place) -> list[list[Point]]:
+def _outlines(element: Element, place: _Inherited) -> list[list[Point]]:
     if element.tag == "path":
         return paths.outlines(element.get("d", ""))
     points = _outline(element, place)
@@ -115,7 +115,7 @@ def _rectangle(left: float, top: float, right: float, bottom: float) -> list[Poi
     return [(left, top), (right, top), (right, bottom), (left, bottom), (left, top)]
 
 
-def _outline(element: Element, place: _Place) -> list[Point]:
+def _outline(element: Element, place: _Inherited) -> list[Point]:
     def get(*names: str) -> list[float]:
         return [place.length(element, name) for name in names]
 

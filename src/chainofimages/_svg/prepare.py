@@ -39,10 +39,7 @@ def prepare(
         note_hidden_shapes(root, notes)
     if "<foreignObject" in xml:
         replace_labels(root)
-    background = root.get("background-color") or root.get("background")
-    if frame is None and len(root) and (root[0].tag, root[0].get("width")) == ("rect", "100%"):
-        background = root[0].get("fill", "black")  # of a frame that is not known yet
-        del root[0]
+    background = _take_background(root, is_framed=frame is not None)
     if "transform" in root.attrib:
         notes.fault("Ignored the transform on <svg>; put it on a <g>.")
     for name in ("x", "y", "width", "height", "viewBox", "preserveAspectRatio", "transform"):
@@ -60,22 +57,15 @@ def prepare(
     zoom = size / max(view.width, view.height)
     width, height = (max(round(side * zoom), 1) for side in (view.width, view.height))
     view = Box(view.left, view.top, view.left + width / zoom, view.top + height / zoom)
+    _keep_hairlines_thin(marks, zoom)
     shown = dict.fromkeys(attached.values(), float(size))
-    for element, box, scale, stroke, *_ in marks:
-        # Neither rasterizer knows this effect.
-        if element.attrib.pop("vector-effect", "") == "non-scaling-stroke" and scale > 1e-30:
-            element.set("stroke-width", spell(stroke / (scale * zoom)))
-        if (link := attached.get(element)) is not None:
-            shown[link] = max(shown[link], zoom * box.width, zoom * box.height)
+    for mark in marks:
+        if link := attached.get(mark.element):
+            shown[link] = max(shown[link], zoom * mark.box.width, zoom * mark.box.height)
     for grid in list(root.iter("grid")):
         draw_grid(grid, view)
     if region is not None or whole != frame:  # Percentages stay those of the frame.
-        inner = Element("svg", _sides(frame), viewBox=" ".join(_sides(frame).values()))
-        inner.set("overflow", "visible")
-        inner[:] = list(root)
-        root[:] = [inner]
-        if stretch != 1:
-            inner.attrib |= {"width": spell(whole.width), "preserveAspectRatio": "none"}
+        _nest(root, frame, stretched_to=whole.width if stretch != 1 else None)
     with suppress(ValueError):
         paint = {"fill": values.colour(background or ""), "stroke": "none"}
         root.insert(0, Element("rect", _sides(view) | paint))
@@ -89,6 +79,33 @@ def prepare(
         "is_fitted": declared is None,
     }
     return ElementTree.tostring(root, encoding="unicode"), facts
+
+
+def _take_background(root: Element, *, is_framed: bool) -> str | None:
+    """A first rectangle that fills a frame which is not known yet counts as the background."""
+    if not is_framed and len(root) and (root[0].tag, root[0].get("width")) == ("rect", "100%"):
+        colour = root[0].get("fill", "black")
+        del root[0]
+        return colour
+    return root.get("background-color") or root.get("background")
+
+
+def _keep_hairlines_thin(marks: list[Mark], zoom: float) -> None:
+    """Neither rasterizer knows `vector-effect`."""
+    for mark in marks:
+        effect = mark.element.attrib.pop("vector-effect", "")
+        if effect == "non-scaling-stroke" and mark.scale > 1e-30:
+            mark.element.set("stroke-width", spell(mark.stroke / (mark.scale * zoom)))
+
+
+def _nest(root: Element, frame: Box, stretched_to: float | None) -> None:
+    """Put all of the drawing in an inner `<svg>` of the frame's size."""
+    inner = Element("svg", _sides(frame), viewBox=" ".join(_sides(frame).values()))
+    inner.set("overflow", "visible")
+    if stretched_to is not None:
+        inner.attrib |= {"width": spell(stretched_to), "preserveAspectRatio": "none"}
+    inner[:] = list(root)
+    root[:] = [inner]
 
 
 def _sides(box: Box) -> dict[str, str]:

@@ -51,7 +51,7 @@ def _escape(text: str) -> str:
     return html.escape(_NOT_XML.sub("", _ENTITY.sub(lambda m: html.unescape(m[0]), text)))
 
 
-class Document:
+class XmlBuilder:
     """A drawing in progress. It never holds a DTD, a namespace or an unbalanced tag."""
 
     def __init__(self, root: Tag) -> None:

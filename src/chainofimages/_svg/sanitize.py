@@ -23,6 +23,23 @@ def _safe_id(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9-]", lambda match: f"_{ord(match[0]):x}", name.strip())
 
 
+def _plain_value(name: str, value: str) -> str:
+    """For one that refers to nothing. A bad one is a ValueError."""
+    if value in ("inherit", "none", "auto") or value.startswith("context-"):
+        return value
+    if name in names.COLOURS:
+        return values.colour(value)
+    if name in names.TRANSFORMS:  # resvg does not know CSS's units and functions
+        matrix = values.transform(value)
+        css = re.search(r"deg|px|translate[XY]|[A-Z]\w", value)
+        return f"matrix({values.spell(*matrix)})" if css else value
+    is_a_keyword = name.endswith(("size", "spacing")) and _WORD.fullmatch(value)
+    if name in names.LENGTHS and not is_a_keyword:
+        lengths = [values.length(part) for part in values.split(value)]
+        return values.spell(*lengths) if "rem" in value else value
+    return value
+
+
 class Sanitizer:
     """Cleans one tree in place. `ids` then maps each id to its element."""
 
@@ -94,19 +111,7 @@ class Sanitizer:
             if rest:
                 self._notes.fault("A shape stops early, at {text}, which is not valid.", text=rest)
             return value
-        if value in ("inherit", "none", "auto") or value.startswith("context-"):
-            return value
-        if name in names.COLOURS:
-            return values.colour(value)
-        if name in names.TRANSFORMS:  # resvg does not know CSS's units and functions
-            matrix = values.transform(value)
-            css = re.search(r"deg|px|translate[XY]|[A-Z]\w", value)
-            return f"matrix({values.spell(*matrix)})" if css else value
-        is_a_keyword = name.endswith(("size", "spacing")) and _WORD.fullmatch(value)
-        if name in names.LENGTHS and not is_a_keyword:
-            lengths = [values.length(part) for part in values.split(value)]
-            return values.spell(*lengths) if "rem" in value else value
-        return value
+        return _plain_value(name, value)
 
     def _references(self, name: str, value: str) -> str:
         if all(_safe_id(target) in self.ids for target in _URL.findall(value)):

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from enum import Enum, auto
 
 from chainofimages._core.errors import DrawingError, excerpt
 from chainofimages._core.values import Fault, Request
-from chainofimages._svg.repair import Document, Tag, parse_tag
+from chainofimages._svg.repair import Tag, XmlBuilder, parse_tag
 from chainofimages._svg.tokens import Token, Tokenizer
 
 MARKER = "<!--Image-->"
@@ -23,6 +24,50 @@ class Picture(Request):
     only_adds: bool = False  # since the previous picture, nothing that was open then has closed
 
 
+class _State(Enum):
+    """What an open `<svg>` seems to be, from the prose that has come inside it."""
+
+    DRAWING = auto()
+    INTERRUPTED = auto()  # Prose has followed its latest element.
+    MENTION = auto()  # Prose came before any shape, or ended the `code span` that the tag was in.
+
+
+@dataclass
+class _OpenSvg:
+    xml: XmlBuilder
+    start: tuple[int, int]  # where it begins in the scanner's text and in its words
+    has_attributes: bool
+    is_in_code_span: bool
+    state: _State = _State.DRAWING
+    has_shapes: bool = False  # A child has attributes.
+    has_changed: bool = True  # since the last picture
+
+    @property
+    def has_something_to_show(self) -> bool:
+        if self.state is not _State.MENTION:
+            return self.has_changed
+        return (
+            self.has_changed
+            and self.has_attributes
+            and self.has_shapes
+            and not self.is_in_code_span
+        )
+
+    def add_element(self, tag: Tag) -> None:
+        self.xml.start(tag)
+        self.has_shapes |= bool(tag.attributes)
+        self.has_changed = True
+        if self.state is _State.INTERRUPTED:
+            self.state = _State.DRAWING
+
+    def note_prose(self, text: str) -> None:
+        ends_the_code_span = self.is_in_code_span and "`" in text
+        if not self.has_shapes or ends_the_code_span:
+            self.state = _State.MENTION
+        elif self.state is _State.DRAWING:
+            self.state = _State.INTERRUPTED
+
+
 class Scanner:
     """Yields a picture at each marker, and at each `</svg>` that has something new to show.
 
@@ -35,16 +80,9 @@ class Scanner:
         self._tokens = Tokenizer()
         self._text: list[str] = []
         self._words: list[str] = []
-        self._document: Document | None = None
-        self._entities = False
-        self._in_code = False  # the last prose ended in one backtick
-        self._quoted = False  # so did the prose before this drawing
-        self._sized = False  # the root has attributes
-        self._drawn = False  # a child has attributes
-        self._fresh = False  # something changed since the last picture
-        self._prose_first = False
-        self._prose_last = False
-        self._start = (0, 0)  # where this drawing begins in the text and in the words
+        self._open: _OpenSvg | None = None
+        self._previous = ""  # the last token's text
+        self._declares_entities = False
 
     def feed(self, chunk: str) -> Iterator[Picture]:
         for token in self._tokens.feed(chunk):
@@ -54,7 +92,8 @@ class Scanner:
         """End the text. A drawing that is still open becomes a picture with a warning."""
         for token in self._tokens.finish():
             yield from self._read(token)
-        yield from self._abandon()
+        if self._open:
+            yield from self._abandon(self._open)
 
     def take(self) -> tuple[str, str]:
         """Return and forget the text since the last picture, and the words in it."""
@@ -64,12 +103,12 @@ class Scanner:
 
     def go_on_from(self, xml: str) -> None:
         """If a drawing is still open, let what follows be added to this edited copy of it."""
-        if self._document and not self._fresh:
-            self._document.replace(xml)
+        if self._open and not self._open.has_changed:
+            self._open.xml.replace(xml)
 
     def pause(self) -> str:
         """The text since the last picture, at a break in it: trailing prose is complete."""
-        if self._document is None:
+        if self._open is None:
             for token in self._tokens.finish():
                 self._text.append(token.text)
                 self._words.append(token.text)
@@ -78,87 +117,86 @@ class Scanner:
     def _read(self, token: Token) -> Iterator[Picture]:
         tag = parse_tag(token.text) if token.kind == "tag" else None
         opens = tag is not None and tag.name == "svg" and not tag.closing
-        if opens and self._document and (self._prose_last or self._prose_first):
-            yield from self._abandon()
+        if opens and self._open and self._open.state is not _State.DRAWING:
+            yield from self._abandon(self._open)
         self._text.append(token.text)
         if token.kind == "comment":
             yield from self._comment(token.text)
-        elif self._document is not None:
-            yield from self._inside(self._document, token, tag)
+        elif self._open and tag and tag.closing:
+            yield from self._close(self._open, tag.name)
+        elif self._open and tag:
+            self._open.add_element(tag)
+        elif self._open:
+            self._add_text(self._open, token)
         elif tag and opens:
-            yield from self._open(tag)
+            yield from self._start(tag)
         elif token.text.startswith(("<!", "<?")) and token.kind != "cdata":
-            self._entities |= token.text.upper().startswith("<!ENTITY")
+            self._declares_entities |= token.text.upper().startswith("<!ENTITY")
         else:
             self._words.append(token.text)
-        self._in_code = token.text.endswith("`") and not token.text.endswith("``")
+        self._previous = token.text
 
-    def _open(self, root: Tag) -> Iterator[Picture]:
-        self._document = Document(root)
-        self._sized = bool(root.attributes)
-        self._quoted = self._in_code
-        self._fresh = True
-        self._drawn = self._prose_first = self._prose_last = False
-        self._start = len(self._text) - 1, len(self._words)
+    def _start(self, root: Tag) -> Iterator[Picture]:
+        self._open = _OpenSvg(
+            XmlBuilder(root),
+            start=(len(self._text) - 1, len(self._words)),
+            has_attributes=bool(root.attributes),
+            is_in_code_span=self._previous.endswith("`") and not self._previous.endswith("``"),
+        )
         if root.empty:
-            yield from self._inside(self._document, Token("tag", ""), root._replace(closing=True))
+            yield from self._close(self._open, root.name)
 
     def _comment(self, text: str) -> Iterator[Picture]:
         if not MARKER_PATTERN.fullmatch(text):
             self._words.append(f"\n{text[4:-3].strip()}\n")
-        elif self._markers and self._document and self._fresh and self._is_drawing():
-            yield self._picture(self._document)
+        elif self._markers and self._open and self._open.has_something_to_show:
+            yield self._picture(self._open)
 
-    def _inside(self, document: Document, token: Token, tag: Tag | None) -> Iterator[Picture]:
-        if tag and tag.closing:
-            document.end(tag.name)
-            if not document.open:
-                if self._fresh and self._is_drawing() and (self._sized or self._drawn):
-                    yield self._picture(document)
-                else:
-                    self._restore_mention()
-                self._document = None
-        elif tag:
-            document.start(tag)
-            self._drawn |= bool(tag.attributes)
-            self._fresh, self._prose_last = True, False
-        elif token.kind in ("broken", "cut") and token.text.startswith("<!--"):
+    def _close(self, svg: _OpenSvg, name: str) -> Iterator[Picture]:
+        svg.xml.end(name)
+        if svg.xml.open:
+            return
+        if svg.has_something_to_show and (svg.has_attributes or svg.has_shapes):
+            yield self._picture(svg)
+        else:
+            self._restore_mention(svg)
+        self._open = None
+
+    def _add_text(self, svg: _OpenSvg, token: Token) -> None:
+        if token.kind in ("broken", "cut") and token.text.startswith("<!--"):
             self._words.append(token.text[4:])
-        elif token.kind == "cut" or (token.kind == "broken" and not document.takes_text):
-            document.notes.fault("Dropped the unfinished tag {text}.", text=token.text.strip())
-        elif document.takes_text and not self._prose_first:
-            document.text(token.text[9:-3] if token.kind == "cdata" else token.text)
-            self._fresh |= not token.text.isspace()
+        elif token.kind == "cut" or (token.kind == "broken" and not svg.xml.takes_text):
+            svg.xml.notes.fault("Dropped the unfinished tag {text}.", text=token.text.strip())
+        elif svg.xml.takes_text and svg.state is not _State.MENTION:
+            svg.xml.text(token.text[9:-3] if token.kind == "cdata" else token.text)
+            svg.has_changed |= not token.text.isspace()
         elif token.kind == "text" and not token.text.isspace():
             self._words.append(token.text)
-            self._prose_last = True
-            self._prose_first |= not self._drawn or (self._quoted and "`" in token.text)
-        elif document.takes_text:
-            document.text(token.text)
+            svg.note_prose(token.text)
+        elif svg.xml.takes_text:
+            svg.xml.text(token.text)
 
-    def _is_drawing(self) -> bool:
-        return not self._prose_first or (self._sized and self._drawn and not self._quoted)
+    def _abandon(self, svg: _OpenSvg) -> Iterator[Picture]:
+        if svg.has_shapes and svg.has_changed and svg.state is not _State.MENTION:
+            yield self._picture(svg, cut_off=True)
+        else:
+            self._restore_mention(svg)
+        self._open = None
 
-    def _abandon(self) -> Iterator[Picture]:
-        if self._document and self._drawn and self._fresh and not self._prose_first:
-            yield self._picture(self._document, cut_off=True)
-        elif self._document:
-            self._restore_mention()
-        self._document = None
-
-    def _restore_mention(self) -> None:
+    def _restore_mention(self, svg: _OpenSvg) -> None:
         """Tags that were only mentioned belong to the sentence that mentions them."""
-        if self._fresh and self._prose_first:
-            self._words[self._start[1] :] = self._text[self._start[0] :]
+        if svg.has_changed and svg.state is _State.MENTION:
+            in_text, in_words = svg.start
+            self._words[in_words:] = self._text[in_text:]
 
-    def _picture(self, document: Document, *, cut_off: bool = False) -> Picture:
-        if self._entities:
+    def _picture(self, svg: _OpenSvg, *, cut_off: bool = False) -> Picture:
+        if self._declares_entities:
             raise DrawingError("The drawing declares an XML entity; entities are not allowed.")
-        self._fresh, self._start = False, (0, 0)
-        warnings = (_CUT_OFF, *document.notes.all()) if cut_off else document.notes.all()
-        xml = document.closed()
-        only_adds = document.checkpoint()
-        return Picture(self.take()[0], xml, warnings, document.end_tags(), only_adds)
+        svg.has_changed, svg.start = False, (0, 0)
+        warnings = (_CUT_OFF, *svg.xml.notes.all()) if cut_off else svg.xml.notes.all()
+        xml = svg.xml.closed()
+        only_adds = svg.xml.checkpoint()
+        return Picture(self.take()[0], xml, warnings, svg.xml.end_tags(), only_adds)
 
 
 def pictures(text: str, *, markers: bool = True) -> Iterator[Picture]:

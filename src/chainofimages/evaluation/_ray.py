@@ -16,15 +16,15 @@ from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._runtime.extras import needs
 from chainofimages._runtime.local import LocalModel
 from chainofimages.evaluation._questions.attachments import self_contained
-from chainofimages.evaluation._worker import Item, Outcome, Worker
+from chainofimages.evaluation._worker import Trial, TrialResult, TrialRunner
 
 _RESTARTS = 3  # for each worker, and for each job
 _ON_THIS_MACHINE_ONLY = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 
 
 def on_ray(
-    worker: Worker, jobs: Iterator[Sequence[Item]], count: int, address: str
-) -> Generator[Outcome, None, None]:
+    worker: TrialRunner, jobs: Iterator[Sequence[Trial]], count: int, address: str
+) -> Generator[TrialResult, None, None]:
     """Each of `count` actors unpickles the models once. One that dies is restarted."""
     with needs("ray"):
         import ray
@@ -65,7 +65,7 @@ def _connected(ray: Any, address: str) -> Iterator[str | None]:
 
 
 @contextmanager
-def _actors(ray: Any, worker: Worker, count: int, home: str | None) -> Iterator[list[Any]]:
+def _actors(ray: Any, worker: TrialRunner, count: int, home: str | None) -> Iterator[list[Any]]:
     pickled, devices = _pickled(worker)
     needed = _resources(devices, available := ray.cluster_resources())
     room = min(available.get(name, 1) for name, amount in needed.items() if amount)
@@ -81,7 +81,9 @@ def _actors(ray: Any, worker: Worker, count: int, home: str | None) -> Iterator[
             ray.kill(actor)
 
 
-def _served(ray: Any, actors: Sequence[Any], jobs: Iterator[Sequence[Item]]) -> Iterator[Outcome]:
+def _served(
+    ray: Any, actors: Sequence[Any], jobs: Iterator[Sequence[Trial]]
+) -> Iterator[TrialResult]:
     # An actor gets its first job once it is up, so none waits on one that found no room.
     running = {actor.run.remote([]): actor for actor in actors}
     starting = set(running)
@@ -99,7 +101,7 @@ def _served(ray: Any, actors: Sequence[Any], jobs: Iterator[Sequence[Item]]) -> 
         yield from outcomes
 
 
-def _pickled(worker: Worker) -> tuple[bytes, set[str | None]]:
+def _pickled(worker: TrialRunner) -> tuple[bytes, set[str | None]]:
     """Also gives the `device` of each local model in it, however deeply that is wrapped."""
     from ray.cloudpickle import CloudPickler
 
@@ -127,7 +129,7 @@ class _Actor:
     def __init__(self, pickled: bytes, home: str | None) -> None:
         if home:  # where the models' caches are
             os.environ.update(HOME=home, USERPROFILE=home)
-        self._worker: Worker | str
+        self._worker: TrialRunner | str
         try:
             self._worker = pickle.loads(pickled)
         except Exception as error:
@@ -136,5 +138,5 @@ class _Actor:
                 "what is missing there, and name models by a hub id or a path that it can reach."
             )
 
-    def run(self, job: Sequence[Item]) -> list[Outcome] | str:
+    def run(self, job: Sequence[Trial]) -> list[TrialResult] | str:
         return self._worker if isinstance(self._worker, str) else list(self._worker.outcomes(job))

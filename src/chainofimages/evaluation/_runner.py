@@ -21,7 +21,7 @@ from chainofimages.evaluation._results import FILE, chain_path, open_run, read_r
 from chainofimages.evaluation._scoring.statistics import require_statistics
 from chainofimages.evaluation._settings import check_known, settings_of
 from chainofimages.evaluation._task import Question, Task, sampled
-from chainofimages.evaluation._worker import Item, Outcome, Worker
+from chainofimages.evaluation._worker import Trial, TrialResult, TrialRunner
 
 KEPT_CHAINS = 10  # failures of each arm whose pictures are saved
 
@@ -62,7 +62,9 @@ def evaluate(
     require_statistics()
     folder = Path(out)
     questions = sampled(task, sample, seed)
-    worker = Worker(system, baseline or text_only(system), task.scorer, task.measure, keep == "all")
+    worker = TrialRunner(
+        system, baseline or text_only(system), task.scorer, task.measure, keep == "all"
+    )
     skipped = {}
     if "text" in arms and worker.text is None:
         skipped["text"] = "the system has no VLM to ask without pictures, and no baseline was given"
@@ -115,7 +117,7 @@ def _alone_in(folder: Path) -> Iterator[None]:
         yield
 
 
-def _record(outcomes: Iterable[Outcome], folder: Path, room: Counter[str]) -> None:
+def _record(outcomes: Iterable[TrialResult], folder: Path, room: Counter[str]) -> None:
     """`room` is how many more chains of each arm are to be stored."""
     with (folder / FILE).open("ab", buffering=0) as file:
         for row, chain in outcomes:
@@ -126,13 +128,13 @@ def _record(outcomes: Iterable[Outcome], folder: Path, room: Counter[str]) -> No
             file.write(json.dumps(row).encode() + b"\n")
 
 
-def _jobs(questions: Sequence[Question], done: dict[str, bytearray]) -> Iterator[list[Item]]:
+def _jobs(questions: Sequence[Question], done: dict[str, bytearray]) -> Iterator[list[Trial]]:
     """Pairs of questions that swap pictures. An odd one out makes the last pair a triple."""
     count = len(questions)
     for start in range(0, max(count - 1, 1), 2):
         numbers = range(start, count if count - start == 3 else min(start + 2, count))
         job = [
-            Item(n, questions[n], tuple(arm for arm in done if not done[arm][n])) for n in numbers
+            Trial(n, questions[n], tuple(arm for arm in done if not done[arm][n])) for n in numbers
         ]
         if any(item.arms for item in job):
             yield job

@@ -14,34 +14,34 @@ from chainofimages.evaluation._arms import as_asked, asking_for_the_answer, cont
 from chainofimages.evaluation._task import Question
 
 
-class Item(NamedTuple):
+class Trial(NamedTuple):
     number: int
     question: Question
     arms: tuple[str, ...]  # those still to run
 
 
-class Outcome(NamedTuple):
+class TrialResult(NamedTuple):
     row: dict[str, Any]
     chain: Chain | None
 
 
 @dataclass(frozen=True)
-class Worker:
+class TrialRunner:
     system: ChainOfImages
     text: ChainOfImages | None
     scorer: Callable[[Question, Chain], bool]
     measure: Callable[[Question, Chain], Mapping[str, float]] | None
     keeps_all: bool
 
-    def outcomes(self, items: Sequence[Item]) -> Iterator[Outcome]:
+    def outcomes(self, items: Sequence[Trial]) -> Iterator[TrialResult]:
         """Each has its chain only if that may be stored."""
         for row, chain in self._all_outcomes(items):
             is_kept = not row["retry"] and (self.keeps_all or not row["right"])
-            yield Outcome(row, chain if is_kept else None)
+            yield TrialResult(row, chain if is_kept else None)
 
-    def _all_outcomes(self, items: Sequence[Item]) -> Iterator[Outcome]:
+    def _all_outcomes(self, items: Sequence[Trial]) -> Iterator[TrialResult]:
         """Neighbours in `items` swap pictures, so that the control draws nothing twice."""
-        drawn: dict[int, Outcome] = {}
+        drawn: dict[int, TrialResult] = {}
         for place, item in enumerate(items):
             if "images" in item.arms or "swapped" in items[(place + 1) % len(items)].arms:
                 drawn[place] = self._attempt(self.system, item, "images")
@@ -55,14 +55,14 @@ class Worker:
             if "swapped" in item.arms:
                 yield self._swapped(item, drawn[(place - 1) % len(items)])
 
-    def _swapped(self, item: Item, neighbour: Outcome) -> Outcome:
+    def _swapped(self, item: Trial, neighbour: TrialResult) -> TrialResult:
         pictures = [step.image for step in neighbour.chain.steps] if neighbour.chain else []
         outcome = self._attempt(control(self.system, pictures), item, "swapped")
         if neighbour.row["retry"] and not pictures:  # This saw white, through no fault of its own.
             outcome.row["retry"] = True
         return outcome
 
-    def _attempt(self, system: ChainOfImages, item: Item, arm: str) -> Outcome:
+    def _attempt(self, system: ChainOfImages, item: Trial, arm: str) -> TrialResult:
         question = item.question
         started = time.monotonic()
         tally = Scope()
@@ -93,7 +93,7 @@ class Worker:
             "warnings": list(chain.warnings) if chain else [],
             "seconds": round(chain.timings["total"] if chain else time.monotonic() - started, 4),
         }
-        return Outcome(row | result | _tokens(chain.usage if chain else Usage()), chain)
+        return TrialResult(row | result | _tokens(chain.usage if chain else Usage()), chain)
 
 
 def _tokens(usage: Usage) -> dict[str, int | None]:

@@ -19,7 +19,7 @@ from chainofimages.languages._shared import COLOURS, SIDE, in_worker
 _LEFT, _TOP, _PLOT = 62, 8, 376  # the plot's corner and its side
 _FROM_THE_BACK = (("Polygon",), ("LineString", "LinearRing"), ("Point",))
 
-Place = Callable[..., Point]  # from a shape's coordinates to the picture's
+Projection = Callable[..., Point]  # from a shape's coordinates to the picture's
 
 
 @dataclass(frozen=True)
@@ -130,7 +130,7 @@ def _draw(source: str) -> str:
     )
 
 
-def _axes(box: Box, place: Place, wraps: bool) -> str:
+def _axes(box: Box, place: Projection, wraps: bool) -> str:
     svg = ""
     for value in ticks(box.left, box.right, box.width, 6):
         x = place(value, 0)[0]
@@ -144,7 +144,7 @@ def _axes(box: Box, place: Place, wraps: bool) -> str:
     return svg
 
 
-def _mark(part: Any, colour: str, place: Place) -> str:
+def _mark(part: Any, colour: str, place: Projection) -> str:
     def path(line: Any) -> str:
         return "M" + " ".join("{},{}".format(*place(*point)) for point in line.coords)
 
@@ -169,7 +169,7 @@ def _legend(named: list[tuple[str, str]]) -> tuple[str, int]:
     return svg, math.ceil(len(named) / 2)
 
 
-def _labels(shapes: list[tuple[str, list[Any]]], place: Place) -> str:
+def _labels(shapes: list[tuple[str, list[Any]]], place: Projection) -> str:
     """There are more shapes than colours, so each is named where it lies."""
     svg = ""
     for name, parts in shapes:

@@ -27,8 +27,8 @@ RANGE = re.compile(
     rf"|(?:\b(?P<v5>[xy]) )?\b(?:from|between) (?:x ?= ?)?(?P<a5>{_END}) (?:to|and) (?:x ?= ?)?"
     rf"(?P<b5>{_END})"
 )
-_Span = tuple[float, float]
-_ALL: _Span = (-math.inf, math.inf)
+_Interval = tuple[float, float]
+_ALL: _Interval = (-math.inf, math.inf)
 _MARGIN, _LONGEST_NAME = 0.06, 48
 _UNUSUAL = 14  # One value in so many, at each end, does not count towards a curve's usual spread.
 _JUMP, _POLE, _ROOM_FOR_POLES = 1e-3, 1e4, 0.6  # in such spreads
@@ -43,7 +43,7 @@ class _Sample(NamedTuple):
 class _Curve(NamedTuple):
     name: str
     formula: Formula
-    domain: _Span
+    domain: _Interval
 
 
 @dataclass(frozen=True)
@@ -64,9 +64,9 @@ class FunctionPlot:
         return in_worker(_draw, source)
 
 
-def _spans(line: str) -> tuple[str, dict[str, _Span]]:
+def _spans(line: str) -> tuple[str, dict[str, _Interval]]:
     """The line less its ranges, and those by their variable."""
-    spans: dict[str, _Span] = {}
+    spans: dict[str, _Interval] = {}
     for match in RANGE.finditer(line):
         given = {name[0]: text for name, text in match.groupdict().items() if text}
         low, high = spans.get(variable := given.get("v", "x"), _ALL)
@@ -106,10 +106,10 @@ def _draw(source: str) -> str:
     return draw_chart(json.dumps(_spec(points, (left, right), (bottom, top))), {})
 
 
-def _read(source: str) -> tuple[list[_Curve], dict[str, _Span]]:
+def _read(source: str) -> tuple[list[_Curve], dict[str, _Interval]]:
     """The curves, and the ranges that are to be shown."""
     curves: list[_Curve] = []
-    view: dict[str, _Span] = {}
+    view: dict[str, _Interval] = {}
     for line in filter(str.strip, re.split(r"[\n;]", plain(source))):
         text, spans = _spans(line)
         if not text:
@@ -128,7 +128,7 @@ def _read(source: str) -> tuple[list[_Curve], dict[str, _Span]]:
     return curves, view
 
 
-def _finite(span: _Span) -> _Span:
+def _finite(span: _Interval) -> _Interval:
     low, high = span
     low = low if low > -math.inf else min(-_REACH, high - _REACH)
     return low, high if high < math.inf else max(_REACH, low + _REACH)
@@ -179,7 +179,7 @@ def _either_side_of_a_break(
 
 
 def _spec(
-    curves: Mapping[str, list[tuple[float, float | None]]], xs: _Span, ys: _Span
+    curves: Mapping[str, list[tuple[float, float | None]]], xs: _Interval, ys: _Interval
 ) -> dict[str, Any]:
     reach, rows, piece = 50 * (ys[1] - ys[0]), [], 0
     for name, points in curves.items():

@@ -13,19 +13,19 @@ from chainofimages.languages._shared import in_worker
 
 Style = Literal["auto", "glyphs", "lines", "ink"]
 Cells = dict[tuple[int, int], str]  # by column and row
-Line = list[tuple[float, float]]
+Stroke = list[tuple[float, float]]
 
 _MAX_CELLS = 60_000
 _WIDE, _TALL = 12, 22  # a cell, for a font of size 20
 # Each stroke's points, in halves of a cell across and down.
-_STROKES: dict[str, Line] = {
+_STROKES: dict[str, Stroke] = {
     "|": [(1, 0), (1, 2)], "/": [(2, 0), (0, 2)], "\\": [(0, 0), (2, 2)], "_": [(0, 2), (2, 2)],
     "-": [(0, 1), (2, 1)], "(": [(1, 0), (0.2, 0.6), (0.2, 1.4), (1, 2)],
     "<": [(2, 0), (0.4, 1), (2, 2)],
     ")": [(1, 0), (1.8, 0.6), (1.8, 1.4), (1, 2)], ">": [(0, 0), (1.6, 1), (0, 2)],
 }  # fmt: skip
 # Among lettering's strokes, these stand for corners and points.
-_JOINTS: dict[str, Line] = {
+_JOINTS: dict[str, Stroke] = {
     "V": [(-1, 0), (1, 2), (3, 0)], "'": [(1, 0), (1, 0.7)], "`": [(1, 0), (1, 0.7)],
     ",": [(1, 1.3), (1, 2)], ".": [(1, 1.3), (1, 2)],
 }  # fmt: skip
@@ -155,7 +155,7 @@ def _ink(cells: Cells) -> str:
     return f'<path d="{boxes}"/><path d="M0 0{slants}" stroke="black" stroke-width="{_WIDE}"/>'
 
 
-def _lines(cells: Cells, drawn: Mapping[str, Line], *, thick: bool) -> str:
+def _lines(cells: Cells, drawn: Mapping[str, Stroke], *, thick: bool) -> str:
     lines = [
         [(2 * x + across, 2 * y + down) for across, down in drawn[character]]
         for (x, y), character in cells.items()
@@ -173,7 +173,7 @@ def _lines(cells: Cells, drawn: Mapping[str, Line], *, thick: bool) -> str:
     return f'<path d="{data}" {style}/>' if lines else ""
 
 
-def _joins(lines: list[Line], *, wide_gaps: bool) -> list[Line]:
+def _joins(lines: list[Stroke], *, wide_gaps: bool) -> list[Stroke]:
     """A stroke ends in the middle of its cell or at a corner, so neighbours miss by half a cell.
 
     With `wide_gaps`, two loose ends that are a whole cell apart are joined too.

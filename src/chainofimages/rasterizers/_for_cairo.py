@@ -1,6 +1,7 @@
 """Restate a clean drawing in what CairoSVG understands, and name what it cannot draw."""
 
 import unicodedata
+from collections.abc import Iterator
 from contextlib import suppress
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
@@ -10,51 +11,79 @@ from chainofimages._svg import names, paths, values
 from chainofimages._svg.values import spell
 from chainofimages.rasterizers._fonts import MONO, SANS
 
-_BEYOND = {"filter": "filters", "mask": "masks", "style": "blend modes"}
-_BEYOND |= {name: name for name in ("paint-order", "baseline-shift", "writing-mode", "textLength")}
-_LETTERS = {"moveTo": "M", "lineTo": "L", "curveTo": "C", "qCurveTo": "Q"}
-_LETTERS |= {"closePath": "Z", "endPath": ""}
-_SIZES = {"x-small": "10", "small": "13", "medium": "16", "large": "18", "x-large": "24"}
+# Attributes that CairoSVG ignores or gets wrong, and what a warning calls each.
+_UNSUPPORTED = {"filter": "filters", "mask": "masks", "style": "blend modes"} | {
+    name: name for name in ("paint-order", "baseline-shift", "writing-mode", "textLength")
+}
+_PATH_COMMANDS = {"moveTo": "M", "lineTo": "L", "curveTo": "C", "qCurveTo": "Q", "closePath": "Z"}
+_FONT_SIZES = {"x-small": "10", "small": "13", "medium": "16", "large": "18", "x-large": "24"}
+_NAMESPACE = "http://www.w3.org/2000/svg"
 
 
 def for_cairo(svg: str) -> tuple[bytes, list[str]]:
-    root = ElementTree.fromstring(svg.replace(' xmlns="http://www.w3.org/2000/svg"', "", 1))
-    zoom = float(root.attrib["width"]) / values.view_box(root.attrib["viewBox"]).width
-    beyond: dict[str, None] = {}
-    for element in list(root.iter()):
-        given = element.attrib
-        beyond |= {
-            _BEYOND[name]: None for name in given if name in _BEYOND and given[name] != "none"
-        }
-        for name, value in list(given.items()):
-            if value.startswith("context-"):
-                given[name], beyond[value] = "black", None
-            elif name == "filter" or (value == "auto" and name in names.LENGTHS):
-                del given[name]
-        if "d" in given:  # Cairo hangs on an arc with almost no radius, so it gets only curves.
-            pieces = paths.pieces(given["d"])
-            given["d"] = "".join(_LETTERS[kind] + spell(*sum(at, ())) for kind, at in pieces)
-        if "font-family" in given:
-            given["font-family"] = MONO if given["font-family"].endswith("monospace") else SANS
-        if given.get("font-size") in _SIZES:
-            given["font-size"] = _SIZES[given["font-size"]]
-        if element.tag == "text" and given.get("paint-order", "").startswith("stroke"):
-            given["stroke"] = "none"  # a halo, which on top of the letters would hide them
-        elif element.tag == "marker":  # or an arrowhead could inherit itself
-            given |= {f"marker-{place}": "none" for place in ("start", "mid", "end")}
-        elif element.tag == "pattern" and given.get("patternUnits") == "userSpaceOnUse":
-            with suppress(ValueError):
-                _sharpen(element, zoom)
-        element[:] = [c for c in element if c.tag not in ("use", "image") or "href" in c.attrib]
-    if any(map(_runs_on, root.iter("text"))):
-        beyond["aligned text in several styles"] = None
-    if any(unicodedata.bidirectional(c) in ("R", "AL") for c in set("".join(root.itertext()))):
-        beyond["right-to-left text"] = None
-    root.set("xmlns", "http://www.w3.org/2000/svg")
-    warnings: list[str] = [
-        Fault(f"CairoSVG cannot draw {what[:40]} properly; Resvg can.") for what in beyond
+    """The drawing, and a fault for each thing in it that CairoSVG cannot draw."""
+    root = ElementTree.fromstring(svg.replace(f' xmlns="{_NAMESPACE}"', "", 1))
+    faults: list[str] = [
+        Fault(f"CairoSVG cannot draw {feature[:40]} properly; Resvg can.")
+        for feature in dict.fromkeys(_unsupported_in(root))
     ]
-    return ElementTree.tostring(root), warnings
+    zoom = float(root.attrib["width"]) / values.view_box(root.attrib["viewBox"]).width
+    for element in list(root.iter()):
+        _restate_attributes(element.attrib)
+        _restate_element(element, zoom)
+    root.set("xmlns", _NAMESPACE)
+    return ElementTree.tostring(root), faults
+
+
+def _unsupported_in(root: Element) -> Iterator[str]:
+    for element in root.iter():
+        for name, value in element.items():
+            if name in _UNSUPPORTED and value != "none":
+                yield _UNSUPPORTED[name]
+            if value.startswith("context-"):
+                yield value
+    if any(map(_runs_on, root.iter("text"))):
+        yield "aligned text in several styles"
+    letters = set("".join(root.itertext()))
+    if any(unicodedata.bidirectional(letter) in ("R", "AL") for letter in letters):
+        yield "right-to-left text"
+
+
+def _restate_attributes(attributes: dict[str, str]) -> None:
+    for name, value in list(attributes.items()):
+        if value.startswith("context-"):
+            attributes[name] = "black"
+        elif name == "filter" or (value == "auto" and name in names.LENGTHS):
+            del attributes[name]
+        elif name == "d":  # Cairo hangs on an arc with almost no radius, so it gets only curves.
+            attributes[name] = _in_curves(value)
+        elif name == "font-family":
+            attributes[name] = MONO if value.endswith("monospace") else SANS
+        elif name == "font-size":
+            attributes[name] = _FONT_SIZES.get(value, value)
+
+
+def _in_curves(path: str) -> str:
+    commands = []
+    for kind, points in paths.pieces(path):
+        numbers = (number for point in points for number in point)
+        commands.append(_PATH_COMMANDS.get(kind, "") + spell(*numbers))
+    return "".join(commands)
+
+
+def _restate_element(element: Element, zoom: float) -> None:
+    if element.tag == "text" and element.get("paint-order", "").startswith("stroke"):
+        element.set("stroke", "none")  # a halo, which on top of the letters would hide them
+    elif element.tag == "marker":  # Otherwise an arrowhead could inherit itself.
+        element.attrib |= {f"marker-{place}": "none" for place in ("start", "mid", "end")}
+    elif element.tag == "pattern" and element.get("patternUnits") == "userSpaceOnUse":
+        with suppress(ValueError):
+            _sharpen(element, zoom)
+    element[:] = [child for child in element if not _refers_to_nothing(child)]
+
+
+def _refers_to_nothing(element: Element) -> bool:
+    return element.tag in ("use", "image") and "href" not in element.attrib
 
 
 def _runs_on(text: Element) -> bool:

@@ -3,6 +3,7 @@
 `train` makes one, for any task. The drawer is `chainofimages.drawers.SyMLLM`.
 """
 
+import sys
 from typing import Any
 
 from chainofimages._core.values import StrPath
@@ -21,6 +22,7 @@ def train(recipe: StrPath, out: StrPath, **overrides: Any) -> None:
     """
     from chainofimages.symllm._training.recipe_files import load_recipe
 
+    print(f"Starting {recipe}: loading the libraries.", file=sys.stderr, flush=True)
     settings = load_recipe(recipe, overrides)
     with needs("train"):
         from chainofimages.symllm._training.trainer import run

@@ -11,7 +11,7 @@ from chainofimages._core.values import NoAnswer, Reply, Usage
 from chainofimages._svg.scan import MARKER_PATTERN
 from chainofimages.symllm import _memory
 from chainofimages.symllm._model import Model
-from chainofimages.symllm._packing import Cache, Packer
+from chainofimages.symllm._packing import KeyValueCache, Packer
 from chainofimages.symllm._task import DECLINED
 
 _DECLINED = "The model declined: it was not trained to answer such a question."
@@ -25,7 +25,7 @@ _LONGEST_MARKER = 64  # tokens
 
 
 class Decoder:
-    """Shared by all runs. What belongs to one question lives in its `_Writer`."""
+    """Shared by all runs. What belongs to one question lives in its `_Context`."""
 
     def __init__(self, model: Model, *, speculative: bool, max_new_tokens: int) -> None:
         lm = model.lm
@@ -63,7 +63,7 @@ class Decoder:
 
     def _write_whole(self, canvas: Canvas) -> Generator[Item, None, str | None]:
         """The text and every picture stay in the context. Returns all that was written."""
-        writer = _Writer(self, canvas.question)
+        writer = _Context(self, canvas.question)
         restate = self.task and self.task.restate
         writer.tell(restate(canvas.question) if restate else canvas.question)
         steps_before = len(canvas.steps)
@@ -85,10 +85,10 @@ class Decoder:
     def _write_by_turns(self, canvas: Canvas) -> Generator[Item, None, str | None]:
         """A turn's context is its cue and the latest pictures. With no encoder, it is the text."""
         config = self.model.config
-        drawing = _memory.Drawing()
+        drawing = _memory.EditedSvg()
         written = ""
         cues = self.model.cues(canvas.question)
-        writer = _Writer(self, canvas.question)
+        writer = _Context(self, canvas.question)
         steps_before = len(canvas.steps)
         if config.prefix:
             drawing.write(config.prefix)
@@ -120,7 +120,7 @@ class Decoder:
         return written
 
 
-class _Writer:
+class _Context:
     """One question's context: the text so far, its tokens, and their keys and values."""
 
     def __init__(self, decoder: Decoder, question: str) -> None:
@@ -132,7 +132,7 @@ class _Writer:
 
     def _forget(self) -> None:
         self.text = ""
-        self._cache = Cache()
+        self._cache = KeyValueCache()
         self._unread = self._model.embed([])  # what the next pass adds to the cache
 
     def start_turn(self, cue: str, pictures: Sequence[Image.Image]) -> None:

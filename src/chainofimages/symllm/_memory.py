@@ -18,7 +18,7 @@ def split(text: str) -> list[str]:
     return [text[start:end] for start, end in zip([0, *ends], [*ends, len(text)], strict=True)]
 
 
-class Drawing:
+class EditedSvg:
     """The drawing as the turns so far have left it."""
 
     def __init__(self) -> None:

@@ -20,7 +20,7 @@ _MOST_TOKENS = 2048  # in one pass, which bounds its memory
 
 
 @dataclass
-class Cache:
+class KeyValueCache:
     """One question's keys and values. Lowering `length` forgets the last tokens."""
 
     length: int = 0
@@ -29,8 +29,8 @@ class Cache:
 
 
 @dataclass
-class _Request:
-    cache: Cache
+class _PendingPass:
+    cache: KeyValueCache
     embeddings: Tensor
     wanted: int
     result: list[int] | BaseException | None = None
@@ -58,7 +58,7 @@ def _attend(
         raise ChainOfImagesError(
             "SyMLLM cannot decode with soft-capped attention or attention sinks."
         )
-    requests: list[_Request] = options["requests"]
+    requests: list[_PendingPass] = options["requests"]
     sizes = [len(request.embeddings) for request in requests]
     outputs = []
     for request, q, k, v in zip(
@@ -90,12 +90,12 @@ class Packer:
             )
         self._lm = lm
         self._turn = threading.Condition()
-        self._waiting: list[_Request] = []
+        self._waiting: list[_PendingPass] = []
         self._busy = False
 
-    def predict(self, cache: Cache, embeddings: Tensor, wanted: int) -> list[int]:
+    def predict(self, cache: KeyValueCache, embeddings: Tensor, wanted: int) -> list[int]:
         """Cache `embeddings`, and return the likeliest token after each of the last `wanted`."""
-        request = _Request(cache, embeddings, wanted)
+        request = _PendingPass(cache, embeddings, wanted)
         with self._turn:
             self._waiting.append(request)
         while batch := self._claim(request):
@@ -116,7 +116,7 @@ class Packer:
             ) from request.result
         return request.result or []
 
-    def _claim(self, request: _Request) -> list[_Request]:
+    def _claim(self, request: _PendingPass) -> list[_PendingPass]:
         """Wait until `request` is answered, or until it is this thread's turn to run a pass."""
         with self._turn:
             self._turn.wait_for(lambda: request.result is not None or not self._busy)
@@ -130,7 +130,7 @@ class Packer:
             return batch
 
     @torch.inference_mode()
-    def _run(self, batch: list[_Request]) -> None:
+    def _run(self, batch: list[_PendingPass]) -> None:
         positions: list[int] = []
         kept: list[int] = []
         for request in batch:

@@ -12,10 +12,10 @@ from chainofimages._runtime.extras import needs
 
 _BATCH = 64  # rows in memory at a time, each of which may hold pictures
 
-Record = dict[str, Any]
+ArrowRow = dict[str, Any]
 
 
-def read_parquet(path: Path) -> Iterator[Record]:
+def read_parquet(path: Path) -> Iterator[ArrowRow]:
     with needs("parquet"):
         import pyarrow
         import pyarrow.parquet
@@ -29,13 +29,13 @@ def read_parquet(path: Path) -> Iterator[Record]:
         raise ChainOfImagesError(f"Cannot read {path} as Parquet: {error}") from error
 
 
-def read_dataset(given: Any) -> Iterator[Record]:
+def read_dataset(given: Any) -> Iterator[ArrowRow]:
     """Through Arrow, which gives each picture's bytes without decoding them."""
     features = given.features.to_dict() if given.features else {}
     return _records(given.with_format("arrow").iter(_BATCH), features)
 
 
-def _records(batches: Iterable[Any], features: Mapping[str, Any]) -> Iterator[Record]:
+def _records(batches: Iterable[Any], features: Mapping[str, Any]) -> Iterator[ArrowRow]:
     """A `ClassLabel` is stored as a number, which stands for a name."""
     labels = {k: v["names"] for k, v in features.items() if isinstance(v, dict) and "names" in v}
     for batch in batches:

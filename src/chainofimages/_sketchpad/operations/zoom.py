@@ -211,7 +211,7 @@ def _read_sentence(match: re.Match[str], canvas: Canvas) -> CloseUp:
     return _read_box(boxes.box_in_text(match["box"]), target, canvas)
 
 
-def _read_box(box: boxes.Box, target: CloseUp, canvas: Canvas) -> CloseUp:
+def _read_box(box: boxes.WrittenBox, target: CloseUp, canvas: Canvas) -> CloseUp:
     target = with_target(target, canvas)
     if target.step is None:
         size = size_as_seen(canvas, target.image or 0, target.page)

@@ -137,8 +137,7 @@ def _position(fen: re.Match[str], turns: set[bool]) -> chess.Board:
 
 def _main_line(text: str) -> Iterator[tuple[str, str]]:
     """The tokens outside comments and variations, as (kind, text)."""
-    depth = 0  # of variations
-    asides = 0  # open brackets before the first move, which are prose
+    brackets: list[str] = []  # Each is a "variation" or, before the first move, an "aside".
     position = 0
     started = False
     last_move = max((m.start() for m in _TOKEN.finditer(text) if _is_move(m)), default=0)
@@ -150,28 +149,26 @@ def _main_line(text: str) -> Iterator[tuple[str, str]]:
             raise ChainOfImagesError(f"A comment's {match[0]!r} has no partner.")
         if kind == "semicolon":
             if started and position > plain_until:
-                end = text.find("\n", position)
-                if end == -1:
-                    end = len(text)
-                if _is_comment(text[position:end], more_follows=last_move > end):
-                    position = end
-                plain_until = end
-        elif kind == "open" and started:
-            depth += 1
+                position, plain_until = _after_semicolon(text, position, last_move)
         elif kind == "open":
-            asides += 1
-        elif kind == "close" or (kind == "number" and (depth or asides) and match[0].endswith(")")):
-            if depth:
-                depth -= 1
-            elif asides:
-                asides -= 1
-            else:
-                raise ChainOfImagesError("A variation's ')' has no '('.")
-        elif kind != "comment" and not depth:
+            brackets.append("variation" if started else "aside")
+        elif kind == "close" and not brackets:
+            raise ChainOfImagesError("A variation's ')' has no '('.")
+        elif kind == "close" or (kind == "number" and brackets and match[0].endswith(")")):
+            brackets.pop()
+        elif kind != "comment" and brackets[-1:] != ["variation"]:
             started |= _is_move(match)
             yield kind, match[kind]
-    if depth:
+    if brackets[-1:] == ["variation"]:
         raise ChainOfImagesError("A variation's '(' is never closed.")
+
+
+def _after_semicolon(text: str, position: int, last_move: int) -> tuple[int, int]:
+    """Where reading goes on, and where the line ends."""
+    end = text.find("\n", position)
+    if end == -1:
+        end = len(text)
+    return end if _is_comment(text[position:end], more_follows=last_move > end) else position, end
 
 
 def _is_move(token: re.Match[str]) -> bool:
@@ -229,14 +226,7 @@ def read_move(board: chess.Board, token: str) -> chess.Move:
     """Read SAN, UCI or long algebraic. A ValueError says what is wrong with the move."""
     if token == "--":
         raise ValueError("a null move, which is illegal")
-    text = token.rstrip("+#!?-=/:").removesuffix("ep").replace(":", "x")
-    text = re.sub(r"(?<=[18])[=/(]?([QRBNqrbn])\)?$", lambda m: "=" + m[1].upper(), text)
-    if re.fullmatch(r"[0Oo](-?[0Oo]){1,2}", text):
-        text = "-".join("O" * len(text.replace("-", "")))
-    if re.fullmatch(r"([A-H][1-8]){2}(=[QRBN])?", text):
-        text = text.lower()
-    if re.fullmatch(r"P?x[a-h][1-8](=[QRBN])?", text):
-        text = _file_of_the_pawn(board, text.removeprefix("P")[1:3]) + text.removeprefix("P")
+    text = _in_standard_spelling(board, token)
     try:
         if long := _LONG.fullmatch(text):
             move = board.parse_uci(long[2] + long[4] + long[5].lower())
@@ -255,6 +245,18 @@ def read_move(board: chess.Board, token: str) -> chess.Move:
     if "x" in text and not board.is_capture(move):
         raise ValueError("illegal: there is nothing to capture")
     return move
+
+
+def _in_standard_spelling(board: chess.Board, token: str) -> str:
+    text = token.rstrip("+#!?-=/:").removesuffix("ep").replace(":", "x")
+    text = re.sub(r"(?<=[18])[=/(]?([QRBNqrbn])\)?$", lambda m: "=" + m[1].upper(), text)
+    if re.fullmatch(r"[0Oo](-?[0Oo]){1,2}", text):
+        return "-".join("O" * len(text.replace("-", "")))
+    if re.fullmatch(r"([A-H][1-8]){2}(=[QRBN])?", text):
+        return text.lower()
+    if re.fullmatch(r"P?x[a-h][1-8](=[QRBN])?", text):
+        return _file_of_the_pawn(board, text.removeprefix("P")[1:3]) + text.removeprefix("P")
+    return text
 
 
 def _file_of_the_pawn(board: chess.Board, square: str) -> str:

@@ -23,7 +23,7 @@ _TANGENT = 9  # cells; from the second close-up on, a crossing's outlines part s
 _MORE_THAN_ONE = 1.25  # a density from which a touch may be where two earlier shapes meet
 _MOST_CLOSE_UPS, _MOST_STEPS = 36, 200  # for one shape, and before which they may be taken
 
-Place = NDArray[np.float64]  # x and y, in fractions of the whole drawing
+Position = NDArray[np.float64]  # x and y, in fractions of the whole drawing
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -135,7 +135,7 @@ class _Counter:
         return 0 if spot.joined else 1  # The point is not new if two earlier shapes meet there.
 
     def _look(
-        self, middle: Place, side: float, step: int | None = None
+        self, middle: Position, side: float, step: int | None = None
     ) -> Generator[Item, None, list[Spot]]:
         """Take a close-up, and give its spots where they lie in the whole drawing."""
         side = min(max(side, MIN_CLOSE_UP), 1)

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 
-class _Block(nn.Module):
+class _ResidualBlock(nn.Module):
     def __init__(self, width: int, dilation: int) -> None:
         super().__init__()
         self.spread = nn.Conv2d(width, width, 3, padding=dilation, dilation=dilation)
@@ -30,9 +30,9 @@ class CrossingNet(nn.Module):
             nn.ReLU(),
             nn.Conv2d(32, 48, 4, stride=2, padding=1),
             nn.ReLU(),
-            _Block(48, 1),
+            _ResidualBlock(48, 1),
             nn.Conv2d(48, self.width, 4, stride=2, padding=1),
-            *(_Block(self.width, dilation) for dilation in (1, 1, 2, 1)),
+            *(_ResidualBlock(self.width, dilation) for dilation in (1, 1, 2, 1)),
             nn.ReLU(),
         )
         self.head = nn.Conv2d(self.width, 3, 1)

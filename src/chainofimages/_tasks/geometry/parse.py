@@ -77,7 +77,7 @@ def parse(question: str) -> list[Shape]:
     if len(question) > MAX_CHARS:
         raise ChainOfImagesError(f"A geometry question may have at most {MAX_CHARS:,} characters.")
     sentences = sentences_of(question)
-    reading = _Reading()
+    reading = _ShapeParser()
     asked = [words_of(sentence) for sentence in sentences if _asks_for_the_count(sentence)]
     for sentence in scope.checked(sentences):
         reading.add(sentence)
@@ -123,7 +123,7 @@ def _asks_for_the_count(sentence: Sentence) -> bool:
     return False
 
 
-class _Reading:
+class _ShapeParser:
     def __init__(self) -> None:
         self.clauses: list[_Clause] = []
         self.counts: list[str] = []  # of shapes, as in "the two" or "three shapes"

@@ -28,19 +28,19 @@ _SAME_MEANING = (
 )
 
 
-class Token(NamedTuple):
+class Word(NamedTuple):
     kind: str  # the name of one of `_TOKEN`'s groups
     text: str
 
 
-Sentence = list[Token]
+Sentence = list[Word]
 
 
 def sentences_of(question: str) -> list[Sentence]:
     sentences: list[Sentence] = [[]]
     for match in _TOKEN.finditer(_simplified(question)):
         if match.lastgroup:
-            sentences[-1].append(Token(match.lastgroup, match[match.lastgroup]))
+            sentences[-1].append(Word(match.lastgroup, match[match.lastgroup]))
         if match.lastgroup == "stop":
             sentences.append([])
     return sentences

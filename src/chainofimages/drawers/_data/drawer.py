@@ -9,7 +9,7 @@ from chainofimages._runtime import workers
 from chainofimages._runtime.extras import MissingExtraError
 from chainofimages.drawers._data.finders.charts.choosing import plan_for
 from chainofimages.drawers._data.finders.everything import MOST_FINDS, find_all
-from chainofimages.drawers._data.finders.found import Plan, Source
+from chainofimages.drawers._data.finders.found import FigurePlan, FigureSource
 from chainofimages.languages import (
     ChessBoard,
     FunctionPlot,
@@ -87,7 +87,7 @@ class DataDrawer:
         return question
 
 
-def _drawn(plan: Plan, what: str, canvas: Canvas) -> Generator[Item, None, str]:
+def _drawn(plan: FigurePlan, what: str, canvas: Canvas) -> Generator[Item, None, str]:
     """Returns which pictures show it, if any do."""
     first = len(canvas.steps) + 1
     try:
@@ -104,11 +104,11 @@ def _drawn(plan: Plan, what: str, canvas: Canvas) -> Generator[Item, None, str]:
     return f"picture {last}" if first == last else f"pictures {first} to {last}"
 
 
-def _figure(source: Source) -> Figure:
+def _figure(source: FigureSource) -> Figure:
     return Figure(source.text, "svg" if source.language == "svg" else _LANGUAGES[source.language]())
 
 
-def _left_out(plan: Plan) -> str:
+def _left_out(plan: FigurePlan) -> str:
     return ", ".join(plan.left_out)[:_LONGEST_NOTE]
 
 

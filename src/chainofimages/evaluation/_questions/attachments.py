@@ -20,7 +20,7 @@ from typing import Any
 from chainofimages._core.errors import ChainOfImagesError, excerpt
 from chainofimages._inputs.images import ImageLike, bytes_of, is_attachment, is_path, open_header
 from chainofimages._inputs.tables.given import as_table, as_tables
-from chainofimages.evaluation._questions.columns import Columns
+from chainofimages.evaluation._questions.columns import ColumnNames
 from chainofimages.evaluation._task import Question
 
 _BASE64 = re.compile(r"(?:data:[\w/.+-]+;base64,)?([A-Za-z0-9+/\r\n]{60,}={0,2})\s*")
@@ -28,7 +28,7 @@ _NAMES_A_PICTURE = re.compile(r"(?i)[^\n]{1,300}\.(?:png|jpe?g|gif|webp|bmp|tiff
 
 
 class Attachments:
-    def __init__(self, folder: Path, columns: Columns) -> None:
+    def __init__(self, folder: Path, columns: ColumnNames) -> None:
         self._folder = folder
         self._columns = columns
         self._checked = set[Path]()

@@ -31,7 +31,7 @@ def is_given(value: object) -> bool:
     return value is not None and not (isinstance(value, str | list) and not value)
 
 
-class Columns:
+class ColumnNames:
     """The names that the user gave, and otherwise the usual ones."""
 
     HOW = 'name them, as in columns={"question": "text"} or --column question=text.'

@@ -18,7 +18,7 @@ from chainofimages.evaluation._questions.choices import (
     resolve,
     text_in,
 )
-from chainofimages.evaluation._questions.columns import Columns
+from chainofimages.evaluation._questions.columns import ColumnNames
 from chainofimages.evaluation._questions.records import Record, records, records_of_dataset
 from chainofimages.evaluation._task import Question, Task
 
@@ -37,7 +37,7 @@ def load_questions(
         columns: Your name, or list of names, for any of `question`, `answer`, `answer_index`,
             `answer_text`, `choices`, `group`, `id`, `images` and `data`.
     """
-    named = Columns(columns)
+    named = ColumnNames(columns)
     if not isinstance(path, str | os.PathLike):
         rows = records_of_dataset(path)
         return Task(path.info.dataset_name or "dataset", to_questions(rows, "The dataset", named))
@@ -48,12 +48,12 @@ def load_questions(
 def to_questions(
     found: Iterable[Record],
     source: StrPath,
-    columns: Columns | None = None,
+    columns: ColumnNames | None = None,
     *,
     choices: bool = True,
     folder: Path = Path(),
 ) -> list[Question]:
-    columns = columns or Columns()
+    columns = columns or ColumnNames()
     seen = set[str]()
     attachments = Attachments(folder, columns)
     rows = []
@@ -78,7 +78,7 @@ def to_questions(
 def _row(
     place: str,
     record: dict[str, Any],
-    columns: Columns,
+    columns: ColumnNames,
     attachments: Attachments,
     with_choices: bool,
 ) -> tuple[Question, Choices]:
@@ -105,7 +105,7 @@ def _row(
 
 
 def _choices_and_answers(
-    place: str, record: dict[str, Any], columns: Columns
+    place: str, record: dict[str, Any], columns: ColumnNames
 ) -> tuple[Any, list[Any], str]:
     """Also gives the role of the column that the answers come from."""
     if isinstance(scores := record.get("targetscores"), dict) and scores:

@@ -13,7 +13,7 @@ from chainofimages._inputs.tables import arrow, workbooks
 from chainofimages._inputs.tables.delimited import read_delimited
 from chainofimages._inputs.tables.layout import check_names, rows_under
 from chainofimages._inputs.tables.sheet import Row, Sheet
-from chainofimages.evaluation._questions.columns import Columns, key_of
+from chainofimages.evaluation._questions.columns import ColumnNames, key_of
 
 _HEADER_ROWS = 30
 _IN_A_FOLDER = ("task.json", "metadata.*", "*.jsonl", "*.csv", "*.parquet")
@@ -34,12 +34,12 @@ def files_in(path: Path) -> list[Path]:
 
 
 def records(
-    path: Path, columns: Columns | None = None, header: Sequence[str] = ()
+    path: Path, columns: ColumnNames | None = None, header: Sequence[str] = ()
 ) -> Iterator[Record]:
     """Keys are lower case, letters and digits only. `header` is for a table that has none."""
     for file in files_in(path):
         level = {"group": file.parent.name} if path.is_dir() and file.parent != path else {}
-        for place, row in _keyed(_rows(file, columns or Columns(), header)):
+        for place, row in _keyed(_rows(file, columns or ColumnNames(), header)):
             yield place, row | level
 
 
@@ -62,7 +62,7 @@ def _numbered(rows: Iterable[dict[str, Any]], source: object) -> Iterator[Record
     return ((f"{source}, row {number}", row) for number, row in enumerate(rows, 1))
 
 
-def _rows(path: Path, columns: Columns, header: Sequence[str]) -> Iterator[Record]:
+def _rows(path: Path, columns: ColumnNames, header: Sequence[str]) -> Iterator[Record]:
     suffix = path.suffix.lower()
     if suffix in (".xls", ".ods"):
         raise ChainOfImagesError(f"Cannot read {path}: export it as xlsx, CSV or JSON Lines.")
@@ -100,7 +100,7 @@ def _json(text: str, path: Path) -> Iterator[Record]:
 
 
 def _of_sheets(
-    sheets: Sequence[Sheet], path: Path, columns: Columns, fallback: Sequence[str]
+    sheets: Sequence[Sheet], path: Path, columns: ColumnNames, fallback: Sequence[str]
 ) -> Iterator[Record]:
     """Titles may stand above the header, which is the first row that names the columns."""
     found = []
@@ -116,7 +116,7 @@ def _of_sheets(
         return _under(sheets[0], fallback, sheets[0].rows)
     raise ChainOfImagesError(
         f'{path}: no header with "question" and "answer" in the first {_HEADER_ROWS} rows. If '
-        f"yours have other names, {Columns.HOW}"
+        f"yours have other names, {ColumnNames.HOW}"
     )
 
 

@@ -8,7 +8,7 @@ from chainofimages._core.errors import DrawingError, excerpt
 from chainofimages._core.values import Table
 from chainofimages._inputs.tables.columns import kind, length
 from chainofimages.languages._charts import channels, fields, rows
-from chainofimages.languages._charts.channels import Columns
+from chainofimages.languages._charts.channels import ChartColumns
 from chainofimages.languages._charts.filters import with_dates
 
 Node = dict[str, Any]
@@ -17,10 +17,10 @@ _CHILDREN = ("layer", "hconcat", "vconcat", "concat")
 _SUMMARIZING = ("aggregate", "bin", "timeUnit", "stack", "condition")
 
 
-class _View(NamedTuple):
+class _ViewScope(NamedTuple):
     """What a view inherits from those round it."""
 
-    table: Columns | None = None  # `None` for rows that Vega-Lite generates
+    table: ChartColumns | None = None  # `None` for rows that Vega-Lite generates
     fields: Sequence[str] | None = None  # `None` once a transform makes them unknown
     encoding: Mapping[str, Any] = {}
     holder: Node | None = None  # the view that names the data
@@ -37,7 +37,7 @@ def bind(spec: Node, data: Mapping[str, Table]) -> None:
     if "data" not in spec and len(tables) == 1:
         spec["data"] = {"name": next(iter(tables))}
     binder = _Binder(tables)
-    binder.visit(spec, _View())
+    binder.visit(spec, _ViewScope())
     words = json.dumps(spec, ensure_ascii=False)
     for holder, table in binder.shared.values():
         used = [
@@ -68,12 +68,12 @@ def is_faceted(node: Node) -> bool:
 class _Binder:
     def __init__(self, tables: Mapping[str, Table]) -> None:
         self._tables = tables
-        self.shared: dict[int, tuple[Node, Columns]] = {}  # the views that need all their rows
+        self.shared: dict[int, tuple[Node, ChartColumns]] = {}  # the views that need all their rows
 
-    def visit(self, node: Node, view: _View) -> None:
+    def visit(self, node: Node, view: _ViewScope) -> None:
         if node.get("data") is not None:
             table = self._table(node["data"])
-            view = _View(table, None if table is None else list(table), view.encoding, node)
+            view = _ViewScope(table, None if table is None else list(table), view.encoding, node)
             if table is not None:
                 node["data"] = {"values": []}
         for step in node.get("transform", ()):
@@ -88,7 +88,7 @@ class _Binder:
         if "mark" in node:
             self._fill(node, view)
 
-    def _table(self, given: Any) -> Columns | None:
+    def _table(self, given: Any) -> ChartColumns | None:
         given = {"name": given} if isinstance(given, str) else given
         name = given.get("name") or given.get("url") or given.get("values")
         if isinstance(given.get("values"), list):
@@ -108,7 +108,7 @@ class _Binder:
             return 'Give "values".'
         return f"The tables are: {', '.join(map(repr, self._tables))}."
 
-    def _fill(self, node: Node, view: _View) -> None:
+    def _fill(self, node: Node, view: _ViewScope) -> None:
         """Give a view that has marks its rows: of its own if they can be fewer, or else shared."""
         if mark_of(node) == "image":
             raise DrawingError("A chart cannot show images.")
@@ -141,7 +141,7 @@ def _has_a_log_scale(channel: Node) -> bool:
     return (channel.get("scale") or {}).get("type") == "log"
 
 
-def _with_channels(node: Node, view: _View) -> _View:
+def _with_channels(node: Node, view: _ViewScope) -> _ViewScope:
     """Check and complete a view's own channels, and add them to those that it inherits."""
     for channel in fields.channels_in([node.get("encoding"), node.get("facet")]):
         fields.check([channel["field"]], view.fields)
@@ -159,7 +159,7 @@ def _with_channels(node: Node, view: _View) -> _View:
     return view._replace(encoding=encoding, is_plain=view.is_plain and not is_faceted(node))
 
 
-def _can_be_thinned(view: _View, table: Columns, names: Mapping[str, str]) -> bool:
+def _can_be_thinned(view: _ViewScope, table: ChartColumns, names: Mapping[str, str]) -> bool:
     if not view.is_plain or "order" in names:
         return False
     if not {"x", "y"} <= names.keys() or not set(names.values()) <= table.keys():

@@ -11,7 +11,7 @@ from chainofimages._inputs.tables.columns import kind
 from chainofimages.languages._charts.fields import escaped
 
 Channel = dict[str, Any]
-Columns = dict[str, Sequence[Any]]
+ChartColumns = dict[str, Sequence[Any]]
 
 _TYPES = {"number": "quantitative", "date": "temporal", "text": "nominal"}
 _CHANGES_THE_TYPE = {"aggregate", "timeUnit", "bin", "op", "order"}
@@ -35,7 +35,7 @@ _CODED_DATES: list[tuple[float, float, Callable[[Any], date]]] = [
 ]
 
 
-def complete(channel: Channel, table: Columns, *, keeps_columns: bool) -> None:
+def complete(channel: Channel, table: ChartColumns, *, keeps_columns: bool) -> None:
     """The channel's field is one of the `table`'s, which may gain a column.
 
     `keeps_columns` says whether such a column would pass the chart's transforms.

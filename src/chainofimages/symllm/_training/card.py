@@ -24,6 +24,7 @@ def write_card(recipe: Recipe, figures: Mapping[str, float], path: Path) -> None
         if value != ""
     ]
     own = ", encoder=YourEncoder" if names_code(recipe.encoder) else ""
+    own += ", task=YOUR_TASK" if names_code(recipe.task) else ""
     lines = [
         f"---\n{data.to_yaml()}\n---",
         "# A SyMLLM checkpoint\n",
@@ -32,8 +33,7 @@ def write_card(recipe: Recipe, figures: Mapping[str, float], path: Path) -> None
         "from chainofimages import ChainOfImages",
         "from chainofimages.drawers import SyMLLM\n",
         f"drawer = SyMLLM.from_pretrained(name{own})",
-        "system = ChainOfImages(drawer=drawer, rasterizer=drawer.rasterizer, size=drawer.size)",
-        "chain = system.run(question)",
+        "chain = ChainOfImages(drawer=drawer).run(question)",
         "```\n",
         f"## At the end of training\n\nValidation is on {recipe.validation} held-out examples.\n",
         *(f"- {name}: {value:.4g}" for name, value in figures.items()),

@@ -10,7 +10,6 @@ import resvg_py
 import torch
 from PIL import Image
 from torch import Tensor
-from tqdm import tqdm
 
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._learning.ahead import ahead
@@ -19,7 +18,7 @@ from chainofimages.symllm._model import IGNORED, PICTURE, Batch, Model
 from chainofimages.symllm._task import Example
 from chainofimages.symllm._training.examples import drawings
 from chainofimages.symllm._training.recipe import Recipe
-from chainofimages.symllm._training.rows import Row, count_pictures, lesson_rows
+from chainofimages.symllm._training.rows import TrainingRow, count_pictures, lesson_rows
 
 _CHUNK = 8  # pictures that are encoded together
 
@@ -48,6 +47,7 @@ class Data:
         self._rasterizer = BY_NAME[recipe.rasterizer]()
         self._counts = [count_pictures(example, model) for example in examples]
         self._starts = list(accumulate(self._counts, initial=0))
+        self.picture_count = self._starts[-1]
         # With memory, an example's turns are spread over many batches.
         self._drawings = lru_cache(None if recipe.memory else 1)(
             lambda number: drawings(examples[number], recipe)
@@ -59,21 +59,21 @@ class Data:
         return bool(self._model.encoder) and self.features is None and not self.works_from_captions
 
     @torch.no_grad()
-    def encode(self) -> Tensor:
-        """A frozen encoder's features for every picture."""
+    def encode(self, start: int, stop: int) -> Tensor:
+        """A frozen encoder's features for these of the pictures."""
         wanted = [(n, index) for n, count in enumerate(self._counts) for index in range(count)]
-        parts = (wanted[start : start + _CHUNK] for start in range(0, len(wanted), _CHUNK))
-        chunks = tqdm(ahead(self._pixels, list(parts)), "encoding pictures", mininterval=5)
-        features = [self._model.frozen_features(pixels).cpu() for pixels in chunks]
-        return torch.cat(features) if features else torch.empty(0)
+        wanted = wanted[start:stop]
+        chunks = [wanted[first : first + _CHUNK] for first in range(0, len(wanted), _CHUNK)]
+        pixels = ahead(self._pixels, chunks)
+        return torch.cat([self._model.frozen_features(some).cpu() for some in pixels])
 
-    def lesson_rows(self, number: int, seed: int) -> list[Row]:
+    def lesson_rows(self, number: int, seed: int) -> list[TrainingRow]:
         """Those of a new lesson from this example."""
         make = self.examples[number].new_lesson
         assert make is not None
         return list(lesson_rows(number, make(Random(f"{self._seed} {seed}")), self._model))
 
-    def batch(self, rows: Sequence[Row], *, swapped: bool = False) -> Batch:
+    def batch(self, rows: Sequence[TrainingRow], *, swapped: bool = False) -> Batch:
         """With `swapped`, each row gets another example's pictures."""
         ids = _padded([[token for part in row.parts for token in part] for row in rows], IGNORED)
         # Of a row's parts, every second one is the model's to write.
@@ -86,7 +86,7 @@ class Data:
             turns=turns if self._model.config.pictures_first else None,
         )
 
-    def _pictures(self, rows: Sequence[Row], swapped: bool) -> Tensor | None:
+    def _pictures(self, rows: Sequence[TrainingRow], swapped: bool) -> Tensor | None:
         if self.works_from_captions:
             captions = [caption for row in rows for caption in self._captions(row, swapped)]
             return self._model.encoder.described(captions) if captions else None
@@ -99,16 +99,16 @@ class Data:
         drawn = [svg for row in rows for svg in self._svgs(row, swapped)]
         return self._rendered(drawn) if drawn else None
 
-    def _shown(self, row: Row, swapped: bool) -> list[PictureId]:
+    def _shown(self, row: TrainingRow, swapped: bool) -> list[PictureId]:
         own = [(row.example, index) for index in row.pictures]
         return [self._of_the_next_example(*picture) for picture in own] if swapped else own
 
-    def _captions(self, row: Row, swapped: bool) -> list[str]:
+    def _captions(self, row: TrainingRow, swapped: bool) -> list[str]:
         if row.lesson and row.lesson.caption:
             return [row.lesson.caption]
         return [self.examples[n].captions[index] for n, index in self._shown(row, swapped)]
 
-    def _svgs(self, row: Row, swapped: bool) -> list[str]:
+    def _svgs(self, row: TrainingRow, swapped: bool) -> list[str]:
         if row.lesson and row.lesson.drawing:
             return [row.lesson.drawing]
         return [self._drawings(n)[index] for n, index in self._shown(row, swapped)]

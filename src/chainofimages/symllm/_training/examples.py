@@ -102,7 +102,7 @@ def drawings(example: Example, recipe: Recipe) -> list[str]:
     if not recipe.memory:
         return list(_at_each_marker(example.transcript))
     prefix = recipe.shared_prefix()
-    drawing = _memory.Drawing()
+    drawing = _memory.EditedSvg()
     *turns, _ = _memory.split(example.transcript.removeprefix(prefix))
     if prefix:
         turns.insert(0, prefix)

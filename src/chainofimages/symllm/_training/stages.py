@@ -18,12 +18,27 @@ from chainofimages.symllm._model import Batch, Model
 from chainofimages.symllm._training import rows
 from chainofimages.symllm._training.data import Data
 from chainofimages.symllm._training.recipe import Recipe
-from chainofimages.symllm._training.rows import Row
-from chainofimages.symllm._training.validation import validate
+from chainofimages.symllm._training.rows import TrainingRow
+from chainofimages.symllm._training.validation import LOSS, LOSS_BEFORE, validate
 
 STATE, PICTURE_STATE = "state.safetensors", "pictures.safetensors"
 _ALIGNMENT_RATE, _ALIGNMENT_BATCH = 3e-3, 128
 _HARDEST_FROM = 0.6  # With `easy_first`, the hardest rows join in after this share of an epoch.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stage:
+    """One pass of the training loop."""
+
+    name: str
+    taught: Sequence[TrainingRow]
+    held_out: Sequence[TrainingRow]
+    steps: int
+    epochs: float
+    batch_size: int
+    accumulation: int
+    easy_first: bool
+    state: str  # the name of its file
 
 
 @dataclass(frozen=True)
@@ -60,18 +75,20 @@ class Stages:
         fit(_Distance(model.projector), batch_at, plan, self.accelerator)
         model.projector.requires_grad_(False)
 
-    def train_on_pictures(self) -> None:
-        """Train on each picture and what follows it, with no other text to answer from."""
+    def on_pictures(self) -> Stage:
+        """Each picture and what follows it, with no other text to answer from."""
         recipe = self.recipe
         held_out, taught = self._picture_rows()
         if not taught:
             raise ChainOfImagesError(
                 "picture_epochs needs transcripts that say something straight after a marker."
             )
-        self._fit(
-            "pictures",
-            taught,
-            held_out,
+        rows_a_step = recipe.picture_batch_size * self.accelerator.num_processes
+        return Stage(
+            name="pictures",
+            taught=taught,
+            held_out=held_out,
+            steps=math.ceil(recipe.picture_epochs * len(taught) / rows_a_step),
             epochs=recipe.picture_epochs,
             batch_size=recipe.picture_batch_size,
             accumulation=1,
@@ -79,39 +96,46 @@ class Stages:
             state=PICTURE_STATE,
         )
 
-    def train_on_transcripts(self) -> dict[str, float]:
-        """Train on the whole examples. Returns the last figures, if any step was left to take."""
+    def on_transcripts(self) -> Stage:
+        """The whole examples."""
         recipe = self.recipe
-        held_out = list[Row]()
-        taught = list[Row]()
-        for number, example in enumerate(self.data.examples):
-            if self.data.makes_lessons and number < recipe.validation:
-                held_out += self.data.lesson_rows(number, seed=number)
-            elif self.data.makes_lessons:
-                taught.append(Row(number, parts=()))  # Its lesson is made when its turn comes.
-            elif number < recipe.validation:
-                held_out += rows.transcript_rows(number, example, self.model)
-            else:
-                taught += rows.training_rows(number, example, self.model)
+        held_out, taught = self._transcript_rows()
         rows_a_step = recipe.batch_size * recipe.accumulation * self.accelerator.num_processes
         epochs = recipe.epochs + self._epochs_in_place_of_pictures(len(taught))
-        return self._fit(
-            "",
-            taught,
-            held_out,
-            epochs=recipe.steps * rows_a_step / len(taught) if recipe.steps else epochs,
+        if recipe.steps:
+            epochs = recipe.steps * rows_a_step / len(taught)
+        return Stage(
+            name="transcripts",
+            taught=taught,
+            held_out=held_out,
+            steps=recipe.steps or math.ceil(epochs * len(taught) / rows_a_step),
+            epochs=epochs,
             batch_size=recipe.batch_size,
             accumulation=recipe.accumulation,
             easy_first=recipe.easy_first and not recipe.picture_epochs,
             state=STATE,
         )
 
-    def _picture_rows(self) -> tuple[list[Row], list[Row]]:
+    def _picture_rows(self) -> tuple[list[TrainingRow], list[TrainingRow]]:
         """Those that are held out, and those that are taught."""
-        held_out, taught = list[Row](), list[Row]()
+        held_out, taught = list[TrainingRow](), list[TrainingRow]()
         for number, example in enumerate(self.data.examples):
             part = held_out if number < self.recipe.validation else taught
             part += rows.picture_rows(number, example, self.model)
+        return held_out, taught
+
+    def _transcript_rows(self) -> tuple[list[TrainingRow], list[TrainingRow]]:
+        held_out, taught = list[TrainingRow](), list[TrainingRow]()
+        for number, example in enumerate(self.data.examples):
+            is_held_out = number < self.recipe.validation
+            if self.data.makes_lessons and is_held_out:
+                held_out += self.data.lesson_rows(number, seed=number)
+            elif self.data.makes_lessons:
+                taught.append(TrainingRow(number, parts=()))  # Its lesson is made in its turn.
+            elif is_held_out:
+                held_out += rows.transcript_rows(number, example, self.model)
+            else:
+                taught += rows.training_rows(number, example, self.model)
         return held_out, taught
 
     def _epochs_in_place_of_pictures(self, rows_an_epoch: int) -> float:
@@ -123,61 +147,49 @@ class Stages:
         as_many_steps = math.ceil(steps) * recipe.batch_size * recipe.accumulation / rows_an_epoch
         return max(as_many_steps, recipe.picture_epochs)
 
-    def _fit(
-        self,
-        name: str,
-        taught: Sequence[Row],
-        held_out: Sequence[Row],
-        *,
-        epochs: float,
-        batch_size: int,
-        accumulation: int,
-        easy_first: bool,
-        state: str,
-    ) -> dict[str, float]:
-        model, recipe = self.model, self.recipe
-        rows_a_step = batch_size * accumulation * self.accelerator.num_processes
+    def run(self, stage: Stage) -> dict[str, float]:
+        """Returns the last figures, if any step was left to take."""
+        model, recipe, data = self.model, self.recipe, self.data
         plan = Plan(
-            name=name,
+            name=stage.name,
             learning_rate=recipe.learning_rate,
-            steps=math.ceil(round(epochs * len(taught) / rows_a_step, 6)),
-            accumulation=accumulation,
+            steps=stage.steps,
+            accumulation=stage.accumulation,
             seed=recipe.seed,
             every=recipe.checkpoint_every,
-            state=self.folder / state,
+            state=self.folder / stage.state,
             settings=self.settings,
-            prepares_ahead=self.data.renders,
+            prepares_ahead=data.renders,
             muon=[] if recipe.base_model else _layer_matrices(model),
         )
-        row_at = _order(taught, recipe.seed, epochs, easy_first)
+        row_at = _order(stage.taught, recipe.seed, stage.epochs, stage.easy_first)
+        validations: list[dict[str, float]] = []
 
         def batch_at(index: int) -> Batch:
-            places = range(index * batch_size, (index + 1) * batch_size)
-            if not self.data.makes_lessons:
-                return self.data.batch([row_at(place) for place in places])
-            lessons = (self.data.lesson_rows(row_at(place).example, place) for place in places)
-            return self.data.batch([row for lesson in lessons for row in lesson])
+            places = range(index * stage.batch_size, (index + 1) * stage.batch_size)
+            if not data.makes_lessons:
+                return data.batch([row_at(place) for place in places])
+            lessons = (data.lesson_rows(row_at(place).example, place) for place in places)
+            return data.batch([row for lesson in lessons for row in lesson])
 
-        def figures() -> dict[str, float]:
+        def validation() -> dict[str, float]:
             with torch.compiler.set_stance("force_eager"):  # or it would all be compiled again
-                return validate(model, self.data, held_out, batch_size)
+                validations.append(validate(model, data, stage.held_out, stage.batch_size))
+            return validations[-1]
 
-        return fit(
-            model,
-            batch_at,
-            plan,
-            self.accelerator,
-            figures,
-        )
+        figures = fit(model, batch_at, plan, self.accelerator, validation)
+        if len(validations) > 1 and LOSS in figures:
+            figures[LOSS_BEFORE] = validations[-2][LOSS]
+        return figures
 
 
 def _order(
-    taught: Sequence[Row], seed: int, epochs: float, easy_first: bool
-) -> Callable[[int], Row]:
+    taught: Sequence[TrainingRow], seed: int, epochs: float, easy_first: bool
+) -> Callable[[int], TrainingRow]:
     """Which row comes at each place of the run. Every epoch has an order of its own."""
 
     @lru_cache(maxsize=2)
-    def order_of(epoch: int) -> list[Row]:
+    def order_of(epoch: int) -> list[TrainingRow]:
         rng = random.Random(f"{seed} {epoch}")
         shuffled = rng.sample(taught, len(taught))
         if easy_first and epoch == 0:
@@ -188,7 +200,7 @@ def _order(
     return lambda place: order_of(place // len(taught))[place % len(taught)]
 
 
-def _easy_first(some: list[Row], rng: random.Random) -> list[Row]:
+def _easy_first(some: list[TrainingRow], rng: random.Random) -> list[TrainingRow]:
     """A drawing gets harder with each step. Easy rows keep coming once the hard ones have begun."""
     ranked = sorted(some, key=lambda row: row.pictures.stop)
     times = [rng.uniform(_HARDEST_FROM * rank / len(ranked), 1) for rank in range(len(ranked))]

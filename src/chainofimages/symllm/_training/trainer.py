@@ -3,7 +3,8 @@
 import hashlib
 import json
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from pickle import UnpicklingError
 
@@ -11,6 +12,7 @@ import torch
 from accelerate import Accelerator
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
+from tqdm import tqdm
 from transformers.modeling_layers import GradientCheckpointingLayer
 
 from chainofimages._core.errors import ChainOfImagesError
@@ -30,7 +32,14 @@ from chainofimages.symllm._training.examples import read_examples
 from chainofimages.symllm._training.folder import RunFolder
 from chainofimages.symllm._training.recipe import Recipe
 from chainofimages.symllm._training.stages import Stages
-from chainofimages.symllm._training.validation import IGNORES_PICTURES, ignores_pictures
+from chainofimages.symllm._training.validation import (
+    IGNORES_PICTURES,
+    STILL_IMPROVING,
+    ignores_pictures,
+    is_still_improving,
+)
+
+_PICTURES_A_PART = 512
 
 
 def run(recipe: Recipe, out: StrPath) -> None:
@@ -47,7 +56,9 @@ def run(recipe: Recipe, out: StrPath) -> None:
 
 def _train(recipe: Recipe, folder: RunFolder) -> None:
     accelerator = make_accelerator(recipe.trackers, folder.path / "logs")
+    _tell(accelerator, "Reading and checking the examples.")
     examples = read_examples(recipe, resuming=folder.has_state())
+    _tell(accelerator, f"Loading the model, for {len(examples):,} examples.")
     if recipe.layers:
         with accelerator.main_process_first():
             if accelerator.is_main_process and not folder.has_state():
@@ -57,22 +68,8 @@ def _train(recipe: Recipe, folder: RunFolder) -> None:
     settings = recipe.settings() | {"processes": accelerator.num_processes}
     # The data is known by its content, since its path may change.
     settings["data"] = _digest([(example.question, example.transcript) for example in examples])
-    if data.draws_lessons and (model.frozen_encoder or recipe.freeze_encoder):
-        raise ChainOfImagesError("Lessons with drawings need an encoder that learns to the end.")
-    if model.frozen_encoder and not data.works_from_captions:
-        key = _digest([settings[name] for name in ("data", "encoder", "size", "rasterizer")])
-        _encode_once(data, folder.work / f"features-{key}.safetensors", accelerator)
-
     accelerator.init_trackers("chainofimages")
-    stages = Stages(model, data, recipe, accelerator, folder.work, settings)
-    if model.encoder and recipe.alignment:
-        stages.align()
-    if model.encoder and recipe.picture_epochs:
-        stages.train_on_pictures()
-    if recipe.freeze_encoder and model.encoder and not model.frozen_encoder:
-        model.freeze_encoder_and_projector()
-        _encode_once(data, folder.work / f"features-{_digest(settings)}.safetensors", accelerator)
-    figures = stages.train_on_transcripts()
+    figures = _run_the_stages(Stages(model, data, recipe, accelerator, folder.work, settings))
     for tracker in accelerator.trackers:
         tracker.finish()
 
@@ -80,9 +77,43 @@ def _train(recipe: Recipe, folder: RunFolder) -> None:
         _checkpoint.save(model, folder.path)
         if not folder.card.exists():
             write_card(recipe, figures, folder.card)
-        if ignores_pictures(figures):
-            print(IGNORES_PICTURES, file=sys.stderr)
+    if ignores_pictures(figures):
+        _tell(accelerator, IGNORES_PICTURES)
+    elif is_still_improving(figures):
+        _tell(accelerator, STILL_IMPROVING)
     accelerator.wait_for_everyone()
+
+
+def _run_the_stages(stages: Stages) -> dict[str, float]:
+    """Returns the last figures."""
+    model, data, recipe, settings = stages.model, stages.data, stages.recipe, stages.settings
+    freezes = recipe.freeze_encoder and model.encoder and not model.frozen_encoder
+    if data.draws_lessons and (model.frozen_encoder or freezes):
+        raise ChainOfImagesError("Lessons with drawings need an encoder that learns to the end.")
+    encoding = f"encoding pictures, {data.picture_count:,} of them"
+    work: list[tuple[str, Callable[[], object]]] = []
+    if model.frozen_encoder and not data.works_from_captions:
+        key = _digest([settings[name] for name in ("data", "encoder", "size", "rasterizer")])
+        work.append((encoding, partial(_encode_once, stages, key)))
+    if model.encoder and recipe.alignment:
+        work.append((f"alignment, {recipe.alignment:,} steps", stages.align))
+    if model.encoder and recipe.picture_epochs:
+        first = stages.on_pictures()
+        work.append((f"{first.name}, {first.steps:,} steps", partial(stages.run, first)))
+    if freezes:
+        work.append((encoding, partial(_freeze_and_encode, stages)))
+    last = stages.on_transcripts()
+    names = [*(name for name, _ in work), f"{last.name}, {last.steps:,} steps"]
+    for number, name in enumerate(names, 1):
+        _tell(stages.accelerator, f"Stage {number} of {len(names)}: {name}.")
+    for _, do in work:
+        do()
+    return stages.run(last)
+
+
+def _tell(accelerator: Accelerator, news: str) -> None:
+    if accelerator.is_main_process:
+        print(news, file=sys.stderr, flush=True)
 
 
 def _make_new_model(recipe: Recipe, examples: Sequence[Example], folder: RunFolder) -> None:
@@ -138,12 +169,26 @@ def _load_model(recipe: Recipe, folder: RunFolder, device: torch.device) -> Mode
     return model
 
 
-def _encode_once(data: Data, cache: Path, accelerator: Accelerator) -> None:
-    with accelerator.main_process_first():
-        if not cache.exists():
-            with atomic_write(cache) as file:
-                file.write(save({"features": data.encode()}))
-    data.features = load_file(cache)["features"]
+def _freeze_and_encode(stages: Stages) -> None:
+    stages.model.freeze_encoder_and_projector()
+    _encode_once(stages, _digest(stages.settings))
+
+
+def _encode_once(stages: Stages, key: str) -> None:
+    """Each part is saved when it is done, so an interrupted run goes on from there."""
+    data = stages.data
+    starts = range(0, data.picture_count, _PICTURES_A_PART)
+    paths = [stages.folder / f"features-{key}-{start}.safetensors" for start in starts]
+    with stages.accelerator.main_process_first():
+        done = min(_PICTURES_A_PART * sum(path.exists() for path in paths), data.picture_count)
+        with tqdm(desc="encoding pictures", total=data.picture_count, initial=done) as bar:
+            for start, path in zip(starts, paths, strict=True):
+                if not path.exists():
+                    features = data.encode(start, start + _PICTURES_A_PART)
+                    with atomic_write(path) as file:
+                        file.write(save({"features": features}))
+                    bar.update(len(features))
+    data.features = torch.cat([load_file(path)["features"] for path in paths] or [torch.empty(0)])
 
 
 def _digest(value: object) -> str:

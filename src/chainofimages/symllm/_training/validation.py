@@ -6,23 +6,30 @@ from typing import NamedTuple
 
 from chainofimages.symllm._model import IGNORED, Model
 from chainofimages.symllm._training.data import Data
-from chainofimages.symllm._training.rows import Row
+from chainofimages.symllm._training.rows import TrainingRow
 
 LOSS, SWAPPED_LOSS = "validation loss", "validation loss with swapped pictures"
+LOSS_BEFORE = "validation loss the time before"
+STILL_IMPROVING = (
+    "The validation loss was still falling at the end, so more epochs or steps would likely help."
+)
 IGNORES_PICTURES = (
     "The model ignores its pictures: it predicts the held-out transcripts about as well from "
     "another example's. Use a convolutional encoder, raise picture_epochs, or choose a task whose "
     "answer the text does not give away."
 )
+_LEAST_FALL = 0.05  # in the loss, as a share of it, between the last two validations
 _LEAST_RISE = 0.05  # in the loss, as a share of it, if swapping the pictures matters
 
 
 class _Score(NamedTuple):
     loss: float
-    wrong: list[Row]  # those with a token that greedy decoding would not write
+    wrong: list[TrainingRow]  # those with a token that greedy decoding would not write
 
 
-def validate(model: Model, data: Data, rows: Sequence[Row], batch_size: int) -> dict[str, float]:
+def validate(
+    model: Model, data: Data, rows: Sequence[TrainingRow], batch_size: int
+) -> dict[str, float]:
     if not rows:
         return {}
     score = _score(model, data, rows, batch_size, swapped=False)
@@ -40,11 +47,15 @@ def ignores_pictures(figures: Mapping[str, float]) -> bool:
     return SWAPPED_LOSS in figures and figures[SWAPPED_LOSS] < figures[LOSS] * (1 + _LEAST_RISE)
 
 
+def is_still_improving(figures: Mapping[str, float]) -> bool:
+    return LOSS_BEFORE in figures and figures[LOSS] < figures[LOSS_BEFORE] * (1 - _LEAST_FALL)
+
+
 def _score(
-    model: Model, data: Data, rows: Sequence[Row], batch_size: int, *, swapped: bool
+    model: Model, data: Data, rows: Sequence[TrainingRow], batch_size: int, *, swapped: bool
 ) -> _Score:
     loss = tokens = 0.0
-    wrong: list[Row] = []
+    wrong: list[TrainingRow] = []
     for start in range(0, len(rows), batch_size):
         some = rows[start : start + batch_size]
         batch = data.batch(some, swapped=swapped)

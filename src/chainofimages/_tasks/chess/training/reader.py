@@ -10,7 +10,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy,
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._learning.export import check_outputs, export
 from chainofimages._learning.fit import Plan, fit, make_accelerator
-from chainofimages._learning.pool import Batch, Pool
+from chainofimages._learning.pool import ExamplePool, NamedTensors
 from chainofimages._learning.weights import load_weights, save_weights
 from chainofimages._tasks.chess.encoding import NO_MATE, SIDE
 from chainofimages._tasks.chess.move_net import CONDITIONS, KINDS, MoveNet, choose
@@ -18,7 +18,7 @@ from chainofimages._tasks.chess.network import MateNet, SquareNet
 from chainofimages._tasks.chess.training import lichess, positions
 from chainofimages._tasks.chess.training.reader_data import (
     MATES,
-    Source,
+    BoardSupply,
     encode,
     mirrored,
     pictures,
@@ -33,7 +33,7 @@ class _Seeing(nn.Module):
         super().__init__()
         self.eyes = eyes
 
-    def forward(self, batch: Batch) -> Tensor:
+    def forward(self, batch: NamedTensors) -> Tensor:
         pixels = batch["pixels"].float()
         logits, turn = self.eyes(pixels + 6 * torch.randn_like(pixels))
         loss = cross_entropy(logits[..., :13].flatten(0, 1), batch["squares"].flatten())
@@ -48,7 +48,7 @@ class _Solving(nn.Module):
         super().__init__()
         self.mind = mind
 
-    def forward(self, batch: Batch) -> Tensor:
+    def forward(self, batch: NamedTensors) -> Tensor:
         choices = batch["choices"].long()
         bits = batch["bits"]
         logits = self.mind(one_hot(batch["squares"].long(), KINDS).float())
@@ -68,7 +68,7 @@ class _Solving(nn.Module):
         return torch.add(mate, rules, alpha=0.4 / len(bits))
 
 
-def _accuracy(mind: MoveNet, batch: Batch) -> float:
+def _accuracy(mind: MoveNet, batch: NamedTensors) -> float:
     chances = choose(mind(one_hot(batch["squares"].long(), KINDS).float())).softmax(1)
     mates = batch["bits"] == MATES
     found = (mates & (batch["choices"] == chances[:, :NO_MATE].argmax(1, keepdim=True))).any(1)
@@ -81,7 +81,8 @@ def train(out: Path, minutes: float, data: Path | None, start: Path | None) -> N
         raise ValueError("chess-reader needs --data.")
     check_outputs(out)
     source, held = (
-        Source(lichess.games(data, s), lichess.puzzles(data, s)) for s in ("train", "validation")
+        BoardSupply(lichess.games(data, s), lichess.puzzles(data, s))
+        for s in ("train", "validation")
     )
     if not (source.games and source.puzzles and held.games and held.puzzles):
         raise ChainOfImagesError(f"{data} has too few games or puzzles to hold some out.")
@@ -90,7 +91,7 @@ def train(out: Path, minutes: float, data: Path | None, start: Path | None) -> N
     device = accelerator.device
     gpu = accelerator.device.type == "cuda"
 
-    with closing(Pool(pictures, 4000, device)) as pool:
+    with closing(ExamplePool(pictures, 4000, device)) as pool:
         plan = Plan(learning_rate=2e-3, minutes=minutes * 0.04)
         fit(_Seeing(network.eyes), lambda _: pool.sample(32 if gpu else 4), plan, accelerator)
 
@@ -100,13 +101,13 @@ def train(out: Path, minutes: float, data: Path | None, start: Path | None) -> N
     solving = _Solving(network.mind)
     if gpu:
         solving.compile()
-    with closing(Pool(source, 20_000_000 if gpu else 2_000_000, device)) as pool:
+    with closing(ExamplePool(source, 20_000_000 if gpu else 2_000_000, device)) as pool:
 
         def validate() -> dict[str, float]:
             scores = {name: _accuracy(network.mind, batch) for name, batch in sets.items()}
             return scores | {"positions made": pool.made}
 
-        def batch_at(_: int) -> Batch:
+        def batch_at(_: int) -> NamedTensors:
             return mirrored(pool.sample(1024 if gpu else 64))
 
         state = out.with_name(f"{out.name}.training")

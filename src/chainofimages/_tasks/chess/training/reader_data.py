@@ -9,7 +9,7 @@ import chess
 import numpy as np
 import torch
 
-from chainofimages._learning.pool import Batch
+from chainofimages._learning.pool import NamedTensors
 from chainofimages._tasks.chess.board import board_svg, last_move
 from chainofimages._tasks.chess.encoding import PROMOTING_FROM, as_pixels
 from chainofimages._tasks.chess.move_net import CONDITIONS, KINDS
@@ -33,7 +33,7 @@ def _squares(board: chess.Board) -> list[int]:
     return squares
 
 
-def pictures(seed: int) -> Batch:
+def pictures(seed: int) -> NamedTensors:
     """Boards strewn at random, so that the eyes cannot guess a piece from where it stands."""
     rng = random.Random(f"boards {seed}")
     images, squares, lit, turns = [], [], [], []
@@ -65,7 +65,7 @@ def _conditions(board: chess.Board, move: chess.Move, outcome: int) -> int:
     return MATES
 
 
-def encode(boards: Iterable[chess.Board]) -> Batch:
+def encode(boards: Iterable[chess.Board]) -> NamedTensors:
     """Each board's squares, its legal moves, and for each a bit for every condition that holds."""
     squares, choices, bits, castles = [], [], [], []
     for board in boards:
@@ -93,11 +93,11 @@ def encode(boards: Iterable[chess.Board]) -> Batch:
 
 
 @dataclass(frozen=True)
-class Source:
+class BoardSupply:
     games: list[str]
     puzzles: list[tuple[str, str]]
 
-    def __call__(self, seed: int) -> Batch:
+    def __call__(self, seed: int) -> NamedTensors:
         return encode(islice(self.boards(random.Random(f"positions {seed}")), 1024))
 
     def boards(self, rng: random.Random) -> Iterator[chess.Board]:
@@ -128,7 +128,7 @@ class Source:
                     yield variant
 
 
-def mirrored(batch: Batch) -> Batch:
+def mirrored(batch: NamedTensors) -> NamedTensors:
     """Swap left and right on half of the boards. Castling is all that this would change."""
     squares = batch["squares"]
     flip = (~batch["castles"] & (torch.rand(len(squares), device=squares.device) < 0.5))[:, None]

@@ -14,7 +14,7 @@ from torch.nn.functional import avg_pool2d
 
 from chainofimages._learning.export import check_outputs, export
 from chainofimages._learning.fit import Plan, fit, make_accelerator
-from chainofimages._learning.pool import Batch, Pool
+from chainofimages._learning.pool import ExamplePool, NamedTensors
 from chainofimages._learning.weights import load_weights, save_weights
 from chainofimages._svg.values import Point
 from chainofimages._tasks.geometry.cells import STRIDE
@@ -123,7 +123,7 @@ def _examples(rng: random.Random) -> list[tuple[Tensor, Tensor, bool]]:
     return examples
 
 
-def make_batch(seed: int, count: int = 128) -> Batch:
+def make_batch(seed: int, count: int = 128) -> NamedTensors:
     rng = random.Random(f"geometry crops {seed}")
     examples: list[tuple[Tensor, Tensor, bool]] = []
     while len(examples) < count:
@@ -139,7 +139,7 @@ def make_batch(seed: int, count: int = 128) -> Batch:
     }
 
 
-def _turned(batch: Batch, index: int) -> Batch:
+def _turned(batch: NamedTensors, index: int) -> NamedTensors:
     """One of the square's eight symmetries."""
     for name in ("pixels", "density"):
         value = batch[name].flip([axis for axis in (1, 2) if index & axis])
@@ -156,7 +156,7 @@ class _Objective(nn.Module):
         super().__init__()
         self.network = CrossingNet()
 
-    def forward(self, batch: Batch) -> Tensor:
+    def forward(self, batch: NamedTensors) -> Tensor:
         maps, _ = self.network(batch["pixels"])
         errors = maps[:, ::2] - batch["density"][:, None]
         near, wide = _summed(errors, 3), _summed(errors, 7)
@@ -181,7 +181,7 @@ def train(out: Path, minutes: float, data: Path | None, start: Path | None) -> N
         load_weights(objective.network, start)
     gpu = accelerator.device.type == "cuda"
     held = {name: v.to(accelerator.device) for name, v in make_batch(_VALIDATION, 512).items()}
-    with closing(Pool(make_batch, 1_200_000 if gpu else 60_000, accelerator.device)) as pool:
+    with closing(ExamplePool(make_batch, 1_200_000 if gpu else 60_000, accelerator.device)) as pool:
 
         def validate() -> dict[str, float]:
             error = objective.network(held["pixels"])[0][:, ::2] - held["density"][:, None]
@@ -192,7 +192,7 @@ def train(out: Path, minutes: float, data: Path | None, start: Path | None) -> N
                 "crops generated": pool.made,
             }
 
-        def batch_at(index: int) -> Batch:
+        def batch_at(index: int) -> NamedTensors:
             return _turned(pool.sample(512 if gpu else 32), index)
 
         plan = Plan(

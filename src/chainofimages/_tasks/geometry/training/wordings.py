@@ -4,6 +4,7 @@ import math
 import random
 from collections.abc import Sequence
 
+from chainofimages._svg.values import Point
 from chainofimages._tasks.geometry.shapes import Shape
 from chainofimages._tasks.geometry.solver import new_crossings
 from chainofimages._tasks.geometry.training import asks, phrases, stories
@@ -74,11 +75,7 @@ def _shape(rng: random.Random, digits: int, scale: float, shift: float) -> Named
         return noun, Shape(tuple((corners[turn:] + corners[:turn])[:: rng.choice([1, 1, 1, -1])]))
     if noun == "segment":
         a, b = [(place(-5, 5), place(-5, 5)) for _ in range(2)]
-        level = rng.random()
-        if level < 0.2:
-            b = b[0], a[1]
-        elif level < 0.35:
-            b = a[0], b[1]
+        b = _at_times_level(rng, a, b)
         points = [a, b] if math.dist(a, b) > 3 * scale else []
     else:
         corners = list(random_shape(rng, 6).points)
@@ -88,6 +85,14 @@ def _shape(rng: random.Random, digits: int, scale: float, shift: float) -> Named
     if not points or len(set(points)) < len(points):
         return _shape(rng, digits, scale, shift)
     return noun, Shape(tuple(points))
+
+
+def _at_times_level(rng: random.Random, start: Point, end: Point) -> Point:
+    """A segment's end, which may be moved so that it lies along an axis."""
+    level = rng.random()
+    if level < 0.2:
+        return end[0], start[1]
+    return (start[0], end[1]) if level < 0.35 else end
 
 
 def _question(rng: random.Random, named: Sequence[Named], asking: Sequence[str]) -> str:

@@ -7,7 +7,14 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from chainofimages.drawers._data.finders.found import CHOICE, TAKEN, Found, Plan, Source, lines_of
+from chainofimages.drawers._data.finders.found import (
+    CHOICE,
+    TAKEN,
+    FigurePlan,
+    FigureSource,
+    Found,
+    lines_of,
+)
 
 _WIDEST = 2000  # characters of a line that are looked at
 _LEAST_ROWS, _LEAST_COLUMNS, _LEAST_MARKS = 3, 3, 8
@@ -59,7 +66,7 @@ def find(text: str) -> Iterator[Found]:
 
 
 def _found(start: int, end: int, source: str) -> Found:
-    return Found([(start, end)], "text art", Plan([Source(source, "grid")]))
+    return Found([(start, end)], "text art", FigurePlan([FigureSource(source, "grid")]))
 
 
 def _blocks(lines: Sequence[str]) -> Iterator[list[int]]:

@@ -9,13 +9,13 @@ TAKEN = "\0"  # stands for text that is code, or that another finder has taken
 CHOICE = re.compile(r"(?m)^[ \t]*+(?:\([A-J]\)|[A-J][.)]) \S++(?: \S++)*+[ \t\r]*+$")
 
 
-class Source(NamedTuple):
+class FigureSource(NamedTuple):
     text: str
     language: str  # the name of a bundled language, or "svg"
 
 
-class Plan(NamedTuple):
-    sources: Sequence[Source] = ()
+class FigurePlan(NamedTuple):
+    sources: Sequence[FigureSource] = ()
     left_out: Sequence[str] = ()  # whatever they do not show
     refusal: str = ""  # why there is nothing to draw
     is_asked_for: bool = True  # Otherwise it is an overview, since the question names no column.
@@ -24,7 +24,7 @@ class Plan(NamedTuple):
 class Found(NamedTuple):
     spans: Sequence[Span]
     what: str  # a short description, which can stand in the data's place
-    plan: Plan
+    plan: FigurePlan
 
 
 def masked(text: str, spans: Iterable[Span]) -> str:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from chainofimages._core.errors import DrawingError
-from chainofimages.drawers._data.finders.found import Found, Plan, Source
+from chainofimages.drawers._data.finders.found import FigurePlan, FigureSource, Found
 from chainofimages.languages._geo_text import geometries_in
 
 _SVG = re.compile(r"(?s)<svg\s(?:(?!<svg\s).)*?</svg>")
@@ -26,26 +26,28 @@ def shapes(text: str) -> Iterator[Found]:
     try:
         found = list(geometries_in(text))
     except DrawingError as error:
-        yield Found([(0, 0)], "a shape in WKT or GeoJSON", Plan(refusal=str(error)))
+        yield Found([(0, 0)], "a shape in WKT or GeoJSON", FigurePlan(refusal=str(error)))
         return
     if found:
         lines = (
             ": ".join(filter(None, [each.name, text[each.start : each.end]])) for each in found
         )
         spans = [(each.start, each.end) for each in found]
-        yield Found(spans, "a shape", Plan([Source("\n".join(lines), "geo")]))
+        yield Found(spans, "a shape", FigurePlan([FigureSource("\n".join(lines), "geo")]))
 
 
 def paths(text: str) -> Iterator[Found]:
     if drawings := list(_SVG.finditer(text)):
         for match in drawings:
-            yield Found([match.span()], "an SVG drawing", Plan([Source(match[0], "svg")]))
+            yield Found(
+                [match.span()], "an SVG drawing", FigurePlan([FigureSource(match[0], "svg")])
+            )
     elif found := list(_PATH.finditer(text)):
         pen = 'fill="none" stroke="black" stroke-width="3" vector-effect="non-scaling-stroke"'
         body = "".join(
             f'<path d="{html.escape(m[1] or m[2].rstrip(",. "))}" {pen}/>' for m in found
         )
-        plan = Plan([Source(f"<svg>{body}</svg>", "svg")])
+        plan = FigurePlan([FigureSource(f"<svg>{body}</svg>", "svg")])
         yield Found([match.span() for match in found], "an SVG path", plan)
 
 
@@ -53,4 +55,8 @@ def positions(text: str) -> Iterator[Found]:
     later = ["the moves that follow the position"] if _MOVE.search(text) else []
     for match in _FEN.finditer(text):
         if "k" in match[0].lower():
-            yield Found([match.span()], "a chess position", Plan([Source(match[0], "fen")], later))
+            yield Found(
+                [match.span()],
+                "a chess position",
+                FigurePlan([FigureSource(match[0], "fen")], later),
+            )

@@ -8,7 +8,7 @@ from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._inputs.tables.cells import read_column
 from chainofimages._inputs.tables.columns import kind
 from chainofimages.drawers._data.finders.charts.choosing import plan_for_points, plan_for_series
-from chainofimages.drawers._data.finders.found import Found, Plan, is_ink, label_before
+from chainofimages.drawers._data.finders.found import FigurePlan, Found, is_ink, label_before
 
 _LEAST, _LEAST_IN_PROSE = 5, 8
 _DIGITS = r"(?:\d++(?:[.,]\d++)*+|\.\d++)(?:[eE][-+]?\d++)?(?:\.(?=[\s,]++[-\d]|\]))?"
@@ -34,7 +34,7 @@ def find(text: str) -> Iterator[Found]:
         try:
             plan = plan_for_series(_table(runs, text))
         except ChainOfImagesError as error:
-            plan = Plan(refusal=str(error))
+            plan = FigurePlan(refusal=str(error))
         yield Found([match.span() for match in runs], what, plan)
     are_points = re.search(r"(?i)\b(?:points|scatter)\b", text)
     if are_points and not re.search("(?i)polygon|vertices|corners|edges", text):

@@ -18,8 +18,8 @@ from chainofimages._inputs.tables.sheet import Row, Sheet
 from chainofimages.drawers._data.finders.charts.choosing import plan_for
 from chainofimages.drawers._data.finders.found import (
     TAKEN,
+    FigurePlan,
     Found,
-    Plan,
     Span,
     is_ink,
     lines_of,
@@ -40,7 +40,7 @@ class _Candidate(NamedTuple):
     is_whole: bool = True
 
 
-class _Line(NamedTuple):
+class _TextRow(NamedTuple):
     start: int
     text: str
     cells: list[str]
@@ -63,7 +63,7 @@ def find(text: str) -> Iterator[Found]:
                 raise ChainOfImagesError("Its rows differ in length.")
             plan = plan_for(read(), question)
         except ChainOfImagesError as error:
-            plan = Plan(refusal=str(error))
+            plan = FigurePlan(refusal=str(error))
         yield Found([span], "a table", plan)
 
 
@@ -98,7 +98,7 @@ def _delimited(lines: list[tuple[int, str]], separator: str) -> Iterator[_Candid
     """Lines in a row that have the separator, under a header of short names."""
     after_a_rule = {start + len(line) + 1 for start, line in lines if _RULE.fullmatch(line)}
     split = (
-        _Line(start, line, _cells(line, separator))
+        _TextRow(start, line, _cells(line, separator))
         for start, line in lines
         if not _RULE.fullmatch(line)
     )
@@ -121,7 +121,7 @@ def _delimited(lines: list[tuple[int, str]], separator: str) -> Iterator[_Candid
             )
 
 
-def _without_prose(rows: list[_Line]) -> list[_Line]:
+def _without_prose(rows: list[_TextRow]) -> list[_TextRow]:
     """A sentence above or below may have the separator too."""
     start = 0
     end = len(rows)
@@ -132,13 +132,13 @@ def _without_prose(rows: list[_Line]) -> list[_Line]:
     return rows[start:end]
 
 
-def _is_above_a_table(row: _Line) -> bool:
+def _is_above_a_table(row: _TextRow) -> bool:
     if _is_a_sentence(row.text):
         return True
     return not _is_header(row.cells) and not any(map(is_number, row.cells))
 
 
-def _is_below_a_table(row: _Line) -> bool:
+def _is_below_a_table(row: _TextRow) -> bool:
     return _is_a_sentence(row.text) and not any(map(is_number, row.cells))
 
 
@@ -146,7 +146,7 @@ def _is_a_sentence(line: str) -> bool:
     return line.rstrip().endswith((":", "?", "."))
 
 
-def _has_a_column_of_numbers(rows: list[_Line]) -> bool:
+def _has_a_column_of_numbers(rows: list[_TextRow]) -> bool:
     columns = zip(*(row.cells for row in rows[1:]), strict=False)
     is_numeric = any(2 * sum(map(is_number, column)) >= len(rows) for column in columns)
     return is_numeric and not is_ink("".join(row.text for row in rows))

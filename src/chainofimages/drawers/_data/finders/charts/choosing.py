@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator, Sequence
 from chainofimages._core.values import Table
 from chainofimages._inputs.tables.cells import is_number
 from chainofimages.drawers._data.finders.charts import forms
-from chainofimages.drawers._data.finders.charts.forms import View, measured
-from chainofimages.drawers._data.finders.charts.roles import MOST_COLOURS, Columns
-from chainofimages.drawers._data.finders.found import Plan, Source
+from chainofimages.drawers._data.finders.charts.forms import VegaView, measured
+from chainofimages.drawers._data.finders.charts.roles import MOST_COLOURS, ColumnRoles
+from chainofimages.drawers._data.finders.found import FigurePlan, FigureSource
 from chainofimages.drawers._data.finders.graphs.graph import UnclearError, graph_in, to_dot
 
 _MOST_MEASURES, _IN_AN_OVERVIEW, _PANELS_A_PICTURE = 6, 3, 3
@@ -37,41 +37,45 @@ _FUNCTIONS: dict[str, Callable[[list[float]], float]] = {
 }
 
 
-def plan_for(table: Table, question: str, name: str | None = None) -> Plan:
+def plan_for(table: Table, question: str, name: str | None = None) -> FigurePlan:
     """With a `name` the charts refer to the run's table, and otherwise they hold its rows."""
     if graph := graph_in(table, question):
         try:
-            return Plan([to_dot(graph)])
+            return FigurePlan([to_dot(graph)])
         except UnclearError as error:
-            return Plan(refusal=str(error))
-    columns = Columns(table, question)
+            return FigurePlan(refusal=str(error))
+    columns = ColumnRoles(table, question)
     choice = _Choice(columns)
     views = choice.views()
     strays = list(_strays(columns, every=not (choice.is_guided and views)))
     if not views:
-        return Plan(refusal=" ".join(["It has no column of numbers to chart.", *strays]))
+        return FigurePlan(refusal=" ".join(["It has no column of numbers to chart.", *strays]))
     used = json.dumps(views, ensure_ascii=False)
     unused = [column for column in table if json.dumps(column, ensure_ascii=False) not in used]
     missed = [column for column in unused if column in columns.named or not choice.is_guided]
     left_out = [*choice.left_out, *(f"the column {column!r}" for column in missed), *strays]
-    return Plan(_sources(views, table, name), left_out, is_asked_for=choice.is_guided)
+    return FigurePlan(_sources(views, table, name), left_out, is_asked_for=choice.is_guided)
 
 
-def plan_for_series(table: Table) -> Plan:
+def plan_for_series(table: Table) -> FigurePlan:
     """Runs of numbers, each in the order in which it was written."""
-    return Plan(_sources(_lines_by_scale(Columns(table, ""), None, list(table)), table, None))
+    return FigurePlan(
+        _sources(_lines_by_scale(ColumnRoles(table, ""), None, list(table)), table, None)
+    )
 
 
-def plan_for_points(table: Table) -> Plan:
-    return Plan(_sources([forms.scatter(Columns(table, ""), "x", "y")], table, None))
+def plan_for_points(table: Table) -> FigurePlan:
+    return FigurePlan(_sources([forms.scatter(ColumnRoles(table, ""), "x", "y")], table, None))
 
 
-def _lines_by_scale(columns: Columns, along: str | None, measures: Sequence[str]) -> list[View]:
+def _lines_by_scale(
+    columns: ColumnRoles, along: str | None, measures: Sequence[str]
+) -> list[VegaView]:
     panels = forms.by_scale(columns, measures)
     return [forms.lines(columns, along, list(map(measured, panel))) for panel in panels]
 
 
-def _sources(views: Sequence[View], table: Table, name: str | None) -> list[Source]:
+def _sources(views: Sequence[VegaView], table: Table, name: str | None) -> list[FigureSource]:
     if name:
         shared = {"data": {"name": name}, "title": name}
     else:
@@ -85,12 +89,12 @@ def _sources(views: Sequence[View], table: Table, name: str | None) -> list[Sour
         spec = first
         if more:
             spec = {"vconcat": panels, "resolve": {"scale": {"color": "independent"}}}
-        sources.append(Source(json.dumps(shared | spec, ensure_ascii=False), "vega-lite"))
+        sources.append(FigureSource(json.dumps(shared | spec, ensure_ascii=False), "vega-lite"))
     return sources
 
 
 class _Choice:
-    def __init__(self, columns: Columns) -> None:
+    def __init__(self, columns: ColumnRoles) -> None:
         self._columns = columns
         self.left_out = list[str]()
         self._labels = [
@@ -106,7 +110,7 @@ class _Choice:
         self._is_about_time = columns.time in columns.named or columns.says(_ABOUT_ORDER)
         self.is_guided = bool(self._measures or self._labels)
 
-    def views(self) -> list[View]:
+    def views(self) -> list[VegaView]:
         columns = self._columns
         if self._asks_for_counts():
             return self._by_label(self._labels[0], [None])
@@ -176,7 +180,7 @@ class _Choice:
         groups = (name for name in self._labels if name not in others)
         return next((name for name in groups if self._columns.count(name) <= MOST_COLOURS), None)
 
-    def _against_each_other(self, measures: Sequence[str]) -> list[View]:
+    def _against_each_other(self, measures: Sequence[str]) -> list[VegaView]:
         columns = self._columns
         levels, value = sorted(measures[:2], key=columns.count)
         if self._summary and columns.count(levels) <= _FEW_LEVELS:
@@ -185,7 +189,7 @@ class _Choice:
             return [view]
         return [forms.scatter(columns, measures[0], other, self._group()) for other in measures[1:]]
 
-    def _over_time(self, time: str, measures: Sequence[str]) -> list[View]:
+    def _over_time(self, time: str, measures: Sequence[str]) -> list[VegaView]:
         columns = self._columns
         if columns.count(time) == columns.rows:
             return _lines_by_scale(columns, time, measures)
@@ -205,7 +209,7 @@ class _Choice:
             ]
         return views
 
-    def _by_label(self, label: str, measures: Sequence[str | None]) -> list[View]:
+    def _by_label(self, label: str, measures: Sequence[str | None]) -> list[VegaView]:
         columns = self._columns
         group = self._group(label)
         if group and columns.count(label, group) > _MOST_BARS:
@@ -218,7 +222,7 @@ class _Choice:
             for name in measures
         ]
 
-    def _fewer_labels(self, label: str, measure: str | None, summary: str | None) -> View:
+    def _fewer_labels(self, label: str, measure: str | None, summary: str | None) -> VegaView:
         """Of too many labels, those that the question names, or else those at both ends."""
         columns = self._columns
         if columns.count(label) <= _MOST_BARS:
@@ -247,19 +251,19 @@ def _at_both_ends(
     return ranked[:_EXTREMES] + ranked[-_EXTREMES:]
 
 
-def _odd_cells(columns: Columns, name: str) -> tuple[list[str], int]:
+def _odd_cells(columns: ColumnRoles, name: str) -> tuple[list[str], int]:
     """Among its first cells, those that are no numbers, and how many were looked at."""
     cells = [str(cell) for cell in columns.table[name][:1000] if cell is not None]
     return [cell for cell in cells if not is_number(cell)], len(cells)
 
 
-def _is_mostly_numbers(columns: Columns, name: str) -> bool:
+def _is_mostly_numbers(columns: ColumnRoles, name: str) -> bool:
     """Numbers with one odd cell are no names. Numbers that are all text may be: postcodes."""
     odd, count = _odd_cells(columns, name)
     return 0 < 2 * len(odd) < count
 
 
-def _strays(columns: Columns, *, every: bool) -> Iterator[str]:
+def _strays(columns: ColumnRoles, *, every: bool) -> Iterator[str]:
     for name in columns.labels:
         if (every or name in columns.named) and _is_mostly_numbers(columns, name):
             yield f"(in {name!r}, {_odd_cells(columns, name)[0][0]!r:.40} is not a number)"

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from chainofimages.drawers._data.finders.charts.roles import Columns
+from chainofimages.drawers._data.finders.charts.roles import ColumnRoles
 
-View = dict[str, Any]
+VegaView = dict[str, Any]
 
 _DOTTED, _DENSE = 40, 1000  # A line of fewer values shows each as a dot, and one of more is thin.
 _MOST_DOTS = 4000  # More are counted in cells.
@@ -13,7 +13,7 @@ _LINES_A_PANEL = 6
 _FLATTEST = 6  # A line may take up as little as one part in so many of its panel's height.
 
 
-def measured(name: str | None, summary: str | None = None) -> View:
+def measured(name: str | None, summary: str | None = None) -> VegaView:
     """A channel for a column or its summary, or with no name for the count of rows."""
     if name is None:
         return {"aggregate": "count", "title": "rows"}
@@ -21,10 +21,10 @@ def measured(name: str | None, summary: str | None = None) -> View:
 
 
 def lines(
-    columns: Columns, along: str | None, values: Sequence[View], group: str | None = None
-) -> View:
+    columns: ColumnRoles, along: str | None, values: Sequence[VegaView], group: str | None = None
+) -> VegaView:
     """With no column to go `along`, the rows are taken in their order."""
-    x: View = {"field": along or "index"}
+    x: VegaView = {"field": along or "index"}
     if along and (columns.kinds[along] == "date" or columns.is_coded_dates(along)):
         x["type"] = "temporal"
     else:
@@ -32,7 +32,7 @@ def lines(
     if along and columns.is_years(along):
         x["axis"] = {"format": "d", "tickMinStep": 1}
     points = columns.count(along) if along else columns.rows
-    mark: View = {
+    mark: VegaView = {
         "type": "line",
         "point": points <= _DOTTED,
         "strokeWidth": 0.6 if points > _DENSE else 1.5,
@@ -51,15 +51,15 @@ def lines(
     return layers[0] if len(layers) == 1 else {"layer": layers}
 
 
-def bars(label: str, value: View, group: str | None = None) -> View:
+def bars(label: str, value: VegaView, group: str | None = None) -> VegaView:
     """Names read best beside lying bars."""
-    encoding: View = {"y": {"field": label, "type": "nominal", "sort": None}, "x": value}
+    encoding: VegaView = {"y": {"field": label, "type": "nominal", "sort": None}, "x": value}
     if group:
         encoding["color"] = encoding["yOffset"] = {"field": group, "type": "nominal"}
     return {"mark": "bar", "encoding": encoding}
 
 
-def scatter(columns: Columns, across: str, up: str, group: str | None = None) -> View:
+def scatter(columns: ColumnRoles, across: str, up: str, group: str | None = None) -> VegaView:
     if columns.rows > _MOST_DOTS:
         x, y = ({"field": name, "bin": {"maxbins": 40}} for name in (across, up))
         return {
@@ -67,20 +67,20 @@ def scatter(columns: Columns, across: str, up: str, group: str | None = None) ->
             "encoding": {"x": x, "y": y, "color": measured(None) | {"scale": {"type": "log"}}},
         }
     x, y = ({"field": name, "scale": {"zero": False}} for name in (across, up))
-    encoding: View = {"x": x, "y": y}
+    encoding: VegaView = {"x": x, "y": y}
     if group:
         encoding["color"] = {"field": group, "type": "nominal"}
     return {"mark": "circle", "encoding": encoding}
 
 
-def histogram(name: str) -> View:
+def histogram(name: str) -> VegaView:
     return {
         "mark": "bar",
         "encoding": {"x": {"field": name, "bin": {"maxbins": 24}}, "y": measured(None)},
     }
 
 
-def by_scale(columns: Columns, names: Sequence[str]) -> list[list[str]]:
+def by_scale(columns: ColumnRoles, names: Sequence[str]) -> list[list[str]]:
     """Columns share a panel only if none of them would look flat in it."""
     given = {name: [cell for cell in columns.table[name] if cell is not None] for name in names}
     ranges = {name: (min(cells), max(cells)) for name, cells in given.items()}

@@ -26,7 +26,7 @@ def words_of(text: str) -> list[str]:
     return [re.sub(r"(?<=\w\w)(?:ies|y|s)$", "", word) for word in words]
 
 
-class Columns:
+class ColumnRoles:
     def __init__(self, table: Table, question: str) -> None:
         self.table = table
         self.question = question

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from chainofimages.drawers._data.finders.found import Found, Plan
+from chainofimages.drawers._data.finders.found import FigurePlan, Found
 from chainofimages.drawers._data.finders.graphs import adjacency, edge_lists, matrices
 from chainofimages.drawers._data.finders.graphs.context import checked
 from chainofimages.drawers._data.finders.graphs.graph import UnclearError, to_dot
@@ -17,8 +17,8 @@ def find(text: str) -> Iterator[Found]:
         try:
             if len(blocks) > 1:
                 raise UnclearError("Its edges are in several places.")
-            plan = Plan([to_dot(checked(blocks[0], text))])
+            plan = FigurePlan([to_dot(checked(blocks[0], text))])
         except UnclearError as error:
-            plan = Plan(refusal=str(error))
+            plan = FigurePlan(refusal=str(error))
         yield Found([block.span for block in blocks], "a graph", plan)
         return

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from chainofimages._core.values import Table
-from chainofimages.drawers._data.finders.found import Source, Span
+from chainofimages.drawers._data.finders.found import FigureSource, Span
 
 MAX_NODES = 2000
 _MOST_RANKED = 12  # In ranks, more nodes make a picture too tall to read.
@@ -75,7 +75,7 @@ def graph_in(table: Table, question: str) -> Graph | None:
     )
 
 
-def to_dot(graph: Graph) -> Source:
+def to_dot(graph: Graph) -> FigureSource:
     names = graph.names
     if len(names) > MAX_NODES:
         raise UnclearError(f"It has more than {MAX_NODES:,} nodes.")
@@ -88,7 +88,7 @@ def to_dot(graph: Graph) -> Source:
     for edge in graph.edges:
         line = f"{_quoted(edge.start)} {'->' if graph.directed else '--'} {_quoted(edge.end)}"
         lines.append(f"{line} [label={_quoted(edge.label)}]" if edge.label else line)
-    return Source("\n".join([*lines, "}"]), "dot")
+    return FigureSource("\n".join([*lines, "}"]), "dot")
 
 
 def _quoted(text: str) -> str:
