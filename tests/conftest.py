@@ -2,12 +2,12 @@ import os
 import shutil
 
 import pytest
-import tiny
 from hypothesis import settings
 from servers import Server
 
 from chainofimages.rasterizers import CairoSVG, Resvg
 
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # for the tests that import it by themselves
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=150, database=None
 )
@@ -35,6 +35,8 @@ def server():
 @pytest.fixture(scope="session")
 def models(tmp_path_factory):
     """A folder of tiny models with random weights and real architectures."""
+    import tiny  # It imports torch.
+
     folder = tmp_path_factory.mktemp("models")
     tiny.build(folder)
     return folder
@@ -42,6 +44,8 @@ def models(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def sdxl(tmp_path_factory):
+    import tiny
+
     folder = tmp_path_factory.mktemp("sdxl")
     tiny.sdxl().save_pretrained(folder)
     return folder

@@ -18,7 +18,7 @@ from helpers import RED, SVG
 from PIL import Image
 from servers import png
 
-from chainofimages import Chain, ChainOfImages, ChainOfImagesError, CloseUp, Usage
+from chainofimages import Chain, ChainOfImages, ChainOfImagesError, CloseUp, Edit, Find, Usage
 from chainofimages._cli import parser
 from chainofimages._learning.state import load_state
 from chainofimages.drawers import DataDrawer, SyMLLM
@@ -168,6 +168,30 @@ def test_checkpoint_version_2():
     assert (chain.answer, chain.steps[1].image.getpixel((4, 4))) == ("red", RED)
 
 
+def test_checkpoint_version_3():
+    chain = ChainOfImages(drawer=SyMLLM.from_pretrained(STORED / "symllm-v3")).run("Dot?")
+    assert (chain.answer, chain.steps[0].image.size) == ("red", (32, 32))
+
+
+def test_a_conversation_of_version_3_opens_whole_and_goes_on():
+    chain = Chain.load(STORED / "conversation-v3.chain")
+    assert (chain.answer, dict(chain.data["rents"])["rent"]) == ("red", [900, 950])
+    assert "1450" in chain.earlier_steps[0].words and chain.steps[0].scene == "A flat"
+    assert [len(turn.made) for turn in chain.messages] == [2, 0, 2, 0]
+    assert Chain.from_dict(chain.to_dict()) == chain
+    steps = ChainOfImages(drawer=ScriptedDrawer(Find("lease"))).run("And?", history=chain).steps
+    assert (steps[0].region.page, steps[0].number) == (1, 5)
+
+
+@pytest.mark.parametrize("name", ["v1.chain", "v2.chain"])
+def test_a_drawing_of_an_earlier_version_can_be_zoomed_and_edited(name):
+    drawer = ScriptedDrawer(
+        CloseUp(0, 0, 1, 1, step=0), Edit("new", '<rect width="1" height="1"/>', step=0)
+    )
+    chain = ChainOfImages(drawer=drawer).run("More?", history=Chain.load(STORED / name))
+    assert not chain.warnings and len(chain.steps[0].image.getcolors(2**16)) > 1
+
+
 # Nothing listens at these addresses, so only what is stored can answer.
 PLAIN = {"base_url": "http://127.0.0.1:9/v1", "api_key": "none", "max_retries": 0}
 AZURE = PLAIN | {"base_url": "http://127.0.0.1:9/openai/deployments/d?api-version=2025-01-01"}
@@ -175,7 +199,8 @@ COLOURS = Task("colours", [Question(colour, [colour]) for colour in ("red", "blu
 
 
 @pytest.mark.parametrize(
-    ("cache", "server"), [("cache-v1", PLAIN), ("cache-azure-v1", AZURE), ("cache-v2", AZURE)]
+    ("cache", "server"),
+    [("cache-v1", PLAIN), ("cache-azure-v1", AZURE), ("cache-v2", AZURE), ("cache-v3", AZURE)],
 )
 def test_a_stored_reply_is_replayed(cache, server):
     """Version 1 did not count Azure's api-version as part of a backend."""
@@ -217,6 +242,11 @@ def test_an_unfinished_evaluation_of_the_same_system_resumes(tmp_path):
         0.5,
         2,
     )
+    assert resumed("unfinished-v3", tmp_path, ChainOfImages(drawer=DataDrawer(), vlm=vlm)) == (
+        0.5,
+        2,
+    )
+    assert resumed("unfinished-prompted-v3", tmp_path, ChainOfImages(vlm=vlm)) == (0.5, 2)
     assert resumed(
         "unfinished-azure-v1", tmp_path, ChainOfImages(imaginer=OpenAIImages(**server), vlm=vlm)
     ) == (0.5, 2)

@@ -185,9 +185,13 @@ def test_a_reader_gets_no_damaged_picture_and_the_drawer_may_try_again():
 @pytest.mark.parametrize(
     "plan", ["Let me zoom in on the corner.", "I will now draw the second circle."]
 )
-def test_a_plan_is_no_answer(plan):
+def test_a_model_that_may_have_only_planned_is_asked_once(plan):
     assert ChainOfImages(vlm=ScriptedVLM(SVG, plan, "Answer: 3")).run("How many?").answer == "3"
-    assert drawn(SVG, vlm=ScriptedVLM(plan)).answer is None
+    insisting = ScriptedVLM(SVG, plan)
+    assert ChainOfImages(vlm=insisting).run("What does the note say?").answer == plan
+    assert len(insisting.calls) == 3 and "repeat" in insisting.calls[-1][-1].text
+    reading = ScriptedVLM(plan, "Sorry.")
+    assert drawn(SVG, vlm=reading).answer == plan and len(reading.calls) == 1
 
 
 @pytest.mark.parametrize(

@@ -5,13 +5,14 @@ import pickle
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 import torch
 from helpers import CROSSING, DOT, MARK, OPEN
 from PIL import Image
 
-from chainofimages import Canvas, ChainOfImages, ChainOfImagesError, LimitError, Step
+from chainofimages import ChainOfImages, ChainOfImagesError, LimitError, Step
 from chainofimages.drawers import SyMLLM
 from chainofimages.symllm import _checkpoint, _packing
 from chainofimages.symllm._decoding import Decoder, _Context
@@ -111,8 +112,8 @@ def test_training_and_decoding_see_the_same_sequence(models):
     pixels = torch.stack([model.encoder.pixels(image) for image in PICTURES])
     embeddings, labels = model.inputs(
         Batch(
-            [torch.tensor(prompt + written)],
-            [torch.arange(len(prompt + written)) >= len(prompt)],
+            torch.tensor([prompt + written]),
+            torch.arange(len(prompt + written))[None] >= len(prompt),
             pixels,
         )
     )
@@ -126,8 +127,11 @@ def test_training_and_decoding_see_the_same_sequence(models):
         iter(targets),
         [],
     )
+    canvas = SimpleNamespace(
+        question="Why </s>?", steps=steps, size=model.config.size, images=(), data={}
+    )
     decoder.packer.predict = lambda cache, row, wanted: (fed.append(row), [next(script)])[1]
-    for item in decoder.draw(Canvas("Why </s>?", steps=steps)):
+    for item in decoder.draw(canvas):
         assert not torch.is_inference_mode_enabled()
         if isinstance(item, str) and item.endswith("-->"):
             steps.append(Step(text="", svg="", image=PICTURES[len(steps)]))

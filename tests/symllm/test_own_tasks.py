@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import runpy
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -9,7 +10,7 @@ from pathlib import Path
 import paints
 import pytest
 import torch
-from helpers import RED, middle
+from helpers import CROSSING, RED, middle
 
 from chainofimages import ChainOfImages, ChainOfImagesError
 from chainofimages._tasks.chess import moves
@@ -118,15 +119,18 @@ def test_the_chess_task_draws_each_board_and_describes_what_the_encoder_sees(tmp
     (tmp_path / "games.pgn").write_text(f"{RARE} Ne8 9. d4 Nc7 10. Ne5 Re8 11. Nxf7# 1-0")
     task = task_named("chess-moves")
     (example,) = task.examples(tmp_path / "games.pgn", 0)
-    last, encoder = _memory.Drawing(), pieces.Encoder()
+    last, encoder = _memory.EditedSvg(), pieces.PieceEncoder()
     written = example.transcript.removeprefix(task.prefix)
     for turn in [task.prefix, *_memory.split(written)[:-1]]:
         assert not last.write(turn)
     drawn, exact = (
         Resvg().rasterize(svg, size=224)
-        for svg in (last.svg, moves.board_svg(parse(" ".join(example.cues[:-1]))))
+        for svg in (last.svg, moves.board_svg(parse(example.question)))
     )
-    assert drawn.tobytes() == exact.tobytes() and example.cues[4:6] == ["exd6", "Nbd7"]
+    assert drawn.tobytes() == exact.tobytes() and task.cues(example.question)[4:6] == [
+        "exd6",
+        "Nbd7",
+    ]
     seen = encoder(encoder.pixels(drawn)[None])
     torch.testing.assert_close(seen, encoder.described(example.captions[-1:]), atol=0.05, rtol=0)
     assert task.review(example.question, written) is None
@@ -155,3 +159,77 @@ def test_the_bundled_chess_model_moves_the_pieces_that_it_sees():
 def test_the_bundled_chess_model_refuses_other_questions(question, message):
     with pytest.raises(ChainOfImagesError, match=message):
         ChainOfImages.from_pretrained("symllm-chess").run(question)
+
+
+LESSONS = """
+from chainofimages.symllm import Example, Lesson, TranscriptTask, Turn
+
+START = '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 4 4"><rect id="a" width="2" height="4"/></svg>'
+
+
+def move(x):
+    return f'<rect id="a" x="{x}" width="2" height="4"/><!--Image-->'
+
+
+def lesson(rng):
+    x = rng.choice([0, 2])
+    turns = [Turn("flip", move(2 - x)), Turn("where", f"<!--Answer: {x}-->")]
+    return Lesson(turns, drawing=START.replace('id="a"', f'id="a" x="{x}"'))
+
+
+TASK = TranscriptTask(
+    prefix=START,
+    cues=str.split,
+    words=[move(0), move(2), "<!--Answer: 0-->", "<!--Answer: 2-->", "flip\\n", "where\\n"],
+    examples=lambda data, seed: iter([Example("where", START + "<!--Answer: 0-->", new_lesson=lesson)] * 20),
+)
+"""
+
+
+def test_a_task_of_your_own_learns_from_lessons_on_a_grid(tmp_path, capsys):
+    (tmp_path / "flips.py").write_text(LESSONS)
+    keys = {
+        "task": "flips.py:TASK",
+        "layers": 1,
+        "width": 32,
+        "size": 16,
+        "memory": 1,
+        "validation": 4,
+    }
+    keys |= {
+        "encoder": "microsoft/resnet-18",
+        "picture_grid": True,
+        "pictures_first": True,
+        "plain_svg": True,
+    }
+    keys |= {
+        "batch_size": 4,
+        "accumulation": 1,
+        "steps": 120,
+        "learning_rate": 1e-2,
+        "checkpoint_every": 60,
+    }
+    train(write(tmp_path, keys), tmp_path / "out")
+    assert "Stage 1 of 1: transcripts, 120 steps." in capsys.readouterr().err
+    with pytest.raises(ChainOfImagesError, match="task="):
+        SyMLLM.from_pretrained(tmp_path / "out")
+    drawer = SyMLLM.from_pretrained(
+        tmp_path / "out", task=runpy.run_path(tmp_path / "flips.py")["TASK"]
+    )
+    answers = [
+        ChainOfImages(drawer=drawer).run("flip " * count + "where").answer for count in range(4)
+    ]
+    assert answers == ["0", "2", "0", "2"]
+    other_size = ChainOfImages(drawer=drawer, size=32).run("where")
+    assert other_size.answer is None and "size=16" in other_size.warnings[0]
+
+
+def test_the_general_geometry_model_needs_no_settings_and_no_particular_wording():
+    system = ChainOfImages(drawer=SyMLLM.from_pretrained("symllm-geometry-general"))
+    instruction = "Find the number of intersection points between the shapes and lines specified by the coordinates given."
+    for question in (
+        CROSSING,
+        f"{instruction}\n{CROSSING}",
+        CROSSING.replace("There is a", "Draw a"),
+    ):
+        assert system.run(question).answer == "2"

@@ -25,7 +25,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--column", metavar="ROLE=NAME", action="append", default=[], help="say what a column holds"
     )
     add("--out", type=Path, help="the folder for results; run again with it to resume")
-    add("--arms", default="text,images,blank,swapped", help="default: text,images,blank,swapped")
+    add(
+        "--arms",
+        default="text,images,blank,swapped",
+        help="also thinking and gold (default: text,images,blank,swapped)",
+    )
     add("--sample", type=int, help="questions from each group (default: all)")
     add("--keep", choices=["failures", "all"], default="failures", help="which chains to store")
     add(

@@ -31,7 +31,8 @@ _UNSET = {
     "SVG with a viewBox. You may add auxiliary lines. Stop after </svg>, and you will be shown "
     "the picture.'",
 }
-_COLUMNS_SINCE_2 = {"id": "", "input_tokens": 0, "calls": 0, "warnings": [], "retry": False}
+_LATER_COLUMNS = {"id": "", "input_tokens": 0, "calls": 0, "warnings": [], "retry": False}
+_LATER_COLUMNS |= {"drawn_right": None}
 
 
 def current_chain(data: Json) -> Json:
@@ -139,7 +140,7 @@ def comparable_settings(settings: Json, stored: Mapping[str, Any], version: int)
 
 
 def current_result(row: Json) -> Json:
-    row = _COLUMNS_SINCE_2 | row
+    row = _LATER_COLUMNS | row
     if row["calls"] and not row["tokens"] and not row["error"]:  # Version 2 wrote unknown as 0.
         row["tokens"] = row["input_tokens"] = None
     return row

@@ -1,4 +1,4 @@
-"""The four arms, each of which is a variant of the system."""
+"""The arms, each of which is a variant of the system."""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -17,11 +17,20 @@ from chainofimages.evaluation._task import FORMAT
 
 ARMS = {
     "text": "Text only",
+    "thinking": "Text, thinking step by step",
     "images": "Chain of images",
+    "gold": "The transcript's pictures",
     "blank": "Blank pictures",
     "swapped": "Another question's pictures",
 }
 CONTROLS = ("blank", "swapped")
+USUAL_ARMS = ("text", "images", *CONTROLS)
+THINK = "Let's think step by step."
+
+
+def title_of(arm: str) -> str:
+    """One of the user's `others` goes by its own name."""
+    return ARMS.get(arm, arm)
 
 
 @dataclass(frozen=True)

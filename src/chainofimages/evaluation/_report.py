@@ -13,7 +13,7 @@ from chainofimages._chain.html import render
 from chainofimages._core.errors import ChainOfImagesError, excerpt
 from chainofimages._core.values import StrPath
 from chainofimages._storage.files import atomic_write
-from chainofimages.evaluation._arms import ARMS
+from chainofimages.evaluation._arms import title_of
 from chainofimages.evaluation._paper import PAPER
 from chainofimages.evaluation._results import COLUMNS, chain_path, read_header, read_rows
 from chainofimages.evaluation._scoring.statistics import Estimate
@@ -103,7 +103,7 @@ class Report:
         page = render(
             "report.html",
             settings=self._settings,
-            names=ARMS,
+            names={arm: title_of(arm) for arm in self.arms},
             chart={
                 group: {
                     arm: tally.accuracy(arm, group) for arm in self.arms if tally.has(arm, group)
@@ -141,11 +141,16 @@ class Report:
         return found
 
     def _notes(self) -> list[str]:
-        notes = [f"{ARMS[arm]} was not run: {why}." for arm, why in self._skipped.items()]
+        notes = [f"{title_of(arm)} was not run: {why}." for arm, why in self._skipped.items()]
         if commonest := self._tally.commonest_answer():
             answer, score = commonest
             notes.append(
                 f"Always giving the commonest answer, {excerpt(answer, 40)}, scores {score}."
+            )
+        if drawings := self._tally.drawings:
+            notes.append(
+                f"{drawings[False, False]} errors were of drawing, and {drawings[True, False]} of "
+                f"seeing. {drawings[False, True]} right answers came from a wrong drawing."
             )
         if judge := self._settings["judge"]:
             notes.append(f"These scores are model-judged, by {judge}.")

@@ -27,6 +27,7 @@ COLUMNS = (
     "input_tokens",
     "calls",
     "warnings",
+    "drawn_right",
 )
 
 

@@ -1,8 +1,9 @@
 """Run a task through its arms, writing each result as it arrives."""
 
 import json
+import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Literal
@@ -13,8 +14,9 @@ from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.values import StrPath
 from chainofimages._loop.system import ChainOfImages
 from chainofimages._runtime.extras import needs
+from chainofimages._runtime.identity import identity
 from chainofimages._runtime.threads import merged
-from chainofimages.evaluation._arms import ARMS, text_only
+from chainofimages.evaluation._arms import ARMS, USUAL_ARMS, text_only
 from chainofimages.evaluation._ray import on_ray
 from chainofimages.evaluation._report import Report
 from chainofimages.evaluation._results import FILE, chain_path, open_run, read_rows
@@ -23,6 +25,7 @@ from chainofimages.evaluation._settings import check_known, settings_of
 from chainofimages.evaluation._task import Question, Task, sampled
 from chainofimages.evaluation._worker import Trial, TrialResult, TrialRunner
 
+_ARM_NAME = re.compile(r"\w[\w .+=,()-]{0,60}")
 KEPT_CHAINS = 10  # failures of each arm whose pictures are saved
 
 
@@ -31,8 +34,9 @@ def evaluate(
     task: Task,
     out: StrPath,
     *,
-    arms: Sequence[str] = tuple(ARMS),
+    arms: Sequence[str] = USUAL_ARMS,
     baseline: ChainOfImages | None = None,
+    others: Mapping[str, ChainOfImages] | None = None,
     sample: int | None = None,
     seed: int = 0,
     concurrency: int = 4,
@@ -44,8 +48,9 @@ def evaluate(
     """Run `task` through `system`, into the folder `out`. Calling it again resumes the run.
 
     Args:
-        arms: Any of `"text"`, `"images"`, `"blank"` and `"swapped"`.
+        arms: Any of `"text"`, `"thinking"`, `"images"`, `"gold"`, `"blank"` and `"swapped"`.
         baseline: The system for the text arm. By default it is `system`'s VLM alone.
+        others: More arms, each a whole system under a name of your choice.
         sample: How many questions to take from each group, chosen by `seed`.
         concurrency: The number of threads, or of Ray workers.
         ray: A Ray cluster's address, or `"local"` to start one.
@@ -55,6 +60,9 @@ def evaluate(
     """
     if isinstance(arms, str) or not arms or set(arms) - ARMS.keys():
         raise ValueError(f"arms must be a list of some of {', '.join(ARMS)}, not {arms!r}.")
+    others = dict(others or {})
+    if bad := [arm for arm in others if arm in ARMS or not _ARM_NAME.fullmatch(arm)]:
+        raise ValueError(f"{bad[0]!r} is taken, or could not be part of a file's name.")
     if concurrency < 1:
         raise ValueError(f"concurrency must be at least 1, not {concurrency}.")
     if keep not in ("failures", "all"):
@@ -62,21 +70,17 @@ def evaluate(
     require_statistics()
     folder = Path(out)
     questions = sampled(task, sample, seed)
-    worker = TrialRunner(
-        system, baseline or text_only(system), task.scorer, task.measure, keep == "all"
-    )
-    skipped = {}
-    if "text" in arms and worker.text is None:
-        skipped["text"] = "the system has no VLM to ask without pictures, and no baseline was given"
-    if "swapped" in arms and len(questions) < 2:
-        skipped["swapped"] = "there is no other question to take pictures from"
-    arms = [arm for arm in ARMS if arm in arms and arm not in skipped]
+    text = baseline or text_only(system)
+    worker = TrialRunner(system, text, others, task.scorer, task.measure, keep == "all")
+    skipped = {arm: why for arm in arms if (why := _obstacle(arm, text, questions))}
+    arms = [*(arm for arm in ARMS if arm in arms and arm not in skipped), *others]
     if not questions or not arms:
         raise ChainOfImagesError(
             f"Nothing to run: {'; '.join(skipped.values()) or 'no questions'}."
         )
     settings = settings_of(system, baseline, task, questions)
     settings |= {"arms": arms, "sample": sample, "seed": seed, "name": name}
+    settings["others"] = {arm: identity(other) for arm, other in others.items()} or None
     settings["keep"] = keep if worker.keeps_all else None
 
     with _alone_in(folder):
@@ -89,7 +93,7 @@ def evaluate(
         total = len(arms) * len(questions)
         finished = sum(map(sum, done.values()))
         if finished and name is None:
-            check_known(system, baseline, task, folder)
+            check_known({"system": system, "baseline": baseline, **others}, task, folder)
         jobs = _jobs(questions, done)
         if ray:
             outcomes = on_ray(worker, jobs, concurrency, ray)
@@ -99,6 +103,19 @@ def evaluate(
             counted = tqdm(outcomes, task.name, total, initial=finished, disable=not progress)
             _record(counted, folder, room)
         return Report(folder)
+
+
+def _obstacle(arm: str, text: ChainOfImages | None, questions: Sequence[Question]) -> str | None:
+    """Why an arm cannot be run, if it cannot."""
+    if arm == "text" and text is None:
+        return "the system has no VLM to ask without pictures, and no baseline was given"
+    if arm == "thinking" and (text is None or text.vlm is None):
+        return "the text arm has no VLM that could be asked to think"
+    if arm == "swapped" and len(questions) < 2:
+        return "there is no other question to take pictures from"
+    if arm == "gold" and not all(question.transcript for question in questions):
+        return "it needs a transcript for every question"
+    return None
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,7 @@ def settings_of(
     tables = dict[Path, str]()
     for question in questions:
         whole = [question.prompt, question.answers, question.group, *fingerprint(question, tables)]
+        whole += filter(None, [question.transcript])
         digest.update(json.dumps(whole).encode())
     drawers = [*system.drawers, *(baseline.drawers if baseline else ())]
     is_prompted = any(vlm_of(drawer) is not None for drawer in drawers)
@@ -45,11 +46,9 @@ def settings_of(
     }
 
 
-def check_known(
-    system: ChainOfImages, baseline: ChainOfImages | None, task: Task, folder: Path
-) -> None:
+def check_known(systems: Mapping[str, ChainOfImages | None], task: Task, folder: Path) -> None:
     """Refuse to reuse results, where a change to what made them could not be seen."""
-    parts = {"system": system, "baseline": baseline, "scorer": task.scorer, "measure": task.measure}
+    parts = {**systems, "scorer": task.scorer, "measure": task.measure}
     for role, part in parts.items():
         if not is_known(part):
             raise ChainOfImagesError(

@@ -4,7 +4,8 @@ import math
 from collections.abc import Mapping
 from itertools import combinations
 
-from chainofimages.evaluation._arms import ARMS
+from chainofimages.evaluation._arms import title_of
+from chainofimages.evaluation._scoring.statistics import proportion
 from chainofimages.evaluation._tally import COSTS, Tally
 
 Rows = list[list[str]]
@@ -17,6 +18,7 @@ def tables_of(tally: Tally, paper: Published) -> dict[str, Rows]:
     tables = {
         "Arms": _arms(tally),
         "Differences": _differences(tally),
+        "Drawing and seeing": _drawings(tally),
         "Levels": _levels(tally, paper),
     }
     return {title: rows for title, rows in tables.items() if len(rows) > 1}
@@ -29,7 +31,13 @@ def _arms(tally: Tally) -> Rows:
         means = [totals[name] / totals["n"] for name in COSTS]
         costs = ["unknown" if math.isnan(mean) else f"{round(mean, 3):g}" for mean in means]
         rows.append(
-            [ARMS[arm], str(tally.accuracy(arm)), str(totals["n"]), str(totals["errors"]), *costs]
+            [
+                title_of(arm),
+                str(tally.accuracy(arm)),
+                str(totals["n"]),
+                str(totals["errors"]),
+                *costs,
+            ]
         )
     return rows
 
@@ -39,6 +47,17 @@ def _differences(tally: Tally) -> Rows:
     for arm, other in combinations(sorted(tally.arms, key=lambda arm: arm != "images"), 2):
         if gap := tally.difference(arm, other):
             rows.append([f"{arm} - {other}", str(gap), str(gap.n), f"{gap.p:.2g}"])
+    return rows
+
+
+def _drawings(tally: Tally) -> Rows:
+    """A wrong answer from a right drawing is an error of seeing."""
+    rows = [["The drawing was", "Share % [95% CI]", "n", "Right answers", "Wrong answers"]]
+    if total := tally.drawings.total():
+        for name, is_right in (("right", True), ("wrong", False)):
+            answers = [tally.drawings[is_right, answered] for answered in (True, False)]
+            share = proportion(sum(answers), total)
+            rows.append([name, str(share), str(sum(answers)), *map(str, answers)])
     return rows
 
 

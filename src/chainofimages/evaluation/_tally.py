@@ -23,6 +23,7 @@ class Tally:
         self._right_replies = Counter[str]()
         self._questions = 0
         self.to_retry: set[tuple[str, int]] = set()
+        self.drawings = Counter[tuple[bool, bool]]()  # (right drawing, right answer)
         self.measures: dict[str, None] = {}
         self.errors, self.warnings = Counter[str](), Counter[str]()
         for row in rows:
@@ -39,6 +40,8 @@ class Tally:
         self._marks[arm][number] = _RIGHT if row["right"] else _WRONG
         self._first_of_group[group] = min(self._first_of_group.get(group, number), number)
         self.measures |= dict.fromkeys(row["measures"])
+        if row["drawn_right"] is not None:
+            self.drawings[row["drawn_right"], row["right"]] += 1
         if row["retry"]:
             self.to_retry.add((arm, number))
         figures = {name: math.nan if row[name] is None else row[name] for name in COSTS}

@@ -31,6 +31,8 @@ class Question:
     """Its tables, as for `run`."""
     id: str = ""
     """Its name in your own set, which the results repeat."""
+    transcript: str = field(default="", repr=False)
+    """What a drawer should write for it, as in training. Its pictures are the gold ones."""
 
     def __post_init__(self) -> None:
         for name, given in (("answers", self.answers), ("choices", self.choices)):

@@ -10,7 +10,7 @@ _UNCLEAR = "It is not clear whether pictures helped"
 
 def verdict(tally: Tally) -> str:
     """Pictures helped only if they beat every other arm, and one of those is a control."""
-    others = [arm for arm in ARMS if arm != "images" and tally.has(arm)]
+    others = [arm for arm in ARMS if arm not in ("images", "gold") and tally.has(arm)]
     if not others or not tally.has("images"):
         return "This run cannot say whether pictures helped: that takes the images arm and another."
     gaps = {arm: gap for arm in others if (gap := tally.difference("images", arm, settled=True))}

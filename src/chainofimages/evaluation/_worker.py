@@ -10,7 +10,8 @@ from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.values import Usage
 from chainofimages._loop.system import ChainOfImages
 from chainofimages._runtime.scope import Scope
-from chainofimages.evaluation._arms import as_asked, asking_for_the_answer, control
+from chainofimages.evaluation._arms import THINK, as_asked, asking_for_the_answer, control
+from chainofimages.evaluation._gold import is_drawn_right, with_gold_pictures
 from chainofimages.evaluation._task import Question
 
 
@@ -29,6 +30,7 @@ class TrialResult(NamedTuple):
 class TrialRunner:
     system: ChainOfImages
     text: ChainOfImages | None
+    others: Mapping[str, ChainOfImages]
     scorer: Callable[[Question, Chain], bool]
     measure: Callable[[Question, Chain], Mapping[str, float]] | None
     keeps_all: bool
@@ -48,12 +50,18 @@ class TrialRunner:
             if "images" in item.arms:
                 yield drawn[place]
         for place, item in enumerate(items):
-            if "text" in item.arms and self.text:
-                yield self._attempt(self.text, item, "text")
-            if "blank" in item.arms:
-                yield self._attempt(control(self.system, []), item, "blank")
-            if "swapped" in item.arms:
-                yield self._swapped(item, drawn[(place - 1) % len(items)])
+            for arm in item.arms:
+                if arm == "swapped":
+                    yield self._swapped(item, drawn[(place - 1) % len(items)])
+                elif arm != "images":
+                    yield self._attempt(self._system_of(arm, item.question), item, arm)
+
+    def _system_of(self, arm: str, question: Question) -> ChainOfImages:
+        if arm in ("text", "thinking") and self.text:
+            return self.text
+        if arm == "gold":
+            return with_gold_pictures(self.system, question.transcript)
+        return control(self.system, []) if arm == "blank" else self.others[arm]
 
     def _swapped(self, item: Trial, neighbour: TrialResult) -> TrialResult:
         pictures = [step.image for step in neighbour.chain.steps] if neighbour.chain else []
@@ -67,11 +75,12 @@ class TrialRunner:
         started = time.monotonic()
         tally = Scope()
         asked = asking_for_the_answer(system)
+        prompt = f"{question.prompt}\n{THINK}" if arm == "thinking" else question.prompt
         chain = None
         result: dict[str, Any] = {"right": False, "error": None, "retry": False, "measures": {}}
         try:
             with tally.entered():
-                chain = asked.run(question.prompt, images=question.images, data=question.data)
+                chain = asked.run(prompt, images=question.images, data=question.data)
             if self.measure and arm == "images":
                 result["measures"] = dict(self.measure(question, chain))
             result["right"] = bool(self.scorer(question, chain))
@@ -80,7 +89,11 @@ class TrialRunner:
             result |= {"error": str(error), "retry": error.retryable}
         if chain and asked is not system:
             chain = replace(chain, messages=as_asked(chain.messages))
+        drawn_right = None
+        if chain and arm == "images" and question.transcript and not result["retry"]:
+            drawn_right = is_drawn_right(system, question.transcript, chain)
         row = {
+            "drawn_right": drawn_right,
             "number": item.number,
             "arm": arm,
             "id": question.id,

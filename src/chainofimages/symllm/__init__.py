@@ -3,7 +3,6 @@
 `train` makes one, for any task. The drawer is `chainofimages.drawers.SyMLLM`.
 """
 
-import sys
 from typing import Any
 
 from chainofimages._core.values import StrPath
@@ -22,7 +21,6 @@ def train(recipe: StrPath, out: StrPath, **overrides: Any) -> None:
     """
     from chainofimages.symllm._training.recipe_files import load_recipe
 
-    print(f"Starting {recipe}: loading the libraries.", file=sys.stderr, flush=True)
     settings = load_recipe(recipe, overrides)
     with needs("train"):
         from chainofimages.symllm._training.trainer import run

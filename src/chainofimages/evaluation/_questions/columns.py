@@ -14,6 +14,7 @@ _USUAL = {
     "choices": ("choices", "options"),
     "group": ("group", "level", "category"),
     "id": ("id", "questionid", "qid"),
+    "transcript": ("transcript",),
     "images": (),
     "data": ("data", "table", "tables"),
 }

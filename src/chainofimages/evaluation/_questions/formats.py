@@ -10,6 +10,7 @@ from typing import Any
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.values import StrPath
 from chainofimages._inputs.numbers import NUMBER_WORDS
+from chainofimages._svg.scan import MARKER_PATTERN
 from chainofimages.evaluation._questions.attachments import Attachments
 from chainofimages.evaluation._questions.choices import (
     Choices,
@@ -35,7 +36,7 @@ def load_questions(
         path: A CSV, JSON Lines, BIG-bench JSON, Parquet or xlsx file, an `imagefolder`, or a
             `datasets.Dataset`.
         columns: Your name, or list of names, for any of `question`, `answer`, `answer_index`,
-            `answer_text`, `choices`, `group`, `id`, `images` and `data`.
+            `answer_text`, `choices`, `group`, `id`, `images`, `data` and `transcript`.
     """
     named = ColumnNames(columns)
     if not isinstance(path, str | os.PathLike):
@@ -97,11 +98,17 @@ def _row(
         images=attachments.images(place, record),
         data=attachments.data(place, record),
         id="" if name is None else str(name),
+        transcript=_transcript(columns.first("transcript", record)),
     )
     named = choices_of(place, record, offered) if with_choices else {}
     if way == "answer_index" and not named:
         raise ChainOfImagesError(f"{place}: the answer is an index, but there are no choices.")
     return question, Choices(place, named, question.answers, way)
+
+
+def _transcript(cell: Any) -> str:
+    """A column of this name may also hold a recording's words, which have no pictures."""
+    return cell if isinstance(cell, str) and ("<svg" in cell or MARKER_PATTERN.search(cell)) else ""
 
 
 def _choices_and_answers(

@@ -1,5 +1,6 @@
 """Read a recipe from its TOML file, and fill in what the file leaves out."""
 
+import sys
 import tomllib
 from collections.abc import Mapping
 from dataclasses import asdict
@@ -43,6 +44,7 @@ def load_recipe(source: StrPath, overrides: Mapping[str, Any]) -> Recipe:
         k: str(value) if isinstance(value, Path) else value for k, value in overrides.items()
     }
     overrides = check_keys(Recipe, overrides, source)
+    print(f"Starting {source}: loading the libraries.", file=sys.stderr, flush=True)
     keys = _with_full_paths(written, path.parent, source)
     keys |= _with_full_paths(overrides, Path(), source)
     try:
