@@ -10,6 +10,7 @@ import en_passant_games
 from chainofimages._tasks.chess import artwork, moves, notation
 from chainofimages._tasks.chess.training import examples, lichess, positions
 from chainofimages._tasks.geometry import parse
+from chainofimages._tasks.geometry.shapes import wording
 from chainofimages._tasks.geometry.training import questions
 from chainofimages._tasks.geometry.transcripts import as_sums
 from chainofimages.evaluation import Question, Task, load_task, similarity
@@ -24,14 +25,14 @@ def geometry(per_level, levels=LEVELS):
         for number in range(per_level):
             shapes, counts = questions.labelled(random.Random(f"benchmark {level} {number}"), level)
             answer = (str(sum(counts)),)
-            found.append(Question(questions.wording(shapes), answer, group=f"{level} shapes"))
+            found.append(Question(wording(shapes), answer, group=f"{level} shapes"))
     return Task("generated geometry", found)
 
 
 def touching(total):
     """Whole-number scenes of two to four shapes, each with an exact touch."""
     scenes = (questions.textbook(random.Random(f"benchmark {n}"), 2 + n % 3) for n in range(total))
-    found = [Question(questions.wording(shapes), (str(sum(counts)),)) for shapes, counts in scenes]
+    found = [Question(wording(shapes), (str(sum(counts)),)) for shapes, counts in scenes]
     return Task("touching scenes", found)
 
 

@@ -2,7 +2,15 @@
 
 from chainofimages._chain.chain import Chain
 from chainofimages._conversation import Conversation
-from chainofimages._core.documents import Document, File, Line, Region
+from chainofimages._core.documents import (
+    Document,
+    File,
+    Heading,
+    Line,
+    PageFacts,
+    PagePrint,
+    Region,
+)
 from chainofimages._core.errors import ChainOfImagesError, DrawingError, LimitError, ServiceError
 from chainofimages._core.sight import Boxes, Sight
 from chainofimages._core.values import (
@@ -29,6 +37,7 @@ from chainofimages._protocols import (
     Item,
     Language,
     Narrated,
+    Note,
     RasterizeFunction,
     Rasterizer,
     RasterizerLike,
@@ -42,6 +51,7 @@ from chainofimages._sketchpad.operations.draw import Figure
 from chainofimages._sketchpad.operations.edit import Edit
 from chainofimages._sketchpad.operations.find import Find
 from chainofimages._sketchpad.operations.scene import Scene
+from chainofimages._sketchpad.operations.search import Search
 from chainofimages._sketchpad.pad import Sketchpad
 from chainofimages._sketchpad.tools import ToolResult
 
@@ -71,6 +81,7 @@ __all__ = [
     "Figure",
     "File",
     "Find",
+    "Heading",
     "ImageLike",
     "Imaginer",
     "ImaginerLike",
@@ -82,7 +93,10 @@ __all__ = [
     "MessageFormat",
     "Narrated",
     "NoAnswer",
+    "Note",
     "Numbered",
+    "PageFacts",
+    "PagePrint",
     "RasterizeFunction",
     "Rasterizer",
     "RasterizerLike",
@@ -91,6 +105,7 @@ __all__ = [
     "Request",
     "Restatement",
     "Scene",
+    "Search",
     "ServiceError",
     "Sight",
     "Sketchpad",

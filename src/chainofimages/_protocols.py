@@ -104,8 +104,8 @@ class Narrated:
     request: Request
     text: str
     _: KW_ONLY
-    words: str = ""
-    """Text that is part of the picture, such as the print in it, for the step's `words`."""
+    words: str | None = None
+    """Text that is part of the picture, such as the print in it, in place of the usual `words`."""
     caption: str = ""
     """What the picture is, such as "the ground floor", in place of the usual caption."""
 
@@ -115,6 +115,16 @@ class Restatement:
     """The question as the answering VLM is to get it, with whatever it needs of the tables."""
 
     prompt: str
+
+
+@dataclass(frozen=True)
+class Note:
+    """Tells the model that answers what the pictures leave out. It goes before the question."""
+
+    text: str
+    _: KW_ONLY
+    warns: bool = False
+    """It is also one of the chain's warnings, so that an application can tell a miss from a hit."""
 
 
 @dataclass(frozen=True)
@@ -129,5 +139,5 @@ class Conclusion:
     """The conversation with that model, up to and including this reply."""
 
 
-Item: TypeAlias = str | Reply | Request | Narrated | Restatement | Conclusion | NoAnswer
+Item: TypeAlias = str | Reply | Request | Narrated | Restatement | Note | Conclusion | NoAnswer
 """What a drawer may yield."""

@@ -1,11 +1,19 @@
-"""`find` and `SearchDrawer`, on PDFs and on real OCR."""
+"""`Find`, `Search` and `SearchDrawer`, on PDFs with a text layer."""
 
 import pytest
 from helpers import RED
 from pdfs import box, pdf, text
 
-from chainofimages import Chain, ChainOfImages, CloseUp, DrawingError, Find, Sketchpad
-from chainofimages._inputs.documents import ocr
+from chainofimages import (
+    Chain,
+    ChainOfImages,
+    ChainOfImagesError,
+    CloseUp,
+    DrawingError,
+    Find,
+    Search,
+    Sketchpad,
+)
 from chainofimages.drawers import SearchDrawer
 from chainofimages.testing import ScriptedVLM
 
@@ -82,35 +90,27 @@ def searched(question, document=CONTRACT, **options):
 
 def test_the_questions_rarer_words_choose_the_place():
     chain, asked = searched("In this contract, is the box beside 'I agree' ticked?")
-    assert {step.region.page for step in chain.steps} == {3} and has_red(chain.steps[0].image)
+    assert chain.steps[0].region.page == 3 and has_red(chain.steps[0].image)
     assert "I agree to the arbitration" in asked
     assert "arbitration" not in searched("Is 'I agree' ticked?", keep_text=False)[1]
 
 
-def test_one_word_picks_the_page_and_another_the_place():
-    bills = [
-        text(shop, y=60) + text(f"Total {total}", y=740) + text("Thanks", x=500, y=400)
-        for shop, total in (("Acme Tools", 12), ("Birch Bakery", 34))
-    ]
-    _, asked = searched("What is the total at Birch Bakery?", pdf(*bills))
-    assert "Total 34" in asked and "Total 12" not in asked
+def pages_shown(chain):
+    return [step.region.page for step in chain.steps]
+
+
+def test_a_short_document_is_shown_whole_with_its_best_page_first():
+    bills = pdf(*(text(shop, y=60) + text("Total 12", y=740) for shop in ("Acme", "Birch", "Elm")))
+    assert pages_shown(searched("What is the total at Birch?", bills)[0]) == [2, 1, 3]
+    assert pages_shown(searched("What is the total at Birch?", bills, pages=1)[0]) == [2]
 
 
 def test_with_no_match_the_print_is_shown_without_its_margins():
-    chain, _ = searched("Who won?", pdf(FILLER))
+    chain, asked = searched("Who won?", pdf(FILLER))
+    assert "no match" in asked and "no match" in chain.warnings[0]
     assert chain.steps and all(
         0.05 < step.region.left < step.region.bottom < 0.4 for step in chain.steps
     )
-
-
-def test_a_scan_is_recognised_once(monkeypatch):
-    page = pdf(text("Corner shop", y=80, size=24) + text("Total 12.50", y=700, size=24))
-    scan = Sketchpad(images=[page]).add(CloseUp(0, 0, 1, 1)).image.resize((600, 800))
-    calls, recognise = [], ocr._lines_of
-    monkeypatch.setattr(ocr, "_lines_of", lambda image: calls.append(image) or recognise(image))
-    assert "12.50" in searched("What is the total?", scan)[1]
-    assert Sketchpad(images=[scan]).add(Find("corner shop")).region.top < 0.1
-    assert len(calls) == 1
 
 
 def test_the_page_shows_each_close_up_on_its_own_page():
@@ -134,56 +134,98 @@ def test_dust_and_shadows_do_not_widen_a_close_up():
 @pytest.mark.parametrize(
     ("images", "expected"),
     [
-        ([pdf(text("Rainfall", y=99))], "a close-up"),
-        ([CONTRACT], "a close-up of page 4"),
-        ([pdf(FILLER), CONTRACT], "a close-up of attachment:1, page 4"),
+        ([pdf(text("Rainfall", y=99))], "the page"),
+        ([CONTRACT], "page 4"),
+        ([pdf(FILLER), CONTRACT], "attachment:1, page 4"),
     ],
 )
-def test_a_caption_says_only_which_page_a_close_up_is_of(images, expected):
+def test_a_caption_says_only_which_page_it_is(images, expected):
     vlm = ScriptedVLM("Answer: 1")
     ChainOfImages(drawer=SearchDrawer(keep_text=False), vlm=vlm).run("Rainfall?", images=images)
     assert vlm.calls[0][-1].parts[0] == f"Picture 1, {expected}:"
 
 
-def test_a_page_that_the_question_names_is_shown():
-    chain = ChainOfImages(drawer=SearchDrawer()).run("What is on page 5?", images=[CONTRACT])
-    assert {step.region.page for step in chain.steps} == {5}
+@pytest.mark.parametrize(
+    ("question", "pages"),
+    [
+        ("What is on page 5?", [5]),
+        ("Sum up pages 2-3.", [2, 3]),
+        ("What is on slides 1 and 4?", [1, 4]),
+    ],
+)
+def test_a_page_that_the_question_names_is_shown(question, pages):
+    assert pages_shown(searched(question)[0]) == pages
+
+
+def test_a_page_is_also_called_by_its_label():
+    labels = "/PageLabels<</Nums[0<</S/r>> 4<</S/D/St 216>>]>>"
+    book = pdf(*[FILLER] * 8, catalog_keys=labels)
+    assert pages_shown(searched("What is on page iv?", book)[0]) == [4]
+    assert pages_shown(searched("What is on page 217?", book)[0]) == [6]
+
+
+def test_a_page_that_does_not_exist_is_named():
+    chain, asked = searched("What is on page 90?")
+    assert "Page 90 does not exist." in asked and "Page 90 does not exist." in chain.warnings
+
+
+@pytest.mark.parametrize("label", ["Figure", "Abbildung"])
+def test_a_figure_is_shown_before_the_prose_that_cites_it(label):
+    citing = text(f"As {label} 2.1 shows, and we know from {label} 2.1, it rains.")
+    figures = [box(99, 99, 300, 300) + text(f"{label} {n}: Rain", y=420) for n in ("1.2", "2.1")]
+    chain, _ = searched(f"{label} 2.1?", pdf(citing, citing, *figures, FILLER), pages=1)
+    assert pages_shown(chain) == [4] and has_red(chain.steps[0].image)
+
+
+def test_the_model_is_told_of_further_matches_but_the_application_is_not_warned():
+    chain, asked = searched("Which are overdue?", pdf(*[text("Invoice overdue")] * 12))
+    assert len(chain.steps) == 4 and "8 more pages may match" in asked and not chain.warnings
+
+
+def test_each_attachment_gets_a_page_before_any_gets_a_second():
+    rich, poor = pdf(*[text("rainfall rainfall totals")] * 6), pdf(FILLER, text("rainfall"))
+    chain = ChainOfImages(drawer=SearchDrawer(pages=2)).run("Rainfall totals?", images=[rich, poor])
+    assert [(step.region.image, step.region.page) for step in chain.steps] == [(0, 1), (1, 2)]
+
+
+def test_a_follow_up_gets_its_own_attachment_and_no_page_twice():
+    system = ChainOfImages(drawer=SearchDrawer(), vlm=lambda messages: "Answer: 1")
+    first = system.run("What is the total?", images=[pdf(text("Total 12"))])
+    second = system.run("And this total?", images=[pdf(text("Total 34"))], history=first)
+    assert [step.words for step in second.steps if step not in first.steps] == ["Total 34"]
+
+
+def test_another_retriever_chooses_the_pages():
+    chain, _ = searched("Rainfall?", pages=2, rank=lambda question, document: [0, 3, 0, 1, 5])
+    assert pages_shown(chain) == [5, 2]
+    with pytest.raises(ChainOfImagesError, match="each of the 5 pages"):
+        searched("Rainfall?", rank=lambda question, document: [1])
+
+
+def test_search_lists_the_best_pages_with_their_lines():
+    step = Sketchpad(images=[CONTRACT]).add(Search("how much rainfall was there?"))
+    assert step.words.startswith("Page 4: Figure 3: Rainfall") and has_red(step.image)
+    with pytest.raises(DrawingError, match="no match"):
+        Sketchpad(images=[CONTRACT]).add(Search("helicopters"))
+
+
+def test_a_prompted_model_searches_and_then_finds_on_a_page():
+    vlm = ScriptedVLM('Search: "arbitration"', 'Find on page 5: "arbitration"', "Answer: rules")
+    chain = ChainOfImages(vlm=vlm).run("What is to be seen?", images=[CONTRACT])
+    assert len(chain.steps) == 2 and chain.steps[1].region.page == 5
+
+
+def test_find_counts_its_matches_by_page():
+    step = Sketchpad(images=[CONTRACT]).add(Find("arbitration"))
+    assert "page 3 has 1, page 5 has 1" in step.words
+
+
+def test_a_zoom_comes_with_the_words_in_it():
+    step = Sketchpad(images=[CONTRACT]).add(CloseUp(0, 0.8, 1, 1, page=3))
+    assert "I agree to the arbitration" in step.words and "clause" not in step.words
 
 
 def test_a_follow_up_that_matches_nothing_adds_no_pictures():
     system = ChainOfImages(drawer=SearchDrawer(), vlm=lambda messages: "Answer: red")
     first = system.run("Rainfall?", images=[CONTRACT])
     assert first.steps and not system.run("And what colour is it?", history=first).steps
-
-
-def bill(shop, label):
-    return text(shop, y=30) + FILLER + text(f"{label} 12.50", y=700)
-
-
-BILLS = pdf(bill("Alder Bakery", "Total"), bill("Birch Garage", "Total"), bill("Cedar Inn", "Due"))
-
-
-def test_a_heading_picks_the_page_and_the_other_words_the_place():
-    chain = ChainOfImages(drawer=SearchDrawer()).run("Total at Birch Garage?", images=[BILLS])
-    (total,) = chain.steps
-    assert total.region.page == 2 and "Total 12.50" in total.words
-
-
-def test_a_heading_is_shown_last_if_the_question_speaks_of_more_than_the_print():
-    question = "Is the logo of Birch Garage larger than its total?"
-    chain = ChainOfImages(drawer=SearchDrawer()).run(question, images=[BILLS])
-    total, heading = chain.steps
-    assert total.region.page == 2 and "Total 12.50" in total.words
-    assert heading.region.top < 30 / 800 and not heading.words
-
-
-def test_the_page_under_a_heading_is_shown_in_bands_if_it_lacks_the_other_words():
-    chain = ChainOfImages(drawer=SearchDrawer()).run("Total at Cedar Inn?", images=[BILLS])
-    assert {step.region.page for step in chain.steps} == {3}
-    assert "Due 12.50" in chain.steps[-1].words
-
-
-def test_a_heading_is_shown_if_no_other_word_is_printed():
-    chain = ChainOfImages(drawer=SearchDrawer()).run("What logo has Cedar Inn?", images=[BILLS])
-    (step,) = chain.steps
-    assert "Cedar Inn" in step.words

@@ -59,6 +59,7 @@ def uncached(model, question, image, count):
 @torch.inference_mode()
 def cached(decoder, question, image, draft=None):
     writer = _Context(decoder, question)
+    writer.tell(question)
     writer.look(image)
     writer._draft = draft or writer._draft
     written, one_pass = [], writer._one_pass

@@ -11,7 +11,7 @@ from chainofimages._cli import main
 from chainofimages._tasks.geometry.drawer import GeometryDrawer
 from chainofimages._tasks.geometry.parse import parse
 from chainofimages._tasks.geometry.review import review
-from chainofimages._tasks.geometry.shapes import Shape
+from chainofimages._tasks.geometry.shapes import Shape, wording
 from chainofimages._tasks.geometry.training import questions
 from chainofimages.testing import BlankRasterizer, check_drawer
 
@@ -101,7 +101,7 @@ def test_a_rectangles_corners_may_come_in_any_order():
 def test_generated_questions_read_back():
     for seed in range(50):
         shapes, _ = questions.labelled(random.Random(seed), 4)
-        assert parse(questions.wording(shapes)) == shapes
+        assert parse(wording(shapes)) == shapes
 
 
 def test_a_point_on_three_shapes_is_labelled_once():

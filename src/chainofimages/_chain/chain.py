@@ -9,7 +9,7 @@ from typing import Any
 from PIL.Image import Image
 
 from chainofimages._chain.html import render
-from chainofimages._core.documents import File
+from chainofimages._core.documents import File, PagePrint
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.sight import BY_FORMAT, Sight
 from chainofimages._core.values import Message, Step, StrPath, Table, Usage
@@ -61,6 +61,8 @@ class Chain:
     """The pictures of earlier questions. Pictures are numbered through these and then `steps`."""
     files: tuple[File | None, ...] = field(default=(), repr=False, compare=False)
     """For each of `images`, its own compressed bytes, from which a document's pages come."""
+    recognised: tuple[Mapping[int, PagePrint], ...] = field(default=(), repr=False, compare=False)
+    """For each of `images`, the pages that OCR has read, so that a later question need not."""
 
     def to_messages(
         self,

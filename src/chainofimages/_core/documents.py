@@ -32,12 +32,56 @@ class Region(NamedTuple):
     def height(self) -> float:
         return self.bottom - self.top
 
+    def holds(self, other: "Region") -> bool:
+        """Whether the middle of `other` is in it."""
+        x, y = (other.left + other.right) / 2, (other.top + other.bottom) / 2
+        return self.left <= x <= self.right and self.top <= y <= self.bottom
+
+    def turned(self, degrees: int) -> "Region":
+        """Where it is once its page has been turned clockwise, by a multiple of 90 degrees."""
+        left, top, right, bottom = self
+        for _ in range(degrees % 360 // 90):
+            left, top, right, bottom = 1 - bottom, left, 1 - top, right
+        return Region(left, top, right, bottom)
+
 
 class Line(NamedTuple):
-    """One line of print."""
+    """One line of print, or one cell of a table's row."""
 
     text: str
     region: Region
+
+
+class PagePrint(NamedTuple):
+    """The words that a page shows."""
+
+    lines: Sequence[Line] = ()
+    """In reading order."""
+    rotate: int = 0
+    """The clockwise turn, in degrees, that sets them upright."""
+    is_unreadable: bool = False
+    """It also has print that OCR cannot read, as in a script that OCR does not know."""
+    has_small_print_left: bool = False
+    """It is so large that OCR, which has only seen it whole, may have missed small print."""
+
+
+class PageFacts(NamedTuple):
+    """What is known of a page without rendering it."""
+
+    text: str | None
+    """All that it holds as text, hidden or not. `None` if its words need recognising."""
+    picture_share: float = 1
+    """How much of it is covered by pictures."""
+    label: str = ""
+    """Its number as a viewer shows it, such as "iv", if the file gives one."""
+
+
+class Heading(NamedTuple):
+    """One entry of a document's outline."""
+
+    title: str
+    page: int | None
+    level: int
 
 
 @dataclass(frozen=True)
@@ -68,6 +112,9 @@ class Document(ABC):
     """The page itself if there is one, and otherwise numbered thumbnails."""
     page_count: int
     file: File | None
+    outline: Sequence[Heading] = ()
+    recognised: dict[int, PagePrint]
+    """The pages that OCR has read so far. A chain keeps them."""
 
     @abstractmethod
     def size_of(self, page: int) -> tuple[int, int]:
@@ -78,9 +125,33 @@ class Document(ABC):
         """The region in full detail, with at least `least_side` pixels on its longer side."""
 
     @abstractmethod
-    def texts(self) -> Sequence[str | None]:
-        """The text that each page holds as text. `None` for one whose words need recognising."""
+    def thumbnail(self, page: int, side: int) -> Image:
+        """The whole page, with exactly `side` pixels on its longer side."""
 
     @abstractmethod
+    def facts(self) -> Sequence[PageFacts]:
+        """Those of each page."""
+
+    @abstractmethod
+    def print_on(self, page: int) -> PagePrint:
+        """What is known without more OCR: the typed words that show, and any recognised ones."""
+
+    @abstractmethod
+    def recognise(self, page: int, *, small_print: bool = False) -> PagePrint:
+        """Read the page with OCR, which needs the `ocr` extra. `small_print` reads it in parts."""
+
+    @abstractmethod
+    def is_garbled(self, page: int) -> bool:
+        """Whether OCR, on a few of its lines, reads other words than the page holds as text."""
+
+    def texts(self) -> Sequence[str | None]:
+        """The text that each page holds as text. `None` for one whose words need recognising.
+
+        It serves to choose pages. It has hidden words too, so give a model `lines` instead.
+        """
+        return [page.text for page in self.facts()]
+
     def lines(self, page: int) -> Sequence[Line]:
-        """The page's print, in reading order. One with no text needs the `ocr` extra."""
+        """The print that the page shows, in reading order. A scan needs the `ocr` extra."""
+        is_a_scan = self.facts()[page - 1].text is None
+        return (self.recognise(page) if is_a_scan else self.print_on(page)).lines

@@ -14,6 +14,7 @@ from chainofimages._pictures.images import WEB_FORMATS, from_data_url, lock_of, 
 MAX_FILE_BYTES = 500 * 2**20
 _FORMATS = (*WEB_FORMATS, "TIFF", "BMP", "PPM", "ICO", "AVIF", "JPEG2000", "HEIF")
 _PDF_MARK, _PDF_MARK_WITHIN = b"%PDF-", 1024
+_OFFICE_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"{\\rtf")  # of new files, old ones and RTF
 
 
 class _Array(Protocol):
@@ -92,9 +93,14 @@ def open_header(given: bytes | IO[bytes]) -> Image.Image | None:
     except ValueError as error:
         if _PDF_MARK in start:  # Pillow writes PDFs, but does not know one.
             return None
-        if "not a picture" in str(error) and "HEIF" not in _formats():
-            raise ValueError(f"{error}, nor a PDF. For HEIC, pip install pillow-heif") from None
-        raise
+        if "not a picture" not in str(error):
+            raise
+        if start.startswith(_OFFICE_STARTS):
+            raise ValueError(
+                "it looks like a Word, PowerPoint or other office file; save it as PDF"
+            ) from None
+        hint = "" if "HEIF" in _formats() else ". For HEIC, pip install pillow-heif"
+        raise ValueError(f"{error}, nor a PDF{hint}") from None
 
 
 def is_attachment(content: bytes) -> bool:

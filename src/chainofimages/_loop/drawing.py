@@ -7,7 +7,7 @@ from dataclasses import replace
 from chainofimages._core.errors import ChainOfImagesError, DrawingError, LimitError
 from chainofimages._core.values import NoAnswer, Reply, Request, Step
 from chainofimages._loop.outcome import Outcome
-from chainofimages._protocols import Conclusion, Narrated, Restatement, SymbolicDrawer
+from chainofimages._protocols import Conclusion, Narrated, Note, Restatement, SymbolicDrawer
 from chainofimages._runtime import scope
 from chainofimages._sketchpad.canvas import Canvas
 from chainofimages._sketchpad.lookup import latest_whole
@@ -80,6 +80,10 @@ class DrawerLoop:
             case Restatement():
                 self._count_chars("")
                 self._outcome.prompt = item.prompt
+            case Note():
+                self._count_chars(item.text)
+                self._outcome.notes.append(item.text)
+                self._ledger.warnings += [item.text] if item.warns else []
             case Conclusion():
                 self._transcribe(item.text)
                 self.conclusion = item
@@ -89,7 +93,7 @@ class DrawerLoop:
             case _:
                 raise ChainOfImagesError(
                     f"The drawer yielded {type(item).__name__}. It may yield text, a Reply, a "
-                    "request such as a CloseUp, a Restatement, a Conclusion or NoAnswer."
+                    "request such as a CloseUp, a Restatement, a Note, a Conclusion or NoAnswer."
                 )
 
     def _scan(self, text: str) -> Iterator[Step]:
@@ -99,7 +103,7 @@ class DrawerLoop:
 
     def _add_request(self, narrated: Narrated) -> Step:
         self._transcribe(narrated.text)
-        self._count_chars(narrated.words + narrated.caption)
+        self._count_chars((narrated.words or "") + narrated.caption)
         operation = operation_for(narrated.request)
         words_before = self._scanner.pause()
         if operation.keeps_words:
@@ -152,9 +156,9 @@ class DrawerLoop:
         if self._canvas.steps[index].is_blank:
             self._pad._mark_as_false([index], BLANK)
         if self._canvas.steps[index].faults:
-            self.withheld = NoAnswer(_FROM_A_FALSE_PICTURE, false_pictures=True)
-            if self._for_a_vlm or self.conclusion.text:
+            if self._for_a_vlm or (self.conclusion.text and not self.withheld):
                 self._ledger.warnings.append(_FROM_A_FALSE_PICTURE)
+            self.withheld = NoAnswer(_FROM_A_FALSE_PICTURE, false_pictures=True)
 
     def _transcribe(self, text: str) -> None:
         self._count_chars(text)

@@ -13,6 +13,7 @@ from chainofimages._runtime.backends import blaming
 @dataclass
 class Outcome:
     prompt: str | None = None
+    notes: list[str] = field(default_factory=list)
     reply: str | None = None
     answer: str | None = None
     value: Any = None

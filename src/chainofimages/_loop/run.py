@@ -120,7 +120,13 @@ class Run:
             is_charted = any(step.language for step in self._new_steps())
             tables = in_words(canvas.new_data, whole=not is_charted, or_start=self._vlm is None)
             self._outcome.prompt = tables + canvas.question
-        return self._outcome.prompt or canvas.question
+        return self._prompt() or canvas.question
+
+    def _prompt(self) -> str | None:
+        outcome = self._outcome
+        if not outcome.notes:
+            return outcome.prompt
+        return "\n".join([*outcome.notes, outcome.prompt or self._asked.question])
 
     def _canvas(self) -> Canvas:
         canvas = Canvas(
@@ -132,6 +138,7 @@ class Run:
             context=self._asked.context,
         )
         canvas.prompt, canvas._ledger = self._outcome.prompt, self._ledger
+        canvas.notes = tuple(self._outcome.notes)
         return canvas.seen_with(self._system.sight or sight_of(self._system.vlm))
 
     def _new_steps(self) -> tuple[Step, ...]:
@@ -152,11 +159,12 @@ class Run:
             usage=self._ledger.usage,
             timings=outcome.timings | {"total": time.monotonic() - self.scope.started},
             value=outcome.value,
-            prompt=outcome.prompt,
+            prompt=self._prompt(),
             messages=tuple(outcome.messages),
             transcript="".join(outcome.transcript),
             data=dict(canvas.data),
             files=tuple(document.file for document in canvas.documents),
+            recognised=tuple(dict(document.recognised) for document in canvas.documents),
             earlier_steps=self._pad.steps[: canvas.earlier.steps],
         )
         if self._history and not chain.messages:  # No model replied, and the conversation goes on.

@@ -15,6 +15,11 @@ def close_up_side(own_side: int, least_side: int) -> int:
 
 
 def cut(image: Image.Image, region: Region, least_side: int) -> Image.Image:
+    part = cropped(image, region)
+    return resized(part, close_up_side(max(part.size), least_side))
+
+
+def cropped(image: Image.Image, region: Region) -> Image.Image:
     width, height = image.size
     left = min(round(region.left * width), width - 1)
     top = min(round(region.top * height), height - 1)
@@ -22,7 +27,7 @@ def cut(image: Image.Image, region: Region, least_side: int) -> Image.Image:
     bottom = max(round(region.bottom * height), top + 1)
     part = image.crop((left, top, right, bottom))
     part.info.clear()
-    return resized(part, close_up_side(max(part.size), least_side))
+    return part
 
 
 def adjusted(image: Image.Image, rotate: float, enhance: bool) -> Image.Image:

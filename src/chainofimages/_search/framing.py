@@ -11,6 +11,7 @@ from chainofimages._core.documents import Document, Line, Region
 
 _SURVEY_SIDE = 400  # pixels, of the small copy in which ink is looked for
 _INK = 200  # Darker is ink, once the contrast is stretched.
+_PAPER = 252  # and anything darker than this is not, on a page that was never scanned
 _SPECK_RADIUS, _SPECK = 4, 28  # Ink that covers less of its surroundings, out of 255, is dust.
 _MARGIN = 0.01  # of the page
 _SHAPE = 0.6  # a close-up's height over its width
@@ -26,7 +27,7 @@ class PageLayout:
     def __init__(self, document: Document, page: int, lines: Sequence[Line] = ()) -> None:
         width, height = document.size_of(page)
         self._aspect = width / height
-        small = document.render(page, Region(), 1).convert("L")
+        small = document.thumbnail(page, 3 * _SURVEY_SIDE).convert("L")
         small.thumbnail((_SURVEY_SIDE, _SURVEY_SIDE * 4), Image.Resampling.BOX)
         self._ink = _graphics(small, lines)
         # A line's thickness, as a share of the page's height, whichever way it runs.
@@ -56,7 +57,7 @@ class PageLayout:
                 self.print.right,
             )
             return self.print._replace(left=left, right=right)
-        width = min(self.print.width, _WIDEST * self._line / self._aspect)
+        width = min(self.print.width, _WIDEST * min(self._line, 2 * words.height) / self._aspect)
         left, right = _centred(words.left, words.right, width, self.print.left, self.print.right)
         height = min(
             max(_SHAPE * width * self._aspect, _LOWEST * self._line), _HIGHEST * self._line
@@ -88,6 +89,18 @@ class PageLayout:
             distance = max(top - words.bottom, words.top - bottom)
             if bottom - top > _FIGURE * self._line and 0 <= distance < _BESIDE * self._line:
                 yield top, bottom
+
+
+def without_margins(document: Document, page: int) -> Region:
+    """All that differs from the paper. A scan also loses its dust and its shadows."""
+    if document.facts()[page - 1].text is None and (lines := document.print_on(page).lines):
+        return PageLayout(document, page, lines).print
+    small = document.thumbnail(page, _SURVEY_SIDE).convert("L")
+    box = small.point(lambda grey: grey < _PAPER).getbbox() or (0, 0, *small.size)
+    left, top, right, bottom = (
+        side / whole for side, whole in zip(box, small.size * 2, strict=True)
+    )
+    return _on_the_page(Region(left - _MARGIN, top - _MARGIN, right + _MARGIN, bottom + _MARGIN))
 
 
 def _inked_stretches(projection: Sequence[int]) -> Iterator[tuple[float, float]]:

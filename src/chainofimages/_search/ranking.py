@@ -1,172 +1,151 @@
-"""Order pages, and the places on them, by the words sought. Rarer words count for more."""
+"""Score pages with BM25, over the stems of their words and each pair of neighbouring stems."""
 
-import math
+import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from chainofimages._core.documents import Document, Line, Region
-from chainofimages._search.pages import (
-    Page,
-    can_recognise,
-    page_of,
-    pages_with_text,
-    recognised_pages,
-    unread_pages,
-)
-from chainofimages._search.words import alike, words_in
+from chainofimages._core.documents import Document
+from chainofimages._inputs.documents.remembered import Remembered
+from chainofimages._runtime import scope
+from chainofimages._runtime.extras import needs
+from chainofimages._search.words import alike, is_number, stems_of, telling_words
 
-MOST_WORDS = 64  # that are sought
-_BEST_PAGES = 8  # whose lines are looked at
-_IN_ORDER = 0.5  # of two words' weights, added where they follow each other as they do in the query
-_SLACK = 3  # words that may stand between those sought, in one place
-_NEXT_ROW = 2.5  # the most that it lies from a row, in heights of a line
+_ASKING = re.compile(r"(?:^|(?<=[.!?\n]))(?:[^.!?？\n]|\.(?=\S| \d))++[?？]")
+_ASKED_WEIGHT = 2  # more, for the words of a sentence that asks than for those of an instruction
+_MOST_TERMS = 500  # of a question, from its end
+_TABLE_WEIGHT, _TABLE_SHARE = 0.6, 0.45  # more, for a page of which so many words are numbers
+_SHORT_PAGE = 20  # words
+_MOST_CHARACTERS = 64 * 2**20  # that are remembered
 
 
-class Place(NamedTuple):
-    image: int
+class PageId(NamedTuple):
+    image: int  # the number of its attachment
     page: int
-    region: Region  # of the lines that hold the words
-    text: str  # of those lines
-    found: Mapping[str, float]  # the likeness of each sought word that is there
-    score: float  # against other places on its page
-    page_score: float  # of that page, against the other pages
 
 
-def ranked_places(documents: Mapping[int, Document], words: Sequence[str]) -> list[Place]:
-    """The best first. Pages that hold no text are recognised only if the others lack a word."""
-    words = words[:MOST_WORDS]
-    pages = pages_with_text(documents)
-    has_them_all = any(page.words.issuperset(words) for page in pages)
-    has_no_text = not any(page.words for page in pages)
-    if not has_them_all and (has_no_text or can_recognise(unread_pages(documents))):
-        pages += recognised_pages(documents)
-    query = _Query(words, pages)
-    scores = [query.score_of(page) for page in pages]
-    best = sorted(range(len(pages)), key=lambda index: -scores[index])[:_BEST_PAGES]
-    places = [
-        place
-        for index in best
-        if scores[index]
-        for place in query.places_on(
-            pages[index], documents[pages[index].image].lines(pages[index].number), scores[index]
-        )
+class _Terms(NamedTuple):
+    """One page's stems in order, with two spaces between, so that each is counted as a string."""
+
+    spaced: str
+    length: int
+    numbers: int  # how many of the stems are numbers
+
+
+class Scores(NamedTuple):
+    of_page: dict[PageId, float]
+    found_on: dict[PageId, frozenset[str]]  # which of the question's stems each page has
+    stems: frozenset[str]  # of the question's sentences that ask, or else of all of it
+
+    @property
+    def missing(self) -> frozenset[str]:
+        """The question's stems that are on no page."""
+        return self.stems.difference(*self.found_on.values())
+
+
+_typed: Remembered[list[_Terms]] = Remembered(
+    _MOST_CHARACTERS, lambda pages: sum(len(page.spaced) + 100 for page in pages)
+)
+
+
+def score_pages(
+    documents: Mapping[int, Document], question: str, shown: Iterable[PageId] = ()
+) -> Scores:
+    """The pages in `shown` are scored by what they show. Any other may match by hidden words."""
+    stems = stems_of(telling_words(question))[-_MOST_TERMS:]
+    asked = stems_of(telling_words(" ".join(_ASKING.findall(question))))[-_MOST_TERMS:] or stems
+    pages: dict[PageId, _Terms] = {}
+    for image, document in documents.items():
+        typed = _typed_terms(document)
+        pages |= {PageId(image, page): terms for page, terms in enumerate(typed, 1)}
+        for page in document.recognised:
+            pages[PageId(image, page)] = _forgiven(_shown_text(document, page), stems)
+    for image, page in shown:
+        if page not in documents[image].recognised:
+            (pages[PageId(image, page)],) = _terms_of([_shown_text(documents[image], page)])
+    return _scores(pages, [*stems, *asked], asked)
+
+
+def corrected(documents: Mapping[int, Document], words: Sequence[str]) -> list[str]:
+    """Each word or, if its stem is typed nowhere, the typed stem that is most like it."""
+    pages = [page for document in documents.values() for page in _typed_terms(document)]
+    stems = dict(zip(words, stems_of(words), strict=True))
+    missing = [w for w in words if not any(f" {stems[w]} " in page.spaced for page in pages)]
+    vocabulary = {stem for page in pages for stem in page.spaced.split()} if missing else set()
+    nearest = {}
+    for word in missing:
+        likenesses = alike(word, vocabulary) | alike(stems[word], vocabulary)
+        nearest[word] = max(sorted(likenesses), key=likenesses.__getitem__, default=word)
+    return [nearest.get(word, word) for word in words]
+
+
+def _typed_terms(document: Document) -> list[_Terms]:
+    texts = tuple(text or "" for text in document.texts())
+    return _typed.get(texts, lambda: _terms_of(texts))
+
+
+def _shown_text(document: Document, page: int) -> str:
+    return "\n".join(line.text for line in document.print_on(page).lines)
+
+
+def _terms_of(texts: Sequence[str]) -> list[_Terms]:
+    pages = [telling_words(text) for text in scope.checked(texts)]
+    vocabulary = list(set().union(*pages))
+    stem_of = dict(zip(vocabulary, stems_of(vocabulary), strict=True))
+    return [_spaced(list(map(stem_of.__getitem__, words))) for words in pages]
+
+
+def _spaced(stems: Sequence[str]) -> _Terms:
+    spaced = f" {'  '.join(stems)} "
+    return _Terms(spaced, len(stems), sum(spaced.count(f" {digit}") for digit in "0123456789"))
+
+
+def stems_shown(document: Document, page: int) -> set[str]:
+    return set(stems_of(telling_words(_shown_text(document, page))))
+
+
+def _forgiven(text: str, sought: Sequence[str]) -> _Terms:
+    """For a recognised page: a stem that may be a misreading of one that is sought becomes that."""
+    stems = stems_of(telling_words(text))
+    vocabulary = set(stems)
+    meant = {
+        misread: stem for stem in set(sought) - vocabulary for misread in alike(stem, vocabulary)
+    }
+    return _spaced([stem if stem in sought else meant.get(stem, stem) for stem in stems])
+
+
+def _scores(pages: Mapping[PageId, _Terms], stems: Sequence[str], asked: Sequence[str]) -> Scores:
+    singles, pairs = set(stems), set(pairwise(stems))
+    counts: dict[PageId, Counter[str]] = {}
+    for page, (spaced, *_) in scope.checked(pages.items()):
+        own = Counter({stem: n for stem in singles if (n := spaced.count(f" {stem} "))})
+        held = ("  ".join(pair) for pair in pairs if pair[0] in own and pair[1] in own)
+        own.update({pair: n for pair in held if (n := spaced.count(f" {pair} "))})
+        counts[page] = own
+    lengths = [terms.length for terms in pages.values()]
+    chief = {*asked, *map("  ".join, pairwise(asked))}
+    of_page = dict(zip(pages, _bm25(list(counts.values()), lengths, chief), strict=True))
+    if any(map(is_number, asked)):  # A question with a number in it is often about a table.
+        for page, terms in pages.items():
+            share = min(terms.numbers / (terms.length + _SHORT_PAGE) / _TABLE_SHARE, 1)
+            of_page[page] *= 1 + _TABLE_WEIGHT * share
+    found_on = {page: frozenset(asked).intersection(own) for page, own in counts.items()}
+    return Scores(of_page, found_on, frozenset(asked))
+
+
+def _bm25(counts: Sequence[Counter[str]], lengths: Sequence[int], chief: set[str]) -> list[float]:
+    """Only the question's terms are indexed. One more term fills each page up to its length."""
+    with needs("documents"):
+        import bm25s
+    numbers = {term: number for number, term in enumerate(sorted(set().union(*counts)), 1)}
+    if not numbers:
+        return [0.0] * len(counts)
+    corpus = [
+        [numbers[term] for term in own.elements()] + [0] * max(length - own.total(), 1)
+        for own, length in zip(counts, lengths, strict=True)
     ]
-    return sorted(places, key=lambda place: (-place.page_score, -place.score))
-
-
-def places_beside(place: Place, lines: Sequence[Line], words: Sequence[str]) -> list[Place]:
-    """Search only the page of `place`, whose lines these are. The best comes first."""
-    page = page_of(place.image, place.page, lines)
-    return list(_Query(words[:MOST_WORDS], [page]).places_on(page, lines, place.page_score))
-
-
-class _Query:
-    def __init__(self, words: Sequence[str], pages: Sequence[Page]) -> None:
-        self._words = words
-        self._pairs = set(pairwise(words))
-        vocabulary = list(frozenset[str]().union(*(page.words for page in pages)))
-        self._alike = {word: alike(word, vocabulary) for word in words}
-        self._rarity = {
-            word: _rarity(sum(not page.words.isdisjoint(forms) for page in pages), len(pages))
-            for word, forms in self._alike.items()
-        }
-
-    def score_of(self, page: Page) -> float:
-        score = 0.0
-        for word, forms in self._alike.items():
-            score += self._rarity[word] * max(
-                map(forms.__getitem__, page.words & forms.keys()), default=0
-            )
-        for first, second in self._pairs:
-            has_both = first in page.words and second in page.words  # which is quick to tell
-            if has_both and f" {first} {second} " in page.spaced:
-                score += _IN_ORDER * (self._rarity[first] + self._rarity[second])
-        return 2 * score if f" {' '.join(self._words)} " in page.spaced else score
-
-    def places_on(self, page: Page, lines: Sequence[Line], page_score: float) -> Iterator[Place]:
-        """The best first, and no two on one line."""
-        printed = list(_printed_words(lines))
-        hits = [
-            _Hit(position, word, forms[form], first, last)
-            for position, (form, first, last) in enumerate(printed)
-            for word, forms in self._alike.items()
-            if form in forms
-        ]
-        counts = Counter(hit.word for hit in hits)
-        weights = {word: _rarity(count, len(printed)) for word, count in counts.items()}
-        runs = [self._run_from(hits, start, lines) for start in range(len(hits))]
-        scored = sorted(
-            ((self._score_of_run(run, weights), run) for run in runs), key=lambda entry: -entry[0]
-        )
-        taken: set[int] = set()
-        for score, run in scored:
-            numbers = range(run[0].first_line, run[-1].last_line + 1)
-            if taken.isdisjoint(numbers):
-                taken.update(numbers)
-                own = lines[numbers.start : numbers.stop]
-                found = {
-                    hit.word: hit.likeness for hit in sorted(run, key=lambda hit: hit.likeness)
-                }
-                text = " ".join(line.text.strip() for line in own)
-                yield Place(
-                    page.image,
-                    page.number,
-                    Region.around(line.region for line in own),
-                    text,
-                    found,
-                    score,
-                    page_score,
-                )
-
-    def _run_from(self, hits: Sequence["_Hit"], start: int, lines: Sequence[Line]) -> list["_Hit"]:
-        """The hits that follow closely, for as long as each brings something new."""
-        run = [hits[start]]
-        wanted = Counter(self._words)
-        wanted[run[0].word] -= 1
-        for hit in hits[start + 1 : start + 1 + 2 * len(self._words)]:
-            is_near = _are_near(lines[run[-1].last_line].region, lines[hit.first_line].region)
-            if hit.position - run[-1].position > _SLACK or not is_near:
-                break
-            if wanted[hit.word] > 0:
-                wanted[hit.word] -= 1
-                run.append(hit)
-        return run
-
-    def _score_of_run(self, run: Sequence["_Hit"], weights: Mapping[str, float]) -> float:
-        score = sum(weights[hit.word] * hit.likeness for hit in run)
-        for first, second in pairwise(run):
-            if second.position - first.position <= 1 and (first.word, second.word) in self._pairs:
-                score += _IN_ORDER * (weights[first.word] + weights[second.word])
-        return score
-
-
-class _Hit(NamedTuple):
-    position: int  # among the page's words
-    word: str  # as it is sought
-    likeness: float
-    first_line: int
-    last_line: int
-
-
-def _rarity(count: int, among: int) -> float:
-    """The inverse document frequency of BM25, which stays above 0."""
-    return math.log(1 + (max(among - count, 0) + 0.5) / (count + 0.5))
-
-
-def _printed_words(lines: Sequence[Line]) -> Iterator[tuple[str, int, int]]:
-    """Each word with its first and last line. One that a hyphen breaks comes whole and in parts."""
-    by_line = [words_in(line.text) for line in lines]
-    for number, words in enumerate(by_line):
-        yield from ((word, number, number) for word in words)
-        following = by_line[number + 1 : number + 2]
-        if words and following and following[0] and lines[number].text.rstrip().endswith("-"):
-            yield words[-1] + following[0][0], number, number + 1
-
-
-def _are_near(one: Region, other: Region) -> bool:
-    """Whether two lines are in one row or in the next, whichever way the print runs."""
-    if one.height > one.width and abs(one.left - other.left) <= _NEXT_ROW * one.width:
-        return True
-    return abs(one.top - other.top) <= _NEXT_ROW * max(one.height, other.height)
+    index = bm25s.BM25()
+    index.index((corpus, {"": 0, **numbers}), show_progress=False)
+    query = [*numbers, *sorted(chief & numbers.keys()) * _ASKED_WEIGHT]
+    return list(index.get_scores(query).tolist())

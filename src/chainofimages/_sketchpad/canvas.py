@@ -75,6 +75,8 @@ class Canvas:
         """Whatever the caller passed as `context`. It is not sent to a model, and not stored."""
         self.prompt: str | None = None
         """The question as a drawer before this one has restated it."""
+        self.notes: tuple[str, ...] = ()
+        """What the drawers before this one have said that their pictures leave out."""
         self.picture_sight = pad._settings.sight or UNLIMITED
         """What the model that gets the pictures sees of them."""
         self.attachment_sight = self.picture_sight

@@ -187,7 +187,8 @@ class Sketchpad:
 
     def _restore(self, chain: Chain, new_tables: Iterable[str]) -> None:
         """Start from what earlier questions left. It does not count towards the limits again."""
-        attached = zip_longest(chain.images, chain.files[: len(chain.images)])
+        count = len(chain.images)
+        attached = zip_longest(chain.images, chain.files[:count], chain.recognised[:count])
         self._documents.update(enumerate(starmap(reopen, attached)))
         self._steps.update(enumerate(numbered((*chain.earlier_steps, *chain.steps))))
         self._data.update(chain.data)
@@ -234,7 +235,7 @@ class Sketchpad:
             step = replace(
                 step,
                 text=narrated.text,
-                words=narrated.words or step.words,
+                words=step.words if narrated.words is None else narrated.words,
                 caption=narrated.caption or step.caption,
                 seconds=now - self._last_step_at,
             )

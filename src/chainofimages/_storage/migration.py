@@ -49,6 +49,7 @@ def _to_version_4(data: Json) -> Json:
         "steps": list(map(_step_of_version_4, data["steps"])),
         "messages": [turn | {"made": _made(turn["content"])} for turn in data["messages"]],
         "transcript": "",
+        "recognised": [],
     }
 
 

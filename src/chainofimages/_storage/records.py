@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 from PIL import Image
 
+from chainofimages._core.documents import Line, PagePrint, Region
 from chainofimages._core.values import CloseUp, Fault, Message, Step, Table, Usage
 from chainofimages._storage import pictures as stored_pictures
 from chainofimages._storage.files import check_stamp, stamp
@@ -37,6 +38,7 @@ def encode(fields: Mapping[str, Any], keep: Keep) -> dict[str, Any]:
     data = stamp("chain", VERSION) | dict(fields)
     data["usage"] = asdict(fields["usage"])
     data["data"] = {name: dict(table) for name, table in fields["data"].items()}
+    data["recognised"] = [list(pages.items()) for pages in fields["recognised"]]
     files = data.pop("files")[: len(fields["images"])]
     data["images"] = [
         writer.attachment(*attached) for attached in zip_longest(fields["images"], files)
@@ -87,6 +89,7 @@ def decode(data: Any, fetch: Fetch, allowance: Allowance) -> dict[str, Any]:
         "question": _typed(data["question"], str),
         "images": tuple(pictures[place] for place in data["images"]),
         "files": tuple(files[place] for place in data["images"]),
+        "recognised": tuple(dict(map(_recognised, pages)) for pages in data["recognised"]),
         "data": {name: _table(columns) for name, columns in data["data"].items()},
         "earlier_steps": steps[:earlier_count],
         "steps": steps[earlier_count:],
@@ -97,6 +100,12 @@ def decode(data: Any, fetch: Fetch, allowance: Allowance) -> dict[str, Any]:
         "usage": _usage(data["usage"]),
         "timings": {name: float(seconds) for name, seconds in data["timings"].items()},
     }
+
+
+def _recognised(entry: Sequence[Any]) -> tuple[int, PagePrint]:
+    page, (lines, rotate, is_unreadable, has_small_print_left) = entry
+    lines = [Line(_typed(text, str), Region(*map(float, sides))) for text, sides in lines]
+    return int(page), PagePrint(lines, int(rotate), bool(is_unreadable), bool(has_small_print_left))
 
 
 def _usage(entry: Entry) -> Usage:

@@ -1,10 +1,11 @@
 """From whatever is given in `images=`, or was kept by a chain, to a `Document`."""
 
-from collections.abc import Callable
+import struct
+from collections.abc import Callable, Mapping
 
 from PIL import Image
 
-from chainofimages._core.documents import Document, File
+from chainofimages._core.documents import Document, File, PagePrint
 from chainofimages._core.errors import ChainOfImagesError, LimitError, retryable
 from chainofimages._inputs.documents.metadata import without_metadata
 from chainofimages._inputs.documents.pdf import Pdf
@@ -13,6 +14,8 @@ from chainofimages._inputs.images import ImageLike, bytes_of, from_array, is_pat
 from chainofimages._pictures.images import lock_of, on_white
 from chainofimages._runtime.threads import abandonable
 
+# Pillow has no error of its own for a damaged file.
+_DAMAGED = OSError, ValueError, SyntaxError, EOFError, TypeError, LookupError, struct.error
 _QUICK_PIXELS = 4_000_000  # A larger picture is decoded where the run's deadline can leave it.
 
 Check = Callable[[Image.Image], None]
@@ -22,7 +25,7 @@ def open_document(given: ImageLike, check: Check = lambda image: None) -> Docume
     """`check` sees each picture's size before its pixels are decoded."""
     try:
         return _open(given, check)
-    except (OSError, ValueError, SyntaxError, EOFError, ChainOfImagesError) as error:
+    except (*_DAMAGED, ChainOfImagesError) as error:
         if isinstance(error, LimitError | ImportError):
             raise
         name = f"{given!s:.200}" if is_path(given) else "an image"
@@ -37,7 +40,7 @@ def _open(given: ImageLike, check: Check) -> Document:
         return _of_image(from_array(given), None, check)
     content = bytes_of(given)
     image = open_header(content)
-    return Pdf.of(content) if image is None else _of_image(image, content, check)
+    return Pdf(content) if image is None else _of_image(image, content, check)
 
 
 def _of_image(image: Image.Image, content: bytes | None, check: Check) -> Document:
@@ -52,10 +55,18 @@ def _of_image(image: Image.Image, content: bytes | None, check: Check) -> Docume
     return SinglePicture(picture, File.of(own, picture, has_pages=False) if own else None)
 
 
-def reopen(image: Image.Image, file: File | None) -> Document:
+def reopen(
+    image: Image.Image, file: File | None, recognised: Mapping[int, PagePrint] | None
+) -> Document:
     """An attachment of an earlier chain."""
-    if file is None or not file.belongs_to(image):
+    if file and not file.belongs_to(image):  # The picture has been changed since.
         return SinglePicture(image)
-    if not file.has_pages:
-        return SinglePicture(image, file)
-    return Pdf(file, image) if open_header(file.content) is None else Frames(file, image)
+    document: Document
+    if file is None or not file.has_pages:
+        document = SinglePicture(image, file)
+    elif open_header(file.content) is None:
+        document = Pdf(file.content, image)
+    else:
+        document = Frames(file, image)
+    document.recognised.update(recognised or {})
+    return document

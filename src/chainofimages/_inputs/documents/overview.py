@@ -5,11 +5,12 @@ from collections.abc import Sequence
 
 from PIL import Image, ImageDraw, ImageFont
 
-from chainofimages._core.documents import ABOUT
+from chainofimages._core.documents import ABOUT, Heading
 
 MOST_THUMBNAILS = 36
 _SIDE = 1536  # of the whole overview, at most
 _GAP, _LABEL_HEIGHT = 8, 26
+_HEADINGS_TOLD, _LEVELS_TOLD = 80, 2
 _LEAST_CELL = 96
 _BACKGROUND, _INK = "#d9dce1", "#111111"
 
@@ -26,8 +27,21 @@ def thumbnail_side(count: int) -> int:
 
 
 def overview_of(
-    thumbnails: Sequence[Image.Image], count: int, outline: Sequence[str] = ()
+    thumbnails: Sequence[Image.Image], count: int, outline: Sequence[Heading] = ()
 ) -> Image.Image:
+    sheet = sheet_of(thumbnails, [f"Page {page}" for page in shown_pages(count)])
+    some = "each" if len(thumbnails) == count else f"{len(thumbnails)} of them"
+    about = f"is a document of {count:,} pages. Here is a thumbnail of {some}."
+    headings = [
+        "  " * level + (title if page is None else f"{title} (page {page})")
+        for title, page, level in outline
+        if level < _LEVELS_TOLD
+    ][:_HEADINGS_TOLD]
+    sheet.info[ABOUT] = "\n".join([f"{about} Its outline:", *headings]) if headings else about
+    return sheet
+
+
+def sheet_of(thumbnails: Sequence[Image.Image], labels: Sequence[str]) -> Image.Image:
     across = math.ceil(math.sqrt(len(thumbnails)))
     width = max(_LEAST_CELL, *(thumbnail.width for thumbnail in thumbnails)) + _GAP
     height = max(thumbnail.height for thumbnail in thumbnails) + _LABEL_HEIGHT + _GAP
@@ -36,11 +50,8 @@ def overview_of(
     )
     pen = ImageDraw.Draw(sheet)
     font = ImageFont.load_default(_LABEL_HEIGHT - 6)
-    for index, (page, thumbnail) in enumerate(zip(shown_pages(count), thumbnails, strict=True)):
+    for index, (label, thumbnail) in enumerate(zip(labels, thumbnails, strict=True)):
         left, top = _GAP + index % across * width, index // across * height
-        pen.text((left, top + 2), f"Page {page}", _INK, font)
+        pen.text((left, top + 2), label, _INK, font)
         sheet.paste(thumbnail, (left, top + _LABEL_HEIGHT))
-    some = "each" if len(thumbnails) == count else f"{len(thumbnails)} of them"
-    about = f"is a document of {count:,} pages. Here is a thumbnail of {some}."
-    sheet.info[ABOUT] = "\n".join([f"{about} Its outline:", *outline]) if outline else about
     return sheet

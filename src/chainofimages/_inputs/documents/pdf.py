@@ -3,72 +3,97 @@
 import hashlib
 from collections.abc import Sequence
 from functools import cached_property
-from importlib import import_module
 from typing import Any
 
 from PIL import Image
 
-from chainofimages._core.documents import Document, File, Line, Region
-from chainofimages._inputs.documents import ocr
+from chainofimages._core.documents import File, Heading, PageFacts, PagePrint, Region
+from chainofimages._inputs.documents.ocr import Recognisable
 from chainofimages._inputs.documents.remembered import Remembered
 from chainofimages._pictures.crops import LARGEST, close_up_side
 from chainofimages._runtime import workers
 from chainofimages._runtime.extras import require
 
 _SECONDS = 60.0
+_SECONDS_A_PAGE = 0.1  # more, for a question about every page
 _DETAIL = 2  # A close-up has so many times the pixels that it takes up of the whole page.
+_PIXELS_A_POINT = 2.5  # at which the smallest print is legible
+_MEGA = 2**20
 
-_texts: Remembered[list[str | None]] = Remembered(most=16)
-_lines: Remembered[list[Line]] = Remembered(most=256)
-_sizes: Remembered[tuple[float, float]] = Remembered(most=256)
+_layouts: Remembered[tuple[list[tuple[float, float]], list[Heading]]] = Remembered(most=1024)
+_overviews: Remembered[Image.Image] = Remembered(
+    64 * _MEGA, lambda image: image.width * image.height
+)
+_facts: Remembered[list[PageFacts]] = Remembered(
+    128 * _MEGA, lambda pages: sum(len(page.text or "") + 100 for page in pages)
+)
+_typed: Remembered[PagePrint] = Remembered(most=1024)
 
 
-class Pdf(Document):
-    def __init__(self, file: File, overview: Image.Image, page_count: int | None = None) -> None:
-        self.file = file
-        self.overview = overview
-        self._content = file.content
-        self.page_count = page_count or _ask("page_count", file.content)
+class Pdf(Recognisable):
+    def __init__(self, content: bytes, overview: Image.Image | None = None) -> None:
+        self._content = content
+        self._sizes, self.outline = _layouts.get(self._digest, lambda: self._ask("layout"))
+        self.page_count = len(self._sizes)
+        self.overview = overview or _overviews.get(self._digest, self._new_overview).copy()
+        self.file = File.of(content, self.overview, has_pages=True)
+        self.recognised = {}
 
-    @classmethod
-    def of(cls, content: bytes) -> "Pdf":
-        count, overview = _ask("open_pdf", content, LARGEST)
-        return cls(File.of(content, overview, has_pages=True), overview, count)
+    def _new_overview(self) -> Image.Image:
+        overview: Image.Image = self._ask("overview", LARGEST, self.outline)
+        return overview
 
     def size_of(self, page: int) -> tuple[int, int]:
-        points = _sizes.get(
-            (self._digest, page), lambda: _ask("size_in_points", self._content, page)
-        )
+        points = self._sizes[page - 1]
         width, height = (max(round(LARGEST * length / max(points)), 1) for length in points)
         return width, height
 
     def render(self, page: int, region: Region, least_side: int) -> Image.Image:
-        width, height = self.size_of(page)
-        own_side = round(_DETAIL * max(region.width * width, region.height * height))
-        return self._render(page, region, close_up_side(own_side, least_side))
+        sides = [
+            detail * max(region.width * width, region.height * height)
+            for detail, (width, height) in (
+                (_DETAIL, self.size_of(page)),
+                (1, self._pixels_of(page)),
+            )
+        ]
+        return self._view(page, region, close_up_side(round(max(sides)), least_side))
 
-    def _render(self, page: int, region: Region, side: int) -> Image.Image:
-        image: Image.Image = _ask("render", self._content, page, region, side)
+    def facts(self) -> Sequence[PageFacts]:
+        return self._own_facts
+
+    @cached_property
+    def _own_facts(self) -> list[PageFacts]:
+        seconds = _SECONDS + _SECONDS_A_PAGE * self.page_count
+        return _facts.get(self._digest, lambda: self._ask("facts", seconds=seconds))
+
+    def _typed(self, page: int) -> PagePrint:
+        return _typed.get((self._digest, page), lambda: self._ask("typed", page))
+
+    def _pixels_of(self, page: int) -> tuple[int, int]:
+        width, height = (max(round(_PIXELS_A_POINT * side), 1) for side in self._sizes[page - 1])
+        return width, height
+
+    def _view(self, page: int, region: Region, side: int) -> Image.Image:
+        image: Image.Image = self._ask("render", page, region, side)
         return image
-
-    def texts(self) -> Sequence[str | None]:
-        return _texts.get(self._digest, lambda: _ask("texts", self._content))
-
-    def lines(self, page: int) -> Sequence[Line]:
-        key = self._digest, page
-        if self.texts()[page - 1] is None:
-            return ocr.lines_in(key, lambda: self._render(page, Region(), ocr.SIDE))
-        return _lines.get(key, lambda: _ask("lines", self._content, page))
 
     @cached_property
     def _digest(self) -> bytes:
         return hashlib.sha256(self._content).digest()
 
+    def _ask(self, question: str, *arguments: object, seconds: float = _SECONDS) -> Any:
+        """A worker keeps the files that it has been sent."""
+        require("documents", "pypdfium2", "numpy")
 
-def _ask(function: str, *arguments: object) -> Any:
-    require("documents", "pypdfium2")
-    return workers.call(_in_pdfium, function, *arguments, seconds=_SECONDS, subject="The PDF")
+        def with_content(content: bytes | None) -> Any:
+            request = self._digest, content, question, arguments
+            return workers.call(_in_pdfium, *request, seconds=seconds, subject="The PDF")
+
+        answer = with_content(None)
+        return with_content(self._content) if answer is None else answer
 
 
-def _in_pdfium(function: str, *arguments: object) -> Any:
-    return getattr(import_module("chainofimages._inputs.documents.pdfium"), function)(*arguments)
+def _in_pdfium(*request: Any) -> Any:
+    from chainofimages._inputs.documents.pdfium.files import ask
+
+    return ask(*request)

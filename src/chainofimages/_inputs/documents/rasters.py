@@ -7,19 +7,20 @@ from functools import cached_property
 
 from PIL import Image, ImageSequence, TiffImagePlugin
 
-from chainofimages._core.documents import Document, File, Line, Region
+from chainofimages._core.documents import File, PageFacts, Region
 from chainofimages._core.sight import Sight
-from chainofimages._inputs.documents import ocr, overview
+from chainofimages._inputs.documents import overview
 from chainofimages._inputs.documents.metadata import has_metadata
+from chainofimages._inputs.documents.ocr import Recognisable
 from chainofimages._inputs.images import open_header
-from chainofimages._pictures.crops import cut
-from chainofimages._pictures.images import on_white
+from chainofimages._pictures.crops import cropped, cut
+from chainofimages._pictures.images import on_white, resized
 from chainofimages._runtime import scope
 
 MAX_FRAMES = 2000
 
 
-class _Raster(Document):
+class _Raster(Recognisable):
     def page(self, page: int) -> Image.Image:
         return self.overview
 
@@ -29,11 +30,14 @@ class _Raster(Document):
     def render(self, page: int, region: Region, least_side: int) -> Image.Image:
         return cut(self.page(page), region, least_side)
 
-    def texts(self) -> Sequence[str | None]:
-        return [None] * self.page_count
+    def facts(self) -> Sequence[PageFacts]:
+        return [PageFacts(None)] * self.page_count
 
-    def lines(self, page: int) -> Sequence[Line]:
-        return ocr.lines_in((self._digest, page), lambda: self.page(page))
+    def _pixels_of(self, page: int) -> tuple[int, int]:
+        return self.size_of(page)
+
+    def _view(self, page: int, region: Region, side: int) -> Image.Image:
+        return resized(cropped(self.page(page), region), side)
 
     @cached_property
     def _digest(self) -> Hashable:
@@ -44,6 +48,7 @@ class _Raster(Document):
 class SinglePicture(_Raster):
     def __init__(self, image: Image.Image, file: File | None = None) -> None:
         self.overview, self.page_count, self.file = image, 1, file
+        self.recognised = {}
 
 
 class Frames(_Raster):
@@ -54,6 +59,7 @@ class Frames(_Raster):
         self.overview = overview
         self._content = file.content
         self.page_count = getattr(self._opened(), "n_frames", 1)
+        self.recognised = {}
         self._latest: tuple[int, Image.Image] | None = None
 
     @classmethod

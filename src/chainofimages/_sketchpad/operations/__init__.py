@@ -8,11 +8,19 @@ from chainofimages._sketchpad.operations.draw import Draw
 from chainofimages._sketchpad.operations.edit import EditElement
 from chainofimages._sketchpad.operations.find import FindWords
 from chainofimages._sketchpad.operations.scene import Paint
+from chainofimages._sketchpad.operations.search import SearchPages
 from chainofimages._sketchpad.operations.zoom import Zoom
 
 __all__ = ["OPERATIONS", "Operation", "ReplyText", "operation_for"]
 
-OPERATIONS: list[Operation[Any]] = [Draw(), EditElement(), Zoom(), FindWords(), Paint()]
+OPERATIONS: list[Operation[Any]] = [
+    Draw(),
+    EditElement(),
+    Zoom(),
+    FindWords(),
+    SearchPages(),
+    Paint(),
+]
 
 
 def operation_for(request: Request) -> Operation[Any]:

@@ -1,7 +1,8 @@
 """Find words in the attached images and documents, and look closely at where they are."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 from typing import Any
@@ -9,28 +10,25 @@ from typing import Any
 from chainofimages._core.documents import Document
 from chainofimages._core.errors import DrawingError, excerpt
 from chainofimages._core.values import CloseUp, Request, Step
-from chainofimages._runtime.extras import MissingExtraError
+from chainofimages._search.finding import Match, Matches, find
 from chainofimages._search.framing import PageLayout
-from chainofimages._search.pages import can_recognise, is_searchable, unread_pages
-from chainofimages._search.ranking import MOST_WORDS, Place, ranked_places
-from chainofimages._search.words import words_in
+from chainofimages._search.printed import words_within
+from chainofimages._search.recognition import name_of, what_was_not_read
 from chainofimages._sketchpad.canvas import Canvas
-from chainofimages._sketchpad.lookup import (
-    document_at,
-)
+from chainofimages._sketchpad.lookup import can_search, has_pages, searching
 from chainofimages._sketchpad.operation import Argument, Operation, ReplyText, Tool, Written
 from chainofimages._sketchpad.operations.zoom import Zoom
 from chainofimages._sketchpad.renderer import Renderer
 
-_LEAST_SHARE = 0.8  # of the letters sought, that a place must have
-_RIVAL_SHARE = 0.8  # of the best place's likeness, that another needs in order to be listed
-_VERBATIM = 1.1  # what the likeness is multiplied by, where the words are in the same order
+_MOST_NAMED = 40  # pages that may match
 _MOST_LISTED, _LONGEST_QUOTE = 6, 60
 _SYNTAX = """To see where some words are printed, write: Find: "the words"."""
 _SENTENCE = re.compile(
-    r"(?im)(?:^|(?<=[.!] ))[ \t*_`>-]{0,9}+find(?: in attachment:(?P<image>\d{1,6}))?"
-    r"[*_ ]*+[:(][*_ ]*+"
-    r"""(?:text ?= ?)?["“'](?P<text>[^\n]{1,300}?)["”'](?!\w)"""
+    r"""(?im) (?:^|(?<=[.!][ ])) [ \t*_`>-]{0,9}+
+    find (?:[ ]in[ ]attachment:(?P<image>\d{1,6}))? (?:,?[ ](?:on[ ])?page[ ](?P<page>\d{1,6}))?
+    [*_ ]*+ [:(] [*_ ]*+ (?:text[ ]?=[ ]?)? ["“'] (?P<text>[^\n]{1,300}?) ["”'] (?!\w)
+    (?:,?[ ](?:on[ ])?page[ =](?P<page_after>\d{1,6}))?""",
+    re.VERBOSE,
 )
 _ATTEMPT = re.compile(r"""(?im)^[ \t*_`>-]{0,9}+find[*_ ]*+[:(]|"(?:name|tool)"\s*+:\s*+"find""")
 
@@ -46,49 +44,63 @@ class Find(Request):
     _: KW_ONLY
     image: int | None = None
     """Look only in this one of the question's images, counted from 0."""
+    page: int | None = None
+    """Look only on this page, counted from 1."""
 
 
 class FindWords(Operation[Find]):
     requests = (Find,)
 
     def make(self, request: Find, canvas: Canvas, renderer: Renderer) -> Step:
-        documents: Mapping[int, Document] = canvas.documents.by_index
-        if request.image is not None:
-            documents = {request.image: document_at(canvas, request.image)}
-        best, *others = _places(request.text, documents)
-        document = documents[best.image]
-        region = PageLayout(document, best.page, document.lines(best.page)).around(best.region)
-        close_up = CloseUp(*region, image=best.image, page=best.page)
+        with searching(canvas, request.text, request.image, request.page) as documents:
+            matches = find(documents, request.text, request.page)
+        unread = (
+            [] if request.page else what_was_not_read(documents, with_pictures=not matches.found)
+        )
+        notes = [*_counts(matches, documents), *unread]
+        if not matches.found:
+            advice = f"{excerpt(request.text)} was not found. Try fewer or other words, or zoom."
+            raise DrawingError(" ".join([advice, *notes]))
+        ((image, page), place, _), *others = matches.found
+        shown = documents[image].print_on(page)
+        region = PageLayout(documents[image], page, shown.lines).around(place.region)
+        close_up = CloseUp(*region, image=image, page=page, rotate=shown.rotate)
         step = Zoom().make(close_up, canvas, renderer)
-        caption = f"{step.caption}, where it says {excerpt(best.text, _LONGEST_QUOTE)}"
+        caption = f"{step.caption}, where it says {excerpt(place.text, _LONGEST_QUOTE)}"
         if others:
-            listed = "; ".join(_where(place, documents) for place in others[:_MOST_LISTED])
+            listed = "; ".join(_where(match, documents) for match in others[:_MOST_LISTED])
             caption += f". The words are also {listed}"
         if len(others) > _MOST_LISTED:
             caption += "; and elsewhere"
-        return replace(step, caption=caption)
+        words = "\n".join([*notes, words_within(region, shown, place.region)])
+        return replace(step, caption=caption, words=words)
 
     def text_of(self, request: Find) -> str:
         return request.text
 
     def tool(self, canvas: Canvas) -> Tool | None:
-        if not (canvas.can_open_files or _can_search(canvas)):
+        if not can_search(canvas):
             return None
         arguments = {
             "text": Argument("string", "A few words, as they would be printed.", required=True),
             "image": Argument("integer", "The N of attachment:N. By default, all are searched."),
+            "page": Argument("integer", "Look only on this page, counted from 1."),
         }
         about = (
-            "Find words in the attached images and documents, and look closely at the best place."
+            "Find exact words in the attached images and documents, and look closely at the best "
+            "place. It says how many matches each page has."
         )
         return Tool("find", about, arguments)
 
     def read_call(self, arguments: Mapping[str, Any], canvas: Canvas) -> Find:
-        return Find(arguments["text"], image=arguments.get("image"))
+        page = arguments.get("page") or None
+        return Find(arguments["text"], image=arguments.get("image"), page=page)
 
     def introduce(self, canvas: Canvas) -> Iterator[str]:
-        if _can_search(canvas):
+        if can_search(canvas):
             yield _SYNTAX
+        if can_search(canvas) and has_pages(canvas):
+            yield 'For a match on another page, write: Find on page 2: "the words".'
 
     def find_in(self, turn: ReplyText, canvas: Canvas) -> Iterator[Written]:
         if canvas.documents:
@@ -96,56 +108,29 @@ class FindWords(Operation[Find]):
                 yield Written(*match.span(), partial(_read, match))
 
     def advise(self, unread: str, canvas: Canvas) -> str | None:
-        if _can_search(canvas) and _ATTEMPT.search(unread):
+        if can_search(canvas) and _ATTEMPT.search(unread):
             return f"A request was not understood. {_SYNTAX}"
         return None
 
 
-def _can_search(canvas: Canvas) -> bool:
-    return any(map(is_searchable, canvas.documents))
-
-
 def _read(match: re.Match[str], canvas: Canvas) -> Find:
-    return Find(match["text"], image=int(match["image"]) if match["image"] else None)
+    page = int(match["page"] or match["page_after"] or 0) or None
+    return Find(match["text"], image=int(match["image"]) if match["image"] else None, page=page)
 
 
-def _places(text: str, documents: Mapping[int, Document]) -> list[Place]:
-    """Those that have nearly all of the words, the most alike first."""
-    words = words_in(text)
-    if not documents or not words:
-        raise DrawingError("A search needs some words, and an attached image or document.")
-    try:
-        places = ranked_places(documents, words)
-    except MissingExtraError as error:
-        raise DrawingError(
-            f"The words in a picture cannot be searched here, so zoom instead. {error}"
-        ) from error
-    places = [place for place in places if _has_the_words(place, words)]
-    if not places:
-        advice = f"{excerpt(text)} was not found. Try fewer or other words, or zoom instead."
-        unread = unread_pages(documents)
-        if unread and not can_recognise(unread):
-            advice += f" {len(unread):,} pages hold no text, and were not searched."
-        raise DrawingError(advice)
-    least = _RIVAL_SHARE * max(_likeness(place, words) for place in places)
-    places = [place for place in places if _likeness(place, words) >= least]
-    return sorted(places, key=lambda place: -_likeness(place, words))
+def _counts(matches: Matches, documents: Mapping[int, Document]) -> Iterator[str]:
+    if counts := Counter(match.page for match in matches.found):
+        listed = (f"{name_of(page, documents)} has {counts[page]}" for page in sorted(counts))
+        yield f"Matches: {', '.join(listed)}."
+    if matches.unchecked:
+        pages = sorted(matches.unchecked)
+        named = ", ".join(name_of(page, documents) for page in pages[:_MOST_NAMED])
+        yield f"{len(pages):,} more pages may match: {named}{', …' * (len(pages) > _MOST_NAMED)}."
 
 
-def _has_the_words(place: Place, words: Sequence[str]) -> bool:
-    """Another number is no misreading, so every one must be there."""
-    missing = [word for word in words[:MOST_WORDS] if word not in place.found]
-    allowed = (1 - _LEAST_SHARE) * sum(map(len, words))
-    return sum(map(len, missing)) <= allowed and not any(map(str.isdigit, missing))
-
-
-def _likeness(place: Place, words: Sequence[str]) -> float:
-    is_verbatim = f" {' '.join(words)} " in f" {' '.join(words_in(place.text))} "
-    return sum(place.found.values()) * (_VERBATIM if is_verbatim else 1)
-
-
-def _where(place: Place, documents: Mapping[int, Document]) -> str:
-    where = [f"in attachment:{place.image}"] if len(documents) > 1 else []
-    if documents[place.image].page_count > 1:
-        where.append(f"on page {place.page}")
+def _where(match: Match, documents: Mapping[int, Document]) -> str:
+    (image, page), place, _ = match
+    where = [f"in attachment:{image}"] if len(documents) > 1 else []
+    if documents[image].page_count > 1:
+        where.append(f"on page {page}")
     return " ".join([*where, f"at {place.region.top:.0%} down"])

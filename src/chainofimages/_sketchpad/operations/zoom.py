@@ -8,12 +8,11 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from chainofimages._core.documents import Region
 from chainofimages._core.errors import DrawingError
-from chainofimages._core.sight import Sight
 from chainofimages._core.values import CloseUp, Step
 from chainofimages._pictures.crops import adjusted, cut
 from chainofimages._replies.answers import is_marked
+from chainofimages._search.printed import print_to_show, words_within
 from chainofimages._sketchpad import boxes
 from chainofimages._sketchpad.canvas import Canvas
 from chainofimages._sketchpad.lookup import (
@@ -36,7 +35,6 @@ from chainofimages._sketchpad.renderer import Renderer
 from chainofimages._svg.scan import Picture
 
 _THUMBNAIL_SIDE = 400
-_THUMBNAIL = Sight(max_side=_THUMBNAIL_SIDE)
 _SIDES = "left=..., top=..., right=..., bottom=..."
 
 _OPTIONS = (
@@ -85,17 +83,20 @@ class Zoom(Operation[CloseUp]):
             side = max(whole.image.size) if whole.language and renderer.may_grow else None
             step = renderer.render(picture, canvas, caption=caption, region=region, size=side)
             return replace(step, image=adjusted(step.image, region.rotate, region.enhance))
-        page = None
+        page, words = None, ""
         if whole:
             image = cut(whole.image, region_of(region), size)
         else:
             document = document_at(canvas, region.image or 0)
             number = region.page or 1
             image = document.render(number, region_of(region), size)
+            words = words_within(region_of(region), print_to_show(document, number))
             if document.page_count > 1:
-                page = _THUMBNAIL.fit(document.render(number, Region(), _THUMBNAIL_SIDE))
+                page = document.thumbnail(number, _THUMBNAIL_SIDE)
         image = adjusted(image, region.rotate, region.enhance)
-        return Step(text="", svg=None, image=image, region=region, caption=caption, page=page)
+        return Step(
+            text="", svg=None, image=image, region=region, caption=caption, words=words, page=page
+        )
 
     def tool(self, canvas: Canvas) -> Tool:
         about = (

@@ -106,7 +106,9 @@ class PromptedDrawer:
             yield _warning("The gate chose to answer with no picture.")
         question = canvas.prompt or (in_words(canvas.new_data, whole=True) + canvas.question)
         attachments = attachment_parts(canvas.images, canvas.earlier.images)
-        parts = reading_turn(question, attachments, canvas.steps[canvas.earlier.steps :])
+        parts = reading_turn(
+            "\n".join([*canvas.notes, question]), attachments, canvas.steps[canvas.earlier.steps :]
+        )
         yield from self._converse(canvas, conversation, conversation.say(*parts))
 
     def _plan(self, canvas: Canvas) -> Generator[Item, None, Literal["diagram", "scene", "none"]]:
@@ -131,6 +133,7 @@ class PromptedDrawer:
         parts += canvas.steps[canvas.earlier.steps :]  # those of drawers before this one
         # Without a language, the model can draw a table only if it has every row.
         tables = "" if canvas.prompt else in_words(canvas.new_data, whole=not canvas.languages)
+        parts += canvas.notes
         parts.append(canvas.prompt or (tables + canvas.question))
         draw_prompt = _DRAW_FIRST if self.draw_prompt is None else self.draw_prompt
         parts.append(draw_prompt if self._must_draw(canvas) else self.offer_prompt)

@@ -151,7 +151,7 @@ class Stages:
         """Returns the last figures, if any step was left to take."""
         model, recipe, data = self.model, self.recipe, self.data
         plan = Plan(
-            name=stage.name,
+            name=stage.name if stage.state == PICTURE_STATE else "",  # which starts each figure's
             learning_rate=recipe.learning_rate,
             steps=stage.steps,
             accumulation=stage.accumulation,

@@ -1,0 +1,119 @@
+"""Look through the attached documents for the pages that best fit a question in free wording."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import KW_ONLY, dataclass
+from functools import partial
+from typing import Any
+
+from chainofimages._core.documents import PagePrint
+from chainofimages._core.errors import DrawingError, excerpt
+from chainofimages._core.values import Request, Step
+from chainofimages._inputs.documents.overview import sheet_of, thumbnail_side
+from chainofimages._search.choosing import Chooser
+from chainofimages._search.places import places_on
+from chainofimages._search.recognition import name_of
+from chainofimages._search.words import telling_words
+from chainofimages._sketchpad.canvas import Canvas
+from chainofimages._sketchpad.lookup import can_search, has_pages, searching
+from chainofimages._sketchpad.operation import Argument, Operation, ReplyText, Tool, Written
+from chainofimages._sketchpad.renderer import Renderer
+
+_MOST_PAGES, _MOST_LINES, _LONGEST_LINE = 6, 3, 240
+_SYNTAX = """To see which pages best fit a topic, write: Search: "your own words"."""
+_SENTENCE = re.compile(
+    r"""(?im) (?:^|(?<=[.!][ ])) [ \t*_`>-]{0,9}+
+    search (?:[ ]in[ ]attachment:(?P<image>\d{1,6}))?
+    [*_ ]*+ [:(] [*_ ]*+ (?:text[ ]?=[ ]?)? ["“'] (?P<text>[^\n]{1,500}?) ["”'] (?!\w)""",
+    re.VERBOSE,
+)
+_ATTEMPT = re.compile(
+    r"""(?im)^[ \t*_`>-]{0,9}+search[*_ ]*+[:(]|"(?:name|tool)"\s*+:\s*+"search"""
+)
+
+
+@dataclass(frozen=True)
+class Search(Request):
+    """The pages that best fit `text`, as one picture of numbered thumbnails.
+
+    Its words are each page's best lines. It needs the extras that `Find` does.
+    """
+
+    text: str
+    _: KW_ONLY
+    image: int | None = None
+    """Look only in this one of the question's images, counted from 0."""
+
+
+class SearchPages(Operation[Search]):
+    requests = (Search,)
+
+    def make(self, request: Search, canvas: Canvas, renderer: Renderer) -> Step:
+        with searching(canvas, request.text, request.image) as documents:
+            choice = Chooser(documents, request.text, _MOST_PAGES, only_matches=True).choose()
+        if not choice.pages:
+            advice = f"There is no match for any word of {excerpt(request.text)}. Try other words."
+            raise DrawingError(" ".join([advice, *choice.warnings]))
+        side = thumbnail_side(_MOST_PAGES)
+        names = [name_of(page, documents).capitalize() for page in choice.pages]
+        sheet = sheet_of(
+            [documents[image].thumbnail(page, side) for image, page in choice.pages], names
+        )
+        words = [
+            f"{name}: {_best_lines(documents[image].print_on(page), request.text)}"
+            for name, (image, page) in zip(names, choice.pages, strict=True)
+        ]
+        if choice.more:
+            words.append(f"{choice.more:,} more pages may match.")
+        caption = f"the pages that best fit {excerpt(request.text)}, the best first"
+        return Step(
+            text="",
+            svg=None,
+            image=sheet,
+            caption=caption,
+            words="\n".join(words + choice.warnings),
+        )
+
+    def text_of(self, request: Search) -> str:
+        return request.text
+
+    def tool(self, canvas: Canvas) -> Tool | None:
+        if not (can_search(canvas) and has_pages(canvas)):
+            return None
+        arguments = {
+            "text": Argument("string", "A question or a topic, in any words.", required=True),
+            "image": Argument("integer", "The N of attachment:N. By default, all are searched."),
+        }
+        about = (
+            "See the pages of the attached documents that best fit some words, with each one's "
+            "best lines. Then zoom on a page to read it."
+        )
+        return Tool("search", about, arguments)
+
+    def read_call(self, arguments: Mapping[str, Any], canvas: Canvas) -> Search:
+        return Search(arguments["text"], image=arguments.get("image"))
+
+    def introduce(self, canvas: Canvas) -> Iterator[str]:
+        if self.tool(canvas):
+            yield _SYNTAX
+
+    def find_in(self, turn: ReplyText, canvas: Canvas) -> Iterator[Written]:
+        if canvas.documents:
+            for match in _SENTENCE.finditer(turn.text):
+                yield Written(*match.span(), partial(_read, match))
+
+    def advise(self, unread: str, canvas: Canvas) -> str | None:
+        if self.tool(canvas) and _ATTEMPT.search(unread):
+            return f"A request was not understood. {_SYNTAX}"
+        return None
+
+
+def _read(match: re.Match[str], canvas: Canvas) -> Search:
+    return Search(match["text"], image=int(match["image"]) if match["image"] else None)
+
+
+def _best_lines(page: PagePrint, text: str) -> str:
+    """Or its first ones, if it was chosen by its number or by its neighbours."""
+    lines = [place.text for place in places_on(page, telling_words(text))]
+    lines = lines or [line.text for line in page.lines]
+    return " … ".join(line[:_LONGEST_LINE] for line in lines[:_MOST_LINES])

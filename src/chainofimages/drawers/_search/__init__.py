@@ -1,0 +1,1 @@
+"""`SearchDrawer`, and how it frames the pages that a search has chosen."""

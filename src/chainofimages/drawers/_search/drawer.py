@@ -1,0 +1,152 @@
+"""A drawer that calls no model: the question's own words choose which pages to show."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from chainofimages import Canvas, CloseUp, Document, Item, Narrated, Note, PagePrint, Region, Sight
+from chainofimages._inputs.documents import ocr
+from chainofimages._search import recognition
+from chainofimages._search.choosing import Choice, Chooser
+from chainofimages._search.places import Place, places_on
+from chainofimages._search.printed import header_before, words_within
+from chainofimages._search.ranking import PageId
+from chainofimages._search.words import telling_words
+from chainofimages.drawers._search import views
+
+_LEAST_PICTURES = 4  # that the pages may take in all, as close-ups of small print
+_SMALL_MODEL = Sight(max_side=512)
+_NO_MATCH = "There is no match for any word of the question, so no picture was chosen for it."
+
+
+@dataclass(frozen=True, kw_only=True)
+class SearchDrawer:
+    """Shows the pages of the attachments that best fit the question, the best first.
+
+    It follows what the question points at, such as a page, a figure or a section, and tells the
+    model what it is not seeing. A page whose print would be too small is shown in close-ups. A PDF
+    needs the `documents` extra, and a scan or a photo the `ocr` extra.
+    """
+
+    keep_text: bool = True
+    """Give the VLM the words that are printed in each picture too."""
+    pages: int = 4
+    """The most pages that it shows. More than one mislead a very small model."""
+    rank: Callable[[str, Document], Sequence[float]] | None = None
+    """From the question and a document, one score for each page, in place of BM25's."""
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.pages, int) or self.pages < 1:
+            raise ValueError(f"pages must be a whole number of at least 1, not {self.pages!r}.")
+
+    def draw(self, canvas: Canvas, /) -> Iterator[Item]:
+        """Yield the pictures of each page, and then notes on what was left out."""
+        documents = canvas.documents.by_index
+        if not documents:
+            return
+        first_new = canvas.earlier.images
+        choice = Chooser(
+            documents, canvas.question, self.pages, first_new=first_new, rank=self.rank
+        ).choose()
+        headers = self._headers(choice, canvas)
+        for page in choice.pages:
+            yield from self._show(page, choice, headers.get(page, ""), canvas)
+        unreadable = recognition.unreadable_pages(documents)
+        if unreadable:
+            choice.warnings.append(recognition.cannot_read(unreadable, documents))
+        elif not choice.has_a_match:
+            choice.warnings.append(_NO_MATCH)
+        yield from (Note(warning, warns=True) for warning in dict.fromkeys(choice.warnings))
+        if choice.more:
+            yield Note(f"{choice.more:,} more pages may match, and are not shown.")
+
+    def _headers(self, choice: Choice, canvas: Canvas) -> dict[PageId, str]:
+        """If the best place is in a table that began earlier, its header's page is chosen too."""
+        if not choice.pages:
+            return {}
+        image, page = best = choice.pages[0]
+        document = canvas.documents[image]
+        places = places_on(document.print_on(page), telling_words(canvas.question))
+        header = header_before(document, page, places[0].region) if places else None
+        if header is None:
+            return {}
+        earlier, row = header
+        pages = dict.fromkeys([best, PageId(image, earlier), *choice.pages])
+        choice.pages = list(pages)[: self.pages]
+        choice.pointed_at.add(PageId(image, earlier))
+        cells = " | ".join(line.text for line in row)
+        return {best: f"Its table began on page {earlier}, under the header: {cells}\n"}
+
+    def _show(self, page: PageId, choice: Choice, header: str, canvas: Canvas) -> Iterator[Item]:
+        document = canvas.documents[page.image]
+        shown = _print_of(document, page.page, canvas.question)
+        places = places_on(shown, telling_words(canvas.question))
+        chosen = self._views(page, shown, places, choice, canvas)
+        for region in chosen.regions:
+            if _was_shown(page, region, canvas):
+                continue
+            chief = next((place.region for place in places if region.holds(place.region)), None)
+            words = words_within(Region() if chosen.is_whole else region, shown, chief)
+            yield Narrated(
+                CloseUp(*region, image=page.image, page=page.page, rotate=shown.rotate),
+                "",
+                words=header + words if self.keep_text else "",
+                caption=_caption(page, canvas.documents, is_whole=chosen.is_whole),
+            )
+        if chosen.unshown:
+            name = recognition.name_of(page, canvas.documents.by_index)
+            yield Note(f"{chosen.unshown:,} more places in {name} may match, and are not shown.")
+
+    def _views(
+        self,
+        page: PageId,
+        shown: PagePrint,
+        places: Sequence[Place],
+        choice: Choice,
+        canvas: Canvas,
+    ) -> views.Views:
+        document = canvas.documents[page.image]
+        # The model has a plain picture whole already.
+        if document.file and document.file.has_pages:
+            whole = views.whole_page(document, page.page)
+            sight = canvas.picture_sight
+            if not (self.keep_text or sight.max_side or sight.max_pixels):
+                sight = _SMALL_MODEL  # It must read the pixels, and does not say how many it sees.
+            is_legible = views.is_legible(document, page.page, shown, whole.regions[0], sight)
+            if is_legible or page in choice.pointed_at:
+                return whole
+        most = max(_LEAST_PICTURES // len(choice.pages), 1)
+        return views.close_ups(document, page.page, shown, places, most)
+
+
+def _print_of(document: Document, page: int, question: str) -> PagePrint:
+    """A scan is recognised, unless its typed words are what it was chosen for."""
+    typed = document.print_on(page)
+    is_a_scan = recognition.looks_scanned(document.facts()[page - 1])
+    if is_a_scan and ocr.is_installed() and not places_on(typed, telling_words(question)):
+        return document.recognise(page)
+    return typed
+
+
+def _was_shown(page: PageId, region: Region, canvas: Canvas) -> bool:
+    """Whether the conversation still has a picture of all this region."""
+    kept = sum(len(message.made) for message in canvas.history)
+    for step in canvas.steps[max(canvas.earlier.steps - kept, 0) :]:
+        at = step.region
+        if at and (at.image, at.page or 1) == page:
+            earlier = Region(at.left, at.top, at.right, at.bottom)
+            both = Region.around([earlier, region])
+            if both.width * both.height <= 1.001 * earlier.width * earlier.height:
+                return True
+    return False
+
+
+def _caption(page: PageId, documents: Sequence[Document], *, is_whole: bool) -> str:
+    """It gives no coordinates, which would cost half as many tokens again as a small picture."""
+    sources = []
+    if len(documents) > 1:
+        sources.append(f"attachment:{page.image}")
+    if documents[page.image].page_count > 1:
+        sources.append(f"page {page.page}")
+    if is_whole:
+        return ", ".join(sources) or "the page"
+    return f"a close-up of {', '.join(sources)}" if sources else "a close-up"
