@@ -145,7 +145,7 @@ def test_a_graph_keeps_its_names_edges_and_weights(question, edges):
 def test_what_a_picture_leaves_out_is_told_to_the_user_and_the_model():
     table = {"day": list(range(90)), "wind": [5] * 90, "rain": ["<0.1", *"12" * 44, "2"]}
     chain, asked = ask("Wettest day?", {"t": table})
-    assert "'<0.1' is not a number" in chain.warnings[0] and "leaves out the column 'rain'" in asked
+    assert "'<0.1' is not a number" in chain.warnings[0] and "leaves out the columns rain" in asked
 
 
 def test_a_function_is_plotted_over_the_range_that_is_asked_about():

@@ -55,6 +55,21 @@ def test_a_file_from_excel_on_windows(tmp_path, encoding):
         ("m,n\nJan-18,1\nFeb-18,2\n", {"m": ["2018-01-01", "2018-02-01"], "n": [1, 2]}),
         ("m,n\n2001-01,1\n2001-02,2\n", {"m": ["2001-01-01", "2001-02-01"], "n": [1, 2]}),
         ("season,n\n2001-02,1\n2002-03,2\n", {"season": ["2001-02", "2002-03"], "n": [1, 2]}),
+        ("day,n\nJan-01,1\nJan-31,2\n", {"day": ["Jan-01", "Jan-31"], "n": [1, 2]}),
+        ("term,n\n1970–01,1\n1970–02,2\n", {"term": ["1970–01", "1970–02"], "n": [1, 2]}),
+        ("born,n\n15/03/65,1\n20/07/72,2\n", {"born": ["15/03/65", "20/07/72"], "n": [1, 2]}),
+        ("from,rank\n2011,3\n2013-,(7)\n", {"from": ["2011", "2013-"], "rank": ["3", "(7)"]}),
+        ("a,b\n6.40-,(2.50)\n3.10,1.25\n", {"a": [-6.4, 3.1], "b": [-2.5, 1.25]}),
+        ("part,n\n1.1,1\n1.10,2\n", {"part": ["1.1", "1.10"], "n": [1, 2]}),
+        ("rate,n\n50%,1\n0.25,2\n", {"rate": ["50%", "0.25"], "n": [1, 2]}),
+        ("name,town,\nAnn,Rome,new\nBo,Oslo,old\n", {"name": ["Ann", "Bo"], "town": ["Rome", "Oslo"], "column 3": ["new", "old"]}),
+        ("# of rooms,rent\n1,2\n3,4\n", {"# of rooms": [1, 3], "rent": [2, 4]}),
+        ("# made on Monday, by Ann\na,b\n3,4\n", {"a": [3], "b": [4]}),
+        ("model,410,520\nmass,12,15\nwidth,4,5\n", {"model": ["mass", "width"], "410": [12, 4], "520": [15, 5]}),
+        ("red\nblue\nred\n", {"red": ["blue", "red"]}),
+        ("h,h,h 2\n1,2,3\n", {"h": [1], "h 3": [2], "h 2": [3]}),
+        ('id,note\n1,"a;b\nc;d\ne;f"\n', {"id": [1], "note": ["a;b\nc;d\ne;f"]}),
+        ('hall,n\n"The old\nhall",1\n"The new wing is\nnot open yet",\n', {"hall": ["The old\nhall", "The new wing is\nnot open yet"], "n": [1, None]}),
         ("price,n\n$5,1\n€5,2\n", {"price": ["$5", "€5"], "n": [1, 2]}),
     ],
 )  # fmt: skip
@@ -67,11 +82,13 @@ def test_no_row_is_lost_and_none_is_made_up(tmp_path, text, table):
     [
         ("day,n\n01/02/2024,1\n03/04/2024,2\n", "2024-01-31"),
         ("a;b\n1,200;2\n3,400;4\n", "thousands separator"),
+        ('a,b\nx,"12,480"\ny,"9,315"\nz,"2,0770"\n', "'b'.*misplaced"),
+        ("a,b\nx,1\ny,2\n\nc,d\nz,3\n", "line 5 .* second table"),
         ("site,1,2,3\nA,5,9,7\nB,6,2,8\n", "header"),
         ("a,b\n1,2\n3,4,5\n", "line 3.*quotes"),
         ("a,b\n" + "," * 10_000_001, "10,000,000 cells"),
     ],
-    ids=["date", "number", "header", "extra cell", "too many cells"],
+    ids=["date", "number", "slip", "two tables", "header", "extra cell", "too many cells"],
 )
 def test_two_readings_get_an_error_that_says_what_to_do(tmp_path, text, advice):
     with pytest.raises(ChainOfImagesError, match=advice):
@@ -117,6 +134,48 @@ def test_a_workbook_is_read_as_its_owner_sees_it(tmp_path):
     ]
     table = Sketchpad(data={"t": workbook(tmp_path / "t.xlsm", rows, change)}).data["t"]
     assert table == {"region": ["north", "north"], "share": [25, 50], "day": ["2024-01-02", None]}
+
+
+@pytest.mark.parametrize(
+    ("encoding", "town"),
+    [("cp1250", "Łódź"), ("cp1251", "Новосибирск"), ("cp1254", "Şanlıurfa"), ("gbk", "北京市")],
+)
+def test_other_code_pages(tmp_path, encoding, town):
+    assert read(tmp_path, f"town,n\n{town},1\nParis,2\n", encoding)["town"][0] == town
+
+
+def test_hidden_rows_and_columns_are_left_out_and_counted(tmp_path):
+    def hide(sheet):
+        sheet.column_dimensions["B"].hidden = sheet.row_dimensions[3].hidden = True
+
+    rows = [["name", "pay", "hours"], ["Ann", 91450, 30], ["Bob", 50000, 20], ["Cy", 60000, 25]]
+    text = told(workbook(tmp_path / "t.xlsx", rows, hide))
+    assert "Ann,30\nCy,25" in text and "1 rows and 1 columns" in text
+    assert "91450" not in text and "Bob" not in text
+
+
+def test_a_workbooks_text_and_numbers_each_keep_their_own_reading(tmp_path):
+    rows = [
+        ["units", "price", "open", "id", "exact"],
+        ["1.200", "3,5", datetime.timedelta(hours=26), 1234567890123456, 1.234],
+        [340, "12,25", datetime.timedelta(minutes=2), 1234567890123457, 2.345, "moved"],
+    ]
+    assert Sketchpad(data={"t": workbook(tmp_path / "t.xlsx", rows)}).data["t"] == {
+        "units": [1200, 340],
+        "price": [3.5, 12.25],
+        "open": [93600, 120],
+        "id": [1234567890123456, 1234567890123457],
+        "exact": [1.234, 2.345],
+        "column 6": [None, "moved"],
+    }
+
+
+def test_several_sheets_are_named(tmp_path):
+    def add_a_sheet(sheet):
+        sheet.parent.create_sheet("About").append(["By", "Ann"])
+
+    with pytest.raises(ChainOfImagesError, match=r"'Sheet', 'About'.*sheet_name="):
+        Sketchpad(data={"t": workbook(tmp_path / "t.xlsx", [["a", "b"], [1, 2]], add_a_sheet)})
 
 
 def test_a_formula_with_no_stored_value_is_named(tmp_path):

@@ -7,6 +7,7 @@ from pdfs import pdf, text
 
 from chainofimages import Chain, ChainOfImages, CloseUp, Find, Sketchpad
 from chainofimages._inputs.documents import ocr
+from chainofimages._inputs.documents.remembered import Remembered
 from chainofimages.drawers import SearchDrawer
 
 
@@ -29,7 +30,8 @@ def test_a_saved_chain_keeps_what_was_recognised(tmp_path, monkeypatch):
     assert "12.50" in first.steps[0].words
     first.save(tmp_path / "a.chain")
 
-    monkeypatch.setattr(ocr, "recognise", lambda *_, **__: pytest.fail("It was recognised again."))
+    monkeypatch.setattr(ocr, "_pages", Remembered(most=8))  # as in a new process
+    monkeypatch.setattr(ocr, "_recognised", lambda *_: pytest.fail("It was recognised again."))
     loaded = Chain.load(tmp_path / "a.chain")
     assert loaded.recognised == first.recognised
     assert not system.run("Which garage is it?", history=loaded).warnings

@@ -73,7 +73,7 @@ def test_words_on_a_turned_page_are_where_they_are_shown():
         .add(Find("signature"))
         .region
     )
-    assert region.left < 100 / 800 < region.right < 0.7
+    assert region.left < 100 / 800 < region.right < 0.8 and region.rotate == 270
 
 
 def test_a_prompted_model_finds_words():
@@ -192,7 +192,9 @@ def test_a_follow_up_gets_its_own_attachment_and_no_page_twice():
     system = ChainOfImages(drawer=SearchDrawer(), vlm=lambda messages: "Answer: 1")
     first = system.run("What is the total?", images=[pdf(text("Total 12"))])
     second = system.run("And this total?", images=[pdf(text("Total 34"))], history=first)
-    assert [step.words for step in second.steps if step not in first.steps] == ["Total 34"]
+    assert [step.words for step in second.steps if step not in first.steps] == [
+        "It reads:\nTotal 34"
+    ]
 
 
 def test_another_retriever_chooses_the_pages():

@@ -31,13 +31,14 @@ HIDDEN = {
 
 
 def words_of(document):
-    return Sketchpad(images=[document]).add(CloseUp(0, 0, 1, 1)).words
+    return Sketchpad(images=[document]).add(CloseUp(0, 0, 1, 1)).words.removeprefix("It reads:\n")
 
 
 @pytest.mark.parametrize("document", HIDDEN.values(), ids=HIDDEN)
 def test_a_hidden_word_is_not_sent(document):
     chain = ChainOfImages(drawer=SearchDrawer()).run("What is the salary?", images=[document])
-    assert chain.steps[0].words == "The salary is" == words_of(document)
+    for words in (chain.steps[0].words, words_of(document)):
+        assert "The salary is" in words and "Wombat" not in words and "91450" not in words
 
 
 def test_a_hidden_word_is_not_found():

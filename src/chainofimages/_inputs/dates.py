@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime, time
+from itertools import pairwise
+from statistics import median
 
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._runtime import scope
@@ -23,7 +25,9 @@ _MONTHS = {
     re.compile(r"\d{4}[- ][A-Za-z]{3}"): "%Y %b",
 }
 _THREE_PARTS = re.compile(r"\w{1,9}[-/., ]+\w{1,9}[-/., ]+\d")
-_LIKE_A_VERSION = re.compile(r"\d\d?\.\d\d?\.\d\d?")
+_VERSION_OR_SCORE = re.compile(r"\d\d?[-.]\d\d?[-.]\d\d?")
+_LAST_SHORT_YEAR = 2035  # A later year in two digits may well be of the last century.
+_QUARTER = 92  # days
 _LONGEST = 60  # characters
 
 
@@ -32,9 +36,7 @@ def is_date(text: str) -> bool:
 
 
 def read_dates(cells: Sequence[str]) -> list[str]:
-    """In ISO form, if all of them are dates. Two readings are an error."""
-    if _are_seasons(cells):
-        return []
+    """In ISO form, if all of these different cells are surely dates. Two readings are an error."""
     day_first = _in_order(cells, _DAY_FIRST)
     could_differ = not day_first or any(re.match(r"\d\d?[-/ ]\d", cell) for cell in cells)
     month_first = _in_order(cells, _MONTH_FIRST) if could_differ else day_first
@@ -45,15 +47,24 @@ def read_dates(cells: Sequence[str]) -> list[str]:
                 "Write dates as 2024-01-31."
             )
     moments = day_first or month_first
+    if not moments or _may_be_something_else(cells, moments):
+        return []
     has_times = any(moment.time() != time() or moment.tzinfo for moment in moments)
     return [(moment if has_times else moment.date()).isoformat() for moment in moments]
 
 
-def _are_seasons(cells: Sequence[str]) -> bool:
-    """As in 2001-02, 2002-03, where each is a pair of years."""
-    return len(cells) > 1 and all(
-        re.fullmatch(r"\d{4}[-/]\d\d", cell) and int(cell[5:]) == (int(cell[:4]) + 1) % 100
-        for cell in cells
+def _may_be_something_else(cells: Sequence[str], moments: Sequence[datetime]) -> bool:
+    if all(re.fullmatch(r"\d{4}[-/]\d\d", cell) for cell in cells):
+        # Seasons, such as 2001-02 and 2002-03, share neither a year nor a month.
+        years, months = {m.year for m in moments}, {m.month for m in moments}
+        return len(years) == len(moments) and (len(months) > 1 or len(moments) == 1)
+    if all(re.fullmatch(r"[A-Za-z]{3}-(?:0[1-9]|[12]\d|3[01])", cell) for cell in cells):
+        # Jan-18 may be a day, unless the column goes month by month.
+        steps = [abs((later - earlier).days) for earlier, later in pairwise(moments)]
+        return not steps or median(steps) > _QUARTER
+    return any(
+        moment.year > _LAST_SHORT_YEAR and str(moment.year) not in cell
+        for cell, moment in zip(cells, moments, strict=True)
     )
 
 
@@ -73,7 +84,7 @@ def _moment(cell: str, formats: list[str]) -> datetime:
     for spelling, form in _MONTHS.items():
         if spelling.fullmatch(cell):
             return datetime.strptime(words, form)
-    if _THREE_PARTS.match(cell) and not _LIKE_A_VERSION.fullmatch(cell):
+    if _THREE_PARTS.match(cell) and not _VERSION_OR_SCORE.fullmatch(cell):
         for index, form in enumerate(formats):
             with suppress(ValueError):
                 moment = datetime.strptime(words, form)

@@ -6,23 +6,21 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
+import chardet
 
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.values import StrPath
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # what editors, and Excel on Windows, save
-_ANY_MESS = float("inf")  # Otherwise the library takes ASCII art and base64 for no text at all.
-
 
 def decoded(content: bytes, source: object) -> str:
     """As text, with every kind of line ending as a newline."""
-    readings = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=_ANY_MESS)
-    # By the library's own ranking, a short text in UTF-8 can lose to its garbled twin in cp1252.
-    best = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=None)
-    if best is None:
-        raise ChainOfImagesError(f"{source} is not text in UTF-8, UTF-16 or Windows-1252.")
-    return io.StringIO(str(best), newline=None).read()
+    found = chardet.detect(
+        content, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(content) + 1
+    )
+    try:
+        return io.StringIO(content.decode(found["encoding"] or ""), newline=None).read()
+    except (LookupError, UnicodeError):
+        raise ChainOfImagesError(f"{source} is not text in any common encoding.") from None
 
 
 def read_text(path: StrPath) -> str:

@@ -19,6 +19,7 @@ _PAGES = re.compile(
 _EXAMPLE = re.compile(r"\[[^\[\]]*\]")  # of the answer's form, such as ['Page 2', 'Page 4']
 _LONGEST_RANGE = 50
 _MARGIN_LINES, _LONGEST_MARGIN_LINE = 2, 100  # at a page's top and bottom, where its number is
+_FOLIO_WORDS = 5  # A longer line than "Page 3 of 12" has the number at one end.
 
 # A label's number: 3, 2.1, 4-2, A.1, S2, B or IV.
 _NUMBER = r"(?:[A-Z]\.?)?\d{1,3}(?:[.\-–]\d{1,3})*+(?![\d,]?\d)|(?:[IVX]{1,5}|[A-Z])\b"
@@ -80,7 +81,8 @@ def _margin_numbers(text: str) -> set[str]:
     found = set()
     for line in (*lines[:_MARGIN_LINES], *lines[-_MARGIN_LINES:]):
         words = re.findall(r"\w+", line) if len(line) < _LONGEST_MARGIN_LINE else []
-        found |= {word for word in words if word.isdecimal() and len(word) < 5}
+        ends = words if len(words) <= _FOLIO_WORDS and ":" not in line else words[:1] + words[-1:]
+        found |= {word for word in ends if word.isdecimal() and len(word) < 5}
         found |= {word for word in words if len(words) == 1 and re.fullmatch(_ROMAN, word)}
     return found
 

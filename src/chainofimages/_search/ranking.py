@@ -19,6 +19,8 @@ _TABLE_WEIGHT, _TABLE_SHARE = 0.6, 0.45  # more, for a page of which so many wor
 _SHORT_PAGE = 20  # words
 _MOST_CHARACTERS = 64 * 2**20  # that are remembered
 
+_SHORTEST_START = 5  # letters of a word that is misspelt only after its stem
+
 
 class PageId(NamedTuple):
     image: int  # the number of its attachment
@@ -75,7 +77,9 @@ def corrected(documents: Mapping[int, Document], words: Sequence[str]) -> list[s
     vocabulary = {stem for page in pages for stem in page.spaced.split()} if missing else set()
     nearest = {}
     for word in missing:
-        likenesses = alike(word, vocabulary) | alike(stems[word], vocabulary)
+        starts = (word[:end] for end in range(_SHORTEST_START, len(word)))
+        likenesses = {stem: 0.0 for stem in starts if stem in vocabulary}
+        likenesses |= alike(word, vocabulary) | alike(stems[word], vocabulary)
         nearest[word] = max(sorted(likenesses), key=likenesses.__getitem__, default=word)
     return [nearest.get(word, word) for word in words]
 

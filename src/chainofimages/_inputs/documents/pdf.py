@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any
 
 from PIL import Image
@@ -32,7 +31,8 @@ _typed: Remembered[PagePrint] = Remembered(most=1024)
 
 class Pdf(Recognisable):
     def __init__(self, content: bytes, overview: Image.Image | None = None) -> None:
-        self._content = content
+        self._content, self._sha256 = content, hashlib.sha256(content).digest()
+        self._known_facts: list[PageFacts] | None = None
         self._sizes, self.outline = _layouts.get(self._digest, lambda: self._ask("layout"))
         self.page_count = len(self._sizes)
         self.overview = overview or _overviews.get(self._digest, self._new_overview).copy()
@@ -61,10 +61,15 @@ class Pdf(Recognisable):
     def facts(self) -> Sequence[PageFacts]:
         return self._own_facts
 
-    @cached_property
+    @property
     def _own_facts(self) -> list[PageFacts]:
-        seconds = _SECONDS + _SECONDS_A_PAGE * self.page_count
-        return _facts.get(self._digest, lambda: self._ask("facts", seconds=seconds))
+        """It is no `cached_property`, whose lock in Python 3.11 a forked child would wait for."""
+        if self._known_facts is None:
+            seconds = _SECONDS + _SECONDS_A_PAGE * self.page_count
+            self._known_facts = _facts.get(
+                self._digest, lambda: self._ask("facts", seconds=seconds)
+            )
+        return self._known_facts
 
     def _typed(self, page: int) -> PagePrint:
         return _typed.get((self._digest, page), lambda: self._ask("typed", page))
@@ -77,9 +82,9 @@ class Pdf(Recognisable):
         image: Image.Image = self._ask("render", page, region, side)
         return image
 
-    @cached_property
+    @property
     def _digest(self) -> bytes:
-        return hashlib.sha256(self._content).digest()
+        return self._sha256
 
     def _ask(self, question: str, *arguments: object, seconds: float = _SECONDS) -> Any:
         """A worker keeps the files that it has been sent."""

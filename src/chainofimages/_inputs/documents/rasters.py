@@ -3,7 +3,6 @@
 import hashlib
 import io
 from collections.abc import Callable, Hashable, Sequence
-from functools import cached_property
 
 from PIL import Image, ImageSequence, TiffImagePlugin
 
@@ -21,6 +20,8 @@ MAX_FRAMES = 2000
 
 
 class _Raster(Recognisable):
+    _known_digest: Hashable = None
+
     def page(self, page: int) -> Image.Image:
         return self.overview
 
@@ -39,10 +40,12 @@ class _Raster(Recognisable):
     def _view(self, page: int, region: Region, side: int) -> Image.Image:
         return resized(cropped(self.page(page), region), side)
 
-    @cached_property
+    @property
     def _digest(self) -> Hashable:
-        content = self.file.content if self.file else self.overview.tobytes()
-        return self.overview.size, hashlib.sha256(content).digest()
+        if self._known_digest is None:
+            content = self.file.content if self.file else self.overview.tobytes()
+            self._known_digest = self.overview.size, hashlib.sha256(content).digest()
+        return self._known_digest
 
 
 class SinglePicture(_Raster):

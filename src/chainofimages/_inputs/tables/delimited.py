@@ -9,12 +9,13 @@ from itertools import islice
 
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._inputs.tables.columns import check_cells
-from chainofimages._inputs.tables.sheet import Row, Sheet
+from chainofimages._inputs.tables.sheet import Sheet, filled_rows
 from chainofimages._replies.fences import as_one_fence
 from chainofimages._runtime import scope
 
 _SEPARATORS = "\t;|,"  # in order of preference, since commas also stand inside numbers
 _SAMPLE_LINES, _SAMPLE_CHARS = 60, 10_000
+_QUOTED = re.compile(r'(?<![^\n\t;|, ])"(?:[^"]++|"")*+"')
 _DECIMAL_COMMA = re.compile(r"-?\d+(?:,\d+)?")
 
 
@@ -25,19 +26,28 @@ def read_delimited(
     if fence := as_one_fence(text):  # It was pasted from a chat.
         text = "\n" + fence.body
     text = re.sub(r"\Asep=.\n", "\n", text)  # Excel's hint
-    lines = (line[:_SAMPLE_CHARS] for line in io.StringIO(text) if line.strip())
-    separator = _separator(list(islice(lines, _SAMPLE_LINES)), is_header)
-    check_cells(text.count(separator) + text.count("\n"), source)
-    return Sheet(str(source), list(_rows(text, separator, source)), separator)
+    bare = _QUOTED.sub('""', text)
+    separator = _of_the_header(text, is_header) if is_header else _separator(_first_lines(bare))
+    check_cells(bare.count(separator), source)
+    rows = list(filled_rows(_rows(text, separator, source)))
+    check_cells(len(rows) * max((row.width for row in rows), default=0), source)
+    return Sheet(str(source), rows, separator)
 
 
-def _separator(lines: list[str], is_header: Callable[[Sequence[str]], bool] | None) -> str:
-    if is_header:
-        for line in lines:
-            for separator in reversed(_SEPARATORS):
-                if is_header(next(csv.reader([line], delimiter=separator, skipinitialspace=True))):
-                    return separator
-        return ","
+def _first_lines(text: str) -> list[str]:
+    return list(islice(filter(str.strip, io.StringIO(text)), _SAMPLE_LINES))
+
+
+def _of_the_header(text: str, is_header: Callable[[Sequence[str]], bool]) -> str:
+    for line in _first_lines(text):
+        for separator in reversed(_SEPARATORS):
+            rows = csv.reader([line[:_SAMPLE_CHARS]], delimiter=separator, skipinitialspace=True)
+            if is_header(next(rows)):
+                return separator
+    return ","
+
+
+def _separator(lines: list[str]) -> str:
     has_one_name = lines and "," not in lines[0] and not re.match(r"-?\d", lines[0])
     if has_one_name and all(_DECIMAL_COMMA.fullmatch(line.strip()) for line in lines[1:]):
         return ";"  # It is one column, of numbers such as 2,5.
@@ -45,18 +55,17 @@ def _separator(lines: list[str], is_header: Callable[[Sequence[str]], bool] | No
 
 
 def _regularity(lines: list[str], separator: str) -> int:
-    """How many of the rows have the commonest number of cells, if that is above one."""
-    widths = Counter(len(cells) for cells in csv.reader(lines, delimiter=separator))
-    return max((count for width, count in widths.items() if width > 1), default=0)
+    """How many of the lines have the commonest number of separators, if that is not none."""
+    counts = Counter(line.count(separator) for line in lines if separator in line)
+    return max(counts.values(), default=0)
 
 
-def _rows(text: str, separator: str, source: object) -> Iterator[Row]:
+def _rows(text: str, separator: str, source: object) -> Iterator[tuple[int, list[str]]]:
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
     line = 1
     try:
         for cells in scope.checked(reader):
-            if any(map(str.strip, cells)):
-                yield Row(line, cells)
+            yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:
         raise ChainOfImagesError(

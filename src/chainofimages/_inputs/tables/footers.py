@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from chainofimages._inputs.numbers import decimal
 from chainofimages._inputs.tables.cells import is_value, tidied
-from chainofimages._inputs.tables.headers import SAMPLE, value_columns
+from chainofimages._inputs.tables.headers import SAMPLE, is_set_apart, value_columns
 from chainofimages._inputs.tables.sheet import Row
 
-_NOTE = re.compile(r"(?i)[#*©]+ ?[^\W\d]+\W+\w|(?:notes?|sources?|copyright)\b\W+\w")
+_NOTE = re.compile(r"(?i)[#*©]+ ?[^\W\d]+\W+\w|(?:notes?|sources?): ?\w")
 _TOTAL = re.compile(r"(?i)(?:grand )?(?:total|sum)s?:?")
 _SENTENCE_WORDS = 4  # the least that a note has, unless it says that it is one
 _LEAST_ADDED, _LEAST_ADDED_UNNAMED = 2, 4  # rows, since a small sum may come about by chance
@@ -21,8 +21,7 @@ def end_of_data(rows: Sequence[Row], width: int, point: str) -> int:
     while end > 1 and _is_note(rows[end - 1], columns, width):
         end -= 1
     for index in range(max(end - SAMPLE, 1), end):
-        is_set_apart = rows[index].line > rows[index - 1].line + 1
-        if is_set_apart and all(_is_prose(row, columns) for row in rows[index:end]):
+        if is_set_apart(rows, index) and all(_is_prose(row, columns) for row in rows[index:end]):
             end = index
             break
     if end and _is_total(rows[end - 1], rows[: end - 1], point):

@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Iterable, Mapping
-from datetime import date, time
+from datetime import date, time, timedelta
 from itertools import islice
 from numbers import Integral, Number
 from pathlib import Path
@@ -16,7 +16,7 @@ from chainofimages._inputs.tables import workbooks
 from chainofimages._inputs.tables.arrow import read_parquet
 from chainofimages._inputs.tables.columns import MAX_CELLS, NotedTable, check_cells
 from chainofimages._inputs.tables.delimited import read_delimited
-from chainofimages._inputs.tables.layout import check_names, table_in
+from chainofimages._inputs.tables.layout import numbered, table_in
 from chainofimages._runtime import scope
 
 SUFFIXES = (".csv", ".tsv", ".parquet", *workbooks.SUFFIXES)
@@ -46,10 +46,11 @@ def as_table(name: str, given: Any) -> NotedTable:
     if isinstance(columns, NotedTable):
         return columns
     check_cells(len(columns) * lengths.pop(), source)
-    check_names(list(map(str, columns)), source)
     table = NotedTable()
-    for key, column in columns.items():
-        table.add(str(key), [_cell(value) for value in scope.checked(column)])
+    for key, column in zip(numbered(list(map(str, columns))), columns.values(), strict=True):
+        table.add(key, [_cell(value) for value in scope.checked(column)])
+        if any(isinstance(value, timedelta) for value in column):
+            table.notes.append(f"The column {key} is in seconds.")
     return table
 
 
@@ -67,9 +68,12 @@ def _file(path: Path) -> Any:
         return table_in(read_delimited(read_text(path), path))
     sheets = workbooks.read_workbook(path)
     tables = [sheet for sheet in sheets if any(row.width > 1 for row in sheet.rows)] or sheets
-    if len(tables) != 1:
+    if not tables:
+        raise ChainOfImagesError(f"{path} is empty.")
+    if len(tables) > 1:
         raise ChainOfImagesError(
-            f"{path} has a table on {len(tables)} sheets, and needs one on one."
+            f"{path} has tables on the sheets {', '.join(repr(sheet.name) for sheet in tables)}. "
+            f"Pass one as a frame: pandas.read_excel(path, sheet_name={tables[0].name!r})."
         )
     return table_in(tables[0])
 
@@ -100,7 +104,7 @@ def _of_pandas(given: Any, source: str) -> Mapping[Any, Any]:
     check_cells(frame.size, source)
     counts_rows = frame.index.names == [None] and frame.index.dtype.kind == "i"
     frame = frame.reset_index(drop=counts_rows or frame.index.name in frame.columns)
-    check_names(list(map(str, frame.columns)), source)
+    frame.columns = numbered(list(map(str, frame.columns)))
     return dict(frame.astype(object).where(frame.notna(), None).to_dict("list"))
 
 
@@ -120,6 +124,8 @@ def _cell(value: Any) -> Any:
         )
     if isinstance(value, date | time):
         return value.isoformat() if value == value else None  # pandas' NaT is a date too
+    if isinstance(value, timedelta):
+        return value.total_seconds()
     if isinstance(value, Integral):
         return int(value)
     if isinstance(value, Number) and not isinstance(value, complex):

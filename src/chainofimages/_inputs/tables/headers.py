@@ -3,37 +3,63 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise, zip_longest
+from itertools import islice, pairwise, zip_longest
 
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._inputs.dates import is_date
+from chainofimages._inputs.numbers import decimal
 from chainofimages._inputs.tables.cells import is_missing, is_value, tidied
 from chainofimages._inputs.tables.sheet import Row
 
 SAMPLE = 60  # rows that are looked at, to learn what the table's rows are like
 _MOST_HEADER_ROWS = 3
+_DWARFS = 10  # times the column's largest number
 _YEAR = re.compile(r"(?:1[89]|20)\d\d")
 _BRACKETED = re.compile(r"[(\[].*[)\]]")
 
 
 def first_row(rows: Sequence[Row]) -> int:
     """The index of the table's own first row. Titles and notes above it are narrower."""
-    sample = [row for row in rows[:SAMPLE] if not _is_comment(row)] or rows[:SAMPLE]
-    widths = Counter(row.width for row in sample if row.width > 1)
+    sample = rows[:SAMPLE]
+    widths = Counter(row.width for row in sample if row.width > 1 and not _is_comment(row))
     if not widths:
         return _first_of_one_column(rows)
     width = max(widths, key=lambda width: width * widths[width])
-    start = next(row for row in sample if row.width >= width)
-    index = rows.index(start)
-    is_set_apart = index > 0 and start.line > rows[index - 1].line + 1
-    has_values = any(map(is_value, start.filled))
-    has_twins = len(set(start.filled)) < len(start.filled) and not has_values
-    if has_twins and index > 0 and not is_set_apart and len(rows[index - 1].filled) > 1:
-        return index - 1  # Those are headings, each over several columns.
-    if is_set_apart or not has_values or _names_periods(start, rows[index + 1 :]):
+    index = next(n for n, row in enumerate(sample) if row.width >= width and not _is_comment(row))
+    start, below = rows[index], rows[index + 1 : SAMPLE]
+    if not index or is_set_apart(rows, index):
         return index
-    # It holds data, so a narrower row above it is a header with too few names, or more data.
-    return rows.index(next(row for row in sample if len(row.filled) > 1 or row is start))
+    above = rows[index - 1]
+    if _surely_names(start, below):
+        has_twins = len(set(start.filled)) < len(start.filled)
+        return index - 1 if has_twins and len(above.filled) > 1 else index  # headings over those
+    if _is_comment(above):  # It may be a header such as "# of items,price".
+        return index - 1 if above.width == width else index
+    # It may be data, so a narrower row above it is a header with too few names, or more data.
+    while index and len(rows[index - 1].filled) > 1 and not is_set_apart(rows, index):
+        index -= 1
+    return index
+
+
+def is_set_apart(rows: Sequence[Row], index: int) -> bool:
+    """By an empty line above it, in a file that is not double spaced."""
+    return rows[index].gap > (len(rows) > 3 and all(row.gap for row in rows[1:SAMPLE]))
+
+
+def second_header(rows: Sequence[Row]) -> Row | None:
+    """Among the rows of one table, the first row of another, which an empty line sets apart."""
+    gaps = (index for index in range(1, len(rows)) if rows[index].gap and is_set_apart(rows, index))
+    for index in islice(gaps, SAMPLE):
+        start = index + (len(rows[index].filled) == 1)  # It may have a title.
+        if start < len(rows) and _surely_names(rows[start], rows[start + 1 : start + SAMPLE]):
+            return rows[index]
+    return None
+
+
+def _surely_names(row: Row, below: Sequence[Row]) -> bool:
+    """Whether it has only words or periods, and has them over the columns of numbers."""
+    over_values = [row.cell(column) for column in value_columns(below)]
+    return any(not is_missing(cell) for cell in over_values) and _names_periods(row, below)
 
 
 def _is_comment(row: Row) -> bool:
@@ -42,10 +68,10 @@ def _is_comment(row: Row) -> bool:
 
 def _first_of_one_column(rows: Sequence[Row]) -> int:
     """A title shows only by an empty line between it and the column's name."""
-    for index, (above, row) in enumerate(pairwise(rows[:SAMPLE]), 1):
+    for index, row in enumerate(rows[1:SAMPLE], 1):
         if is_value(row.cells[0]):
             break
-        if row.line > above.line + 1 and _holds_values(0, rows[index + 1 :]):
+        if is_set_apart(rows, index) and _holds_values(0, rows[index + 1 :]):
             return index
     return 0
 
@@ -92,8 +118,7 @@ def _names_periods(row: Row, below: Sequence[Row]) -> bool:
 def _is_header(row: Row, below: Sequence[Row], place: str) -> bool:
     if _names_periods(row, below):  # as it does if it has no value at all
         return True
-    over_values = [row.cell(column) for column in value_columns(below)]
-    if any(not is_value(cell) and not is_missing(cell) for cell in over_values):
+    if below and not _is_like(row, below):
         return True
     numbers = [int(cell) for cell in row.filled if cell.isdecimal() and cell.isascii()]
     counts_up = len(numbers) > 2 and all(b == a + 1 for a, b in pairwise(numbers))
@@ -104,6 +129,22 @@ def _is_header(row: Row, below: Sequence[Row], place: str) -> bool:
             f"{place} could be a header or data. Start the table with a header of words."
         )
     return False
+
+
+def _is_like(row: Row, below: Sequence[Row]) -> bool:
+    """Whether it could be one of those rows. Model numbers over small measures could not."""
+    columns = value_columns(below)
+    own = [column for column, cell in enumerate(row.cells) if is_value(cell)]
+    if any(column not in own and not is_missing(row.cell(column)) for column in columns):
+        return False
+    alike = [column for column in own if column in columns]
+    stand_out = [column for column in alike if _dwarfs(row.cells[column], column, below)]
+    return bool(alike) and not (len(stand_out) == len(alike) > 1 and 0 not in own)
+
+
+def _dwarfs(cell: str, column: int, below: Sequence[Row]) -> bool:
+    others = (decimal(tidied(row.cell(column))) or 0 for row in below)
+    return cell.isdecimal() and float(cell) > _DWARFS * max(others)
 
 
 def _continues_header(names: Sequence[str], row: Row, below: Sequence[Row]) -> bool:

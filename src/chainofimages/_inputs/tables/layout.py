@@ -1,12 +1,11 @@
 """From a sheet's rows to its header and its data, and from those to a table."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Sequence
 
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._inputs.tables import footers, headers
-from chainofimages._inputs.tables.cells import decimal_mark, read_column
+from chainofimages._inputs.tables.cells import Stored, decimal_mark, read_column
 from chainofimages._inputs.tables.columns import NotedTable
 from chainofimages._inputs.tables.sheet import Row, Sheet
 from chainofimages._runtime import scope
@@ -14,25 +13,24 @@ from chainofimages._runtime import scope
 _ROWS_FOR_THE_MARK = 1000
 
 
-def rows_under(header: Sequence[str], rows: Sequence[Row], sheet: Sheet) -> Iterator[Row]:
-    """The rows, less any that repeat the header. One with too many cells is an error."""
-    names = [name.strip().lower() for name in header]
+def check_widths(header: Sequence[str], rows: Sequence[Row], sheet: Sheet) -> None:
     for row in scope.checked(rows):
         if len(row.cells) > len(header) and row.width > len(header):
-            message = (
-                f"{sheet.place(row)} has {row.width} cells, but there are {len(header)} columns."
+            raise ChainOfImagesError(
+                f"{sheet.place(row)} has {row.width} cells, but there are {len(header)} columns. "
+                f"Name each column, and put quotes round any cell that holds a {sheet.separator!r}."
             )
-            if sheet.separator:
-                message += f" Put quotes round any cell that holds a {sheet.separator!r}."
-            raise ChainOfImagesError(message)
-        may_repeat = row.cells[0].strip().lower() == names[0]
-        if not (may_repeat and [cell.strip().lower() for cell in row.cells] == names):
-            yield row
 
 
-def check_names(names: Sequence[str], source: object) -> None:
-    if twice := [name for name, count in Counter(filter(None, names)).items() if count > 1]:
-        raise ChainOfImagesError(f"{source}: two columns are named {twice[0]!r}.")
+def numbered(names: Sequence[str]) -> list[str]:
+    """A second "height" becomes "height 2"."""
+    taken, counts, found = set(names), Counter[str](), []
+    for name in names:
+        counts[name] += 1
+        while name and counts[name] > 1 and f"{name} {counts[name]}" in taken:
+            counts[name] += 1
+        found.append(f"{name} {counts[name]}" if name and counts[name] > 1 else name)
+    return found
 
 
 def table_in(sheet: Sheet) -> NotedTable:
@@ -41,38 +39,47 @@ def table_in(sheet: Sheet) -> NotedTable:
         raise ChainOfImagesError(f"{sheet.source} is empty.")
     start = headers.first_row(sheet.rows)
     names, count = headers.names_of(sheet.rows[start:], sheet.place(sheet.rows[start]))
-    check_names(names, sheet.source)
     below = sheet.rows[start + count :]
     point = _decimal_mark(sheet.separator, len(names), below)
     end = footers.end_of_data(below, len(names), point or ".")
-    rows = list(rows_under(names, below[:end], sheet))
+    rows = below[:end]
+    if second := headers.second_header(rows):
+        raise ChainOfImagesError(
+            f"{sheet.place(second)} seems to start a second table. Give each a file of its own."
+        )
+    check_widths(names, rows, sheet)
     if len(names) == 1 and headers.value_columns(rows):
         rows = _with_gaps(rows)
 
     table = NotedTable()
     table.notes += [f"Above it: {', '.join(row.filled)}" for row in sheet.rows[:start]]
     table.notes += [f"Under it: {', '.join(row.filled)}" for row in below[end:]]
+    table.notes += sheet.notes
+    unnamed = ["value"] if len(names) == 1 else [f"column {n + 1}" for n in range(len(names))]
+    called = numbered([name or other for name, other in zip(names, unnamed, strict=True)])
     for index, name in enumerate(names):
         texts = [row.cell(index) for row in scope.checked(rows)]
         if name or any(map(str.strip, texts)):
-            unnamed = "value" if len(names) == 1 else f"column {index + 1}"
-            _add_column(table, name or unnamed, texts, point, sheet.source)
+            _add_column(table, called[index], texts, point, sheet.source)
     return table
 
 
 def _decimal_mark(separator: str, width: int, rows: Sequence[Row]) -> str | None:
-    if not separator or (separator == "," and width > 1):
+    if separator == "," and width > 1:
         return "."
-    return decimal_mark(cell for row in rows[:_ROWS_FOR_THE_MARK] for cell in row.cells)
+    cells = (cell for row in rows[:_ROWS_FOR_THE_MARK] for cell in row.cells)
+    typed = (cell for cell in cells if not isinstance(cell, Stored))
+    return decimal_mark(typed, usual=None if separator == ";" else ".")
 
 
 def _with_gaps(rows: list[Row]) -> list[Row]:
     """In one column of values, an empty line is a missing one, unless all are double spaced."""
-    steps = {below.line - above.line for above, below in pairwise(rows)}
-    if 1 not in steps and len(steps) < 2:
+    if len({row.gap for row in rows[1:]}) < 2 and rows[-1].gap:
         return rows
-    by_line = {row.line: row for row in rows}
-    return [by_line.get(line, Row(line, [""])) for line in range(rows[0].line, rows[-1].line + 1)]
+    filled = rows[:1]
+    for row in rows[1:]:
+        filled += [*[Row(row.line, [""])] * row.gap, row]
+    return filled
 
 
 def _add_column(

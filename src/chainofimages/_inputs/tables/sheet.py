@@ -1,12 +1,13 @@
 """Rows of text, as a file or a question has them, before anything is known of what they mean."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 
 class Row(NamedTuple):
     line: int
     cells: list[str]
+    gap: int = 0  # empty lines above it
 
     @property
     def filled(self) -> list[str]:
@@ -24,11 +25,23 @@ class Row(NamedTuple):
         return self.cells[column] if column < len(self.cells) else ""
 
 
+def filled_rows(numbered: Iterable[tuple[int, list[str]]]) -> Iterator[Row]:
+    gap = 0
+    for line, cells in numbered:
+        if any(map(str.strip, cells)):
+            yield Row(line, cells, gap)
+            gap = 0
+        else:
+            gap += 1
+
+
 class Sheet(NamedTuple):
     source: str  # for messages
-    rows: list[Row]  # Empty rows are left out, and show as gaps between the lines' numbers.
+    rows: list[Row]  # Empty rows are left out.
     separator: str = ""  # between the cells, if it was text
     pictures: Collection[tuple[int, int]] = ()  # the line and the column at which each one lies
+    name: str = ""  # in its workbook
+    notes: Sequence[str] = ()  # for a model, on how it was read
 
     def place(self, row: Row) -> str:
         return f"{self.source}, {'line' if self.separator else 'row'} {row.line}"

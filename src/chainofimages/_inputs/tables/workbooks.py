@@ -3,23 +3,29 @@
 import re
 import zipfile
 from collections.abc import Iterator
-from datetime import datetime, time
+from datetime import datetime, time, timedelta
 from pathlib import Path
 from typing import Any
 
 from chainofimages._core.errors import ChainOfImagesError
+from chainofimages._inputs.tables.cells import Stored
 from chainofimages._inputs.tables.columns import check_cells
-from chainofimages._inputs.tables.sheet import Row, Sheet
+from chainofimages._inputs.tables.sheet import Row, Sheet, filled_rows
 from chainofimages._runtime import scope
 from chainofimages._runtime.extras import needs
 
 SUFFIXES = (".xlsx", ".xlsm")
 _MAX_UNPACKED = 500 * 2**20
 _MERGED = re.compile(rb'<(?:\w+:)?mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
+_ROW_OR_COLUMN = re.compile(rb"<(?:\w+:)?(row|col)\b([^<>]*+)>")
+_ATTRIBUTE = re.compile(rb"""(\w++)=["']([^"']*+)""")
+# A program that cannot calculate stores 0 for each formula, and asks the next one to do it.
+_TO_BE_CALCULATED = re.compile(rb"""fullCalcOnLoad=["'](?:1|true)""")
+_LAST_COLUMN = 16_384
 _LITERAL = re.compile(r'"[^"]*"|\\.')  # in a number's format, what is shown and changes nothing
 
 
-def read_workbook(path: Path) -> list[Sheet]:
+def read_workbook(path: Path, *, with_hidden: bool = False) -> list[Sheet]:
     """Its visible sheets that hold anything. No macro or formula is run."""
     with needs("xlsx"):
         import openpyxl
@@ -30,41 +36,57 @@ def read_workbook(path: Path) -> list[Sheet]:
             values = openpyxl.load_workbook(file, read_only=True, data_only=True)
             formulas = openpyxl.load_workbook(file, read_only=True)
             sheets = [
-                _sheet(sheet, formulas[sheet.title], archive, f"{path}, sheet {sheet.title}")
+                _sheet(sheet, formulas[sheet.title], archive, path, with_hidden=with_hidden)
                 for sheet in values.worksheets
                 if sheet.sheet_state == "visible"
             ]
-    except (OSError, ValueError, KeyError, SyntaxError, zipfile.BadZipFile) as error:
+    except ChainOfImagesError:
+        raise
+    except Exception as error:  # Damage shows as any error of zlib, of XML or of openpyxl.
         raise ChainOfImagesError(f"Cannot read {path} as a workbook: {error}.") from error
     return [sheet for sheet in sheets if sheet.rows]
 
 
-def _sheet(values: Any, formulas: Any, archive: zipfile.ZipFile, source: str) -> Sheet:
+def _sheet(
+    values: Any, formulas: Any, archive: zipfile.ZipFile, path: Path, *, with_hidden: bool
+) -> Sheet:
+    source, xml = f"{path}, sheet {values.title}", archive.read(values._worksheet_path)
+    no_values = (None, 0) if _TO_BE_CALCULATED.search(archive.read("xl/workbook.xml")) else (None,)
     values.reset_dimensions()  # Many writers state them wrongly.
     formulas.reset_dimensions()
     rows: dict[int, list[str]] = {}
-    count = 0
+    count, notes = 0, []
     for line, (cells, written) in enumerate(zip(values.rows, formulas.rows, strict=True), 1):
         scope.check()
         count += len(cells)
         check_cells(count, source)
         for cell, formula in zip(cells, written, strict=True):
-            if formula.data_type == "f" and cell.value is None and cell.data_type == "n":
+            if formula.data_type == "f" and cell.value in no_values and cell.data_type == "n":
                 raise ChainOfImagesError(
-                    f"{source}: the formula in {formula.coordinate} has no stored value. Open the "
+                    f"{source}: the formula in {formula.coordinate} was never calculated. Open the "
                     "workbook in a spreadsheet, and save it again."
                 )
-        if cells:
-            rows[line] = [_shown(cell) for cell in cells]
-    _fill_merged(rows, archive.read(values._worksheet_path))
-    filled = [Row(line, cells) for line, cells in sorted(rows.items()) if any(cells)]
-    return Sheet(source, filled, pictures=list(_pictures(archive, values._worksheet_path)))
+        rows[line] = [_shown(cell) for cell in cells]
+        if not notes and any(_duration(cell) is not None for cell in cells):
+            notes.append("Its durations are in seconds.")
+    _fill_merged(rows, xml)
+    if not with_hidden:
+        notes += _remove_hidden(rows, xml)
+    filled = list(filled_rows(rows.items()))
+    width = max((row.width for row in filled), default=0)
+    check_cells(width * len(filled), source)
+    for row in filled:
+        row.cells[:] = map(row.cell, range(width))
+    pictures = list(_pictures(archive, values._worksheet_path))
+    return Sheet(source, filled, pictures=pictures, name=values.title, notes=notes)
 
 
 def _shown(cell: Any) -> str:
     value = cell.value
     if value is None:
         return ""
+    if (duration := _duration(cell)) is not None:
+        return Stored(f"{duration.total_seconds():.15g}")
     if isinstance(value, datetime):
         return (value.date() if value.time() == time() else value).isoformat()
     if isinstance(value, time):
@@ -72,10 +94,39 @@ def _shown(cell: Any) -> str:
     if type(value) not in (int, float):
         return str(value)
     if "%" in _LITERAL.sub("", cell.number_format):
-        return f"{100 * value:.12g}%"
+        return Stored(f"{100 * value:.12g}%")
     if re.fullmatch("00+", cell.number_format):  # a code with leading zeros
-        return f"{value:0{len(cell.number_format)}.0f}"
-    return f"{value:.15g}%" if "%" in cell.number_format else f"{value:.15g}"
+        return f"{round(value):0{len(cell.number_format)}d}"
+    digits = str(int(value)) if value == int(value) and abs(value) < 1e21 else f"{value:.15g}"
+    return Stored(f"{digits}%" if "%" in cell.number_format else digits)
+
+
+def _duration(cell: Any) -> timedelta | None:
+    """A time that is shown with no hours, as mm:ss, is no time of day."""
+    if isinstance(cell.value, time) and "h" not in cell.number_format.lower():
+        return datetime.combine(datetime.min, cell.value) - datetime.min
+    return cell.value if isinstance(cell.value, timedelta) else None
+
+
+def _remove_hidden(rows: dict[int, list[str]], xml: bytes) -> list[str]:
+    """Returns a note on how much is gone. openpyxl does not say it when it streams a sheet."""
+    lines, columns, line = 0, set[int](), 0
+    for tag in scope.checked(_ROW_OR_COLUMN.finditer(xml)):
+        given = dict(_ATTRIBUTE.findall(tag[2]))
+        size = float(given.get(b"ht") or given.get(b"width") or 1)
+        is_hidden = given.get(b"hidden") in (b"1", b"true") or not size
+        if tag[1] == b"row":
+            line = int(given.get(b"r", line + 1))
+            lines += is_hidden and any(rows.pop(line, ()))
+        elif is_hidden:
+            columns.update(range(int(given[b"min"]) - 1, min(int(given[b"max"]), _LAST_COLUMN)))
+    filled = set[int]()
+    for cells in scope.checked(rows.values()) if columns else ():
+        filled.update(index for index, cell in enumerate(cells) if cell and index in columns)
+        cells[:] = [cell for index, cell in enumerate(cells) if index not in columns]
+    if not lines and not filled:
+        return []
+    return [f"Hidden in the workbook and left out: {lines:,} rows and {len(filled):,} columns."]
 
 
 def _fill_merged(rows: dict[int, list[str]], xml: bytes) -> None:

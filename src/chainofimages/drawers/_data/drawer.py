@@ -3,7 +3,17 @@
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
 
-from chainofimages import Canvas, DrawingError, Figure, Item, Language, Reply, Restatement, Table
+from chainofimages import (
+    Canvas,
+    DrawingError,
+    Figure,
+    Item,
+    Language,
+    Narrated,
+    Reply,
+    Restatement,
+    Table,
+)
 from chainofimages._inputs.tables.description import in_words
 from chainofimages._runtime import workers
 from chainofimages._runtime.extras import MissingExtraError
@@ -58,13 +68,9 @@ class DataDrawer:
         if not is_new and (is_drawn_already or not plan.is_asked_for):
             return ""
         shown = yield from _drawn(plan, f"the table {name!r}", canvas)
-        text = ""
-        if is_new:
-            is_brief = bool(shown) and not self.keep_text
-            text += in_words({name: table}, whole=not shown, brief=is_brief)
-        if shown and plan.left_out:
-            text += f"Its chart leaves out {_left_out(plan)}.\n\n"
-        return text
+        if not is_new:
+            return ""
+        return in_words({name: table}, whole=not shown, brief=bool(shown) and not self.keep_text)
 
     def _draw_text(self, canvas: Canvas) -> Generator[Item, None, str]:
         """Returns the question, with a few words in place of any data that is not to be kept."""
@@ -94,22 +100,18 @@ def _drawn(plan: FigurePlan, what: str, canvas: Canvas) -> Generator[Item, None,
         if plan.refusal:
             raise DrawingError(plan.refusal)
         for source in plan.sources:
-            yield _figure(source)
+            yield Narrated(_figure(source), "", caption=source.caption)
     except (DrawingError, MissingExtraError) as error:
         yield _warning(f"Could not draw {what}. {error}")
         return ""
-    if plan.left_out:
-        yield _warning(f"The picture of {what} leaves out {_left_out(plan)}.")
+    if left_out := ", ".join(plan.left_out)[:_LONGEST_NOTE]:
+        yield _warning(f"The picture of {what} leaves out {left_out}.")
     last = len(canvas.steps)
     return f"picture {last}" if first == last else f"pictures {first} to {last}"
 
 
 def _figure(source: FigureSource) -> Figure:
     return Figure(source.text, "svg" if source.language == "svg" else _LANGUAGES[source.language]())
-
-
-def _left_out(plan: FigurePlan) -> str:
-    return ", ".join(plan.left_out)[:_LONGEST_NOTE]
 
 
 def _warning(text: str) -> Reply:

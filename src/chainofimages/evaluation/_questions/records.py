@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from chainofimages._inputs.files import json_lines, read_text
 from chainofimages._inputs.numbers import decimal
 from chainofimages._inputs.tables import arrow, workbooks
 from chainofimages._inputs.tables.delimited import read_delimited
-from chainofimages._inputs.tables.layout import check_names, rows_under
+from chainofimages._inputs.tables.layout import check_widths
 from chainofimages._inputs.tables.sheet import Row, Sheet
 from chainofimages.evaluation._questions.columns import ColumnNames, key_of
 
@@ -69,7 +70,7 @@ def _rows(path: Path, columns: ColumnNames, header: Sequence[str]) -> Iterator[R
     if suffix == ".parquet":
         return _numbered(arrow.read_parquet(path), path)
     if suffix in workbooks.SUFFIXES:
-        return _of_sheets(workbooks.read_workbook(path), path, columns, header)
+        return _of_sheets(workbooks.read_workbook(path, with_hidden=True), path, columns, header)
     text = read_text(path)
     if suffix not in (".json", ".jsonl", ".ndjson"):
         return _of_sheets([read_delimited(text, path, columns.fit)], path, columns, header)
@@ -122,9 +123,14 @@ def _of_sheets(
 
 def _under(sheet: Sheet, header: Sequence[str], rows: Sequence[Row]) -> Iterator[Record]:
     keys = list(map(key_of, header))
-    check_names(keys, sheet.source)
-    lines_with_pictures = {line for line, column in sheet.pictures if column < len(header)}
-    for row in rows_under(header, rows, sheet):
+    if twice := [key for key, count in Counter(filter(None, keys)).items() if count > 1]:
+        raise ChainOfImagesError(f"{sheet.source}: two columns are named {twice[0]!r}.")
+    check_widths(header, rows, sheet)
+    width = Row(0, list(header)).width
+    lines_with_pictures = {line for line, column in sheet.pictures if column < width}
+    for row in rows:
+        if list(map(key_of, row.cells)) == keys:  # Files that were joined repeat their header.
+            continue
         place = sheet.place(row)
         if row.line in lines_with_pictures:
             raise ChainOfImagesError(

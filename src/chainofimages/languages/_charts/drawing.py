@@ -30,6 +30,9 @@ _CONFIG: dict[str, Any] = {
     "range": {"category": [*COLOURS, "#74b816", "#f783ac"]},
 }
 _IN_FULL = {"numberFormat": ".12~r", "timeFormat": "%Y-%m-%d %H:%M:%S", "axisTemporal": {}}
+_TIME_PARTS = {"year": "%Y", "quarter": "Q%q", "month": "%b", "week": "W%U", "dayofyear": "%j"}
+_TIME_PARTS |= {"date": "%d", "day": "%a", "hours": "%Hh", "minutes": "%Mm"}
+_TIME_PARTS |= {"milliseconds": "%Lms", "seconds": "%Ss"}
 _PATHS = ("line", "area", "trail")
 
 _NUMBERED = re.compile(r'((?:id="|url\(#)(?:clip|gradient_))(\d+)')
@@ -110,10 +113,18 @@ def _as_dots_with_plain_numbers(node: Node) -> None:
     for channel in fields.channels_in(node.get("encoding")):
         channel.pop("axis", None)
         channel.pop("format", None)
+        if "timeUnit" in channel and channel.get("type") in ("ordinal", "nominal"):
+            channel |= {"formatType": "time", "format": _format_of(channel["timeUnit"])}
         if channel.get("title", "") is None or channel.get("type") == "temporal":
             channel.pop("title", None)
     for child in children_of(node):
         _as_dots_with_plain_numbers(child)
+
+
+def _format_of(time_unit: object) -> str:
+    """Without one, Vega describes such a channel as undefined."""
+    unit = str(time_unit.get("unit") if isinstance(time_unit, dict) else time_unit)
+    return " ".join(_TIME_PARTS[part] for part in re.findall("|".join(_TIME_PARTS), unit))
 
 
 def _with_lone_points(marks: re.Match[str]) -> str:

@@ -12,6 +12,7 @@ CHOICE = re.compile(r"(?m)^[ \t]*+(?:\([A-J]\)|[A-J][.)]) \S++(?: \S++)*+[ \t\r]
 class FigureSource(NamedTuple):
     text: str
     language: str  # the name of a bundled language, or "svg"
+    caption: str = ""  # what it shows, where a reader could mistake that
 
 
 class FigurePlan(NamedTuple):

@@ -1,23 +1,25 @@
 """The forms of chart, each as one view in Vega-Lite."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from chainofimages.drawers._data.finders.charts.roles import ColumnRoles
 
 VegaView = dict[str, Any]
 
+_COUNT: VegaView = {"aggregate": "count", "title": "rows"}
 _DOTTED, _DENSE = 40, 1000  # A line of fewer values shows each as a dot, and one of more is thin.
 _MOST_DOTS = 4000  # More are counted in cells.
+_TICKS = 7
 _LINES_A_PANEL = 6
 _FLATTEST = 6  # A line may take up as little as one part in so many of its panel's height.
 
 
-def measured(name: str | None, summary: str | None = None) -> VegaView:
-    """A channel for a column or its summary, or with no name for the count of rows."""
-    if name is None:
-        return {"aggregate": "count", "title": "rows"}
-    return {"field": name, "aggregate": summary} if summary else {"field": name}
+class Chart(NamedTuple):
+    view: VegaView
+    shows: str  # such as "the mean of price for each shop"
+    columns: Sequence[str]
+    left_out: str = ""  # the rows that it does not show, if any
 
 
 def lines(
@@ -31,6 +33,8 @@ def lines(
         x["scale"] = {"zero": False, "nice": False}
     if along and columns.is_years(along):
         x["axis"] = {"format": "d", "tickMinStep": 1}
+        if columns.count(along) <= _TICKS:  # Vega would put one between two years.
+            x["axis"]["values"] = sorted(set(columns.table[along]))
     points = columns.count(along) if along else columns.rows
     mark: VegaView = {
         "type": "line",
@@ -51,12 +55,12 @@ def lines(
     return layers[0] if len(layers) == 1 else {"layer": layers}
 
 
-def bars(label: str, value: VegaView, group: str | None = None) -> VegaView:
-    """Names read best beside lying bars."""
-    encoding: VegaView = {"y": {"field": label, "type": "nominal", "sort": None}, "x": value}
-    if group:
-        encoding["color"] = encoding["yOffset"] = {"field": group, "type": "nominal"}
-    return {"mark": "bar", "encoding": encoding}
+def bars(label: str, fields: Sequence[str], rows: Sequence[dict[str, Any]]) -> VegaView:
+    """Names read best beside lying bars. With two fields, each goes from the one to the other."""
+    encoding: VegaView = {"y": {"field": label, "type": "nominal", "sort": None}}
+    encoding |= {key: {"field": field} for key, field in zip(("x", "x2"), fields, strict=False)}
+    mark = {"type": "bar", "stroke": "black"} if "x2" in encoding else "bar"
+    return {"data": {"values": rows}, "mark": mark, "encoding": encoding}
 
 
 def scatter(columns: ColumnRoles, across: str, up: str, group: str | None = None) -> VegaView:
@@ -64,7 +68,7 @@ def scatter(columns: ColumnRoles, across: str, up: str, group: str | None = None
         x, y = ({"field": name, "bin": {"maxbins": 40}} for name in (across, up))
         return {
             "mark": "rect",
-            "encoding": {"x": x, "y": y, "color": measured(None) | {"scale": {"type": "log"}}},
+            "encoding": {"x": x, "y": y, "color": _COUNT | {"scale": {"type": "log"}}},
         }
     x, y = ({"field": name, "scale": {"zero": False}} for name in (across, up))
     encoding: VegaView = {"x": x, "y": y}
@@ -76,7 +80,7 @@ def scatter(columns: ColumnRoles, across: str, up: str, group: str | None = None
 def histogram(name: str) -> VegaView:
     return {
         "mark": "bar",
-        "encoding": {"x": {"field": name, "bin": {"maxbins": 24}}, "y": measured(None)},
+        "encoding": {"x": {"field": name, "bin": {"maxbins": 24}}, "y": _COUNT},
     }
 
 

@@ -9,6 +9,7 @@ from chainofimages.drawers._data.finders.found import FigureSource, Span
 
 MAX_NODES = 2000
 _MOST_RANKED = 12  # In ranks, more nodes make a picture too tall to read.
+_CAPTION = "the edges as they are listed, before anything that the text says to do to them"
 _ENDS = ("source target", "from to", "src dst", "parent child", "u v", "node1 node2")
 _UNORDERED_ENDS = ("u", "node1")
 
@@ -88,7 +89,7 @@ def to_dot(graph: Graph) -> FigureSource:
     for edge in graph.edges:
         line = f"{_quoted(edge.start)} {'->' if graph.directed else '--'} {_quoted(edge.end)}"
         lines.append(f"{line} [label={_quoted(edge.label)}]" if edge.label else line)
-    return FigureSource("\n".join([*lines, "}"]), "dot")
+    return FigureSource("\n".join([*lines, "}"]), "dot", _CAPTION)
 
 
 def _quoted(text: str) -> str:
