@@ -36,7 +36,10 @@ def tick(rng, place, y):
     drawing = box(300, y + 70, 44, 44, (0, 0, 0)) + box(303, y + 73, 38, 38, (1, 1, 1))
     if is_ticked:
         drawing += f"0 G 6 w 308 {708 - y} m 319 {694 - y} l 338 {724 - y} l S\n"
-    asked = f"Is there a check mark in the box beside '{place} consents'? Answer yes or no."
+    asked = (
+        f"Is there a check mark in the box beside '{place} consents'? Answer yes or no.",
+        f"Did {place} tick the box to give consent? Answer yes or no.",
+    )
     return (
         drawing + text(f"{place} consents", y=y + 100, size=14),
         asked,
@@ -53,7 +56,10 @@ def stamp(rng, place, y):
     )
     return (
         drawing + text(f"Approved at {place}", y=y + 100, size=14),
-        f"What colour is the stamp beside 'Approved at {place}'?",
+        (
+            f"What colour is the stamp beside 'Approved at {place}'?",
+            f"What colour of stamp did the {place} office use for its approval?",
+        ),
         colour,
     )
 
@@ -65,7 +71,10 @@ def bars(rng, place, y):
         box(120 + 80 * n, y + 165 - height, 50, height, COLOURS[colours[n]])
         for n, height in enumerate(heights)
     )
-    asked = f"What colour is the tallest bar in the chart 'Rainfall in {place}'?"
+    asked = (
+        f"What colour is the tallest bar in the chart 'Rainfall in {place}'?",
+        f"In the chart of how wet {place} is, what colour is the tallest bar?",
+    )
     return (
         drawing + text(f"Rainfall in {place}", x=120, y=y + 190, size=14),
         asked,
@@ -73,7 +82,7 @@ def bars(rng, place, y):
     )
 
 
-def document(seed):
+def document(seed, in_paraphrase):
     rng = random.Random(f"generated pdf {seed}")
     pages = []
     questions = []
@@ -82,7 +91,7 @@ def document(seed):
         y = rng.randrange(80, 540)
         drawing, asked, answer = kind(rng, place, y)
         pages.append(filler(rng, 60, y - 10) + drawing + filler(rng, y + 230, 760))
-        questions.append((asked, answer, kind.__name__))
+        questions.append((asked[in_paraphrase], answer, kind.__name__))
     content = pdf(*pages)
     return [
         Question(asked, [answer], group=kind, images=[content])
@@ -95,9 +104,12 @@ def names_only_the_answer(question, chain):
     return said & {*COLOURS, "yes", "no"} == set(question.answers)
 
 
-def task(count):
+def task(count, *, in_paraphrase=False):
+    """Each question quotes the words beside its answer, unless it is `in_paraphrase`."""
     questions = [
-        question for seed in range(-(-count // QUESTIONS_A_FILE)) for question in document(seed)
+        question
+        for seed in range(-(-count // QUESTIONS_A_FILE))
+        for question in document(seed, in_paraphrase)
     ]
     return Task("generated PDFs", questions[:count], scorer=names_only_the_answer)
 

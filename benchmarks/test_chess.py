@@ -20,27 +20,27 @@ def test_generated(run, system, option, no_better_than_chance):
     no_better_than_chance(report, task)
 
 
-def test_en_passant(run, system, option, as_documented):
+def test_en_passant(run, system, option):
     report = run(system, sets.en_passant(option("--sample") or 60), arms=["images"])
-    as_documented(report.accuracy(), "`chess`, on staged mates en passant")
+    assert report.accuracy().value >= 0.9
 
 
 @pytest.mark.needs("--slow")
 @pytest.mark.parametrize("name", ["chess", "symllm-chess"])
-def test_games_that_end_en_passant(run, option, as_documented, name):
+def test_games_that_end_en_passant(run, option, name):
     task = sets.games_with_en_passant(option("--sample") or 40)
     report = run(ChainOfImages.from_pretrained(name), task, arms=["images"])
-    as_documented(report.accuracy(), f"`{name}`, on games with a mate en passant")
+    assert report.accuracy().value >= 0.85
 
 
 @pytest.mark.needs("--data")
-def test_public(run, system, option, as_documented, no_better_than_chance):
+def test_public(run, system, option, no_better_than_chance):
     task = load_task("checkmate_in_one", option("--data") / "checkmate_in_one")
     no_better_than_chance(
         run(system, task, " controls", arms=["blank", "swapped"], sample=20), task
     )
     report = run(system, task, arms=["images"], sample=option("--sample"))
-    as_documented(report.accuracy(), "`chess`, the exact")
+    assert report.accuracy().value >= 0.98
     for group, figure in PAPER["checkmate_in_one"]["images"].items():
         assert report.accuracy(group=group).value > figure / 100
 

@@ -99,7 +99,7 @@ def test_drafting_and_batching_beat_plain_generate(show):
     show(f"ours with no drafts: {plain / undrafted:.1f}×")
     show(f"run_many over {len(asked)} questions: {throughput:.1f}× the throughput")
     assert all(same), "generate wrote other text"
-    assert plain / ours >= 3 and throughput >= 6
+    assert plain / ours >= 5.5 and throughput >= 6
 
 
 def test_packing_earns_its_place(show):

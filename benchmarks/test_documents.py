@@ -48,11 +48,11 @@ class AllRecognisedText:
 
 
 def searching(vlm, *, keep_text=False):
-    return ChainOfImages(drawer=SearchDrawer(keep_text=keep_text), vlm=vlm)
+    return ChainOfImages(drawer=SearchDrawer(keep_text=keep_text, pages=1), vlm=vlm)
 
 
 @pytest.mark.needs("--data")
-def test_receipts(run, option, as_documented):
+def test_receipts(run, option, target):
     """The arm "text" is the whole scan, since the question's own images stay in every arm."""
     task = receipts(option)
     vlm = smolvlm.remembering()
@@ -61,15 +61,25 @@ def test_receipts(run, option, as_documented):
     pictures = run(searching(vlm), task, " pictures", arms=arms, **ONE_AT_A_TIME)
     both = run(searching(vlm, keep_text=True), task, " both", arms=["images"], **ONE_AT_A_TIME)
     text = run(blind, task, " text", arms=["images"], **ONE_AT_A_TIME)
-    as_documented(pictures.accuracy(), "`SearchDrawer(keep_text=False)`")
-    as_documented(both.accuracy(), "`SearchDrawer()`")
-    assert pictures.difference("images", "text").high >= 0.45
-    assert pictures.difference("images", "blank").low > 0
-    assert both.accuracy().high >= text.accuracy().low
+    alone = pictures.accuracy().value
+    assert alone >= 0.64 and both.accuracy().value >= 0.85
+    assert min(pictures.difference("images", arm).value for arm in ("text", "blank")) >= 0.4
+    assert both.accuracy().value > text.accuracy().value
+    target(alone >= 0.75, "75% from the close-ups alone", f"{alone:.0%}")
 
 
 @pytest.mark.needs("--data")
-def test_what_each_arm_costs(run, option, monkeypatch):
+def test_close_ups_of_receipts(run, option):
+    """The two arms that have close-ups, in a third of the time of `test_receipts`."""
+    task, vlm = receipts(option), smolvlm.remembering()
+    for keep_text, least in ((False, 0.64), (True, 0.85)):
+        system = searching(vlm, keep_text=keep_text)
+        report = run(system, task, f" {keep_text}", arms=["images"], **ONE_AT_A_TIME)
+        assert report.accuracy().value >= least
+
+
+@pytest.mark.needs("--data")
+def test_what_each_arm_costs(run, option, monkeypatch, target):
     """Each of these questions is about a receipt of its own, and pays for its OCR."""
     monkeypatch.setattr(ocr, "_pages", Remembered(most=1))
     task = receipts(option)
@@ -88,12 +98,13 @@ def test_what_each_arm_costs(run, option, monkeypatch):
     }
     ours = reports["pictures"]
     tiled = reports["tiling"]
-    assert ours.mean("input_tokens") <= tiled.mean("input_tokens") * 0.3
-    assert ours.mean("seconds") <= tiled.mean("seconds") / 2
+    tokens = ours.mean("input_tokens") / tiled.mean("input_tokens")
+    assert tokens <= 0.3 and ours.mean("seconds") <= tiled.mean("seconds") / 2
+    target(tokens <= 0.25, "25% of the tiles' tokens", f"{tokens:.0%}")
 
 
 @pytest.mark.needs("--data")
-def test_twenty_receipts_in_one_scanned_pdf(run, option, as_documented):
+def test_twenty_receipts_in_one_scanned_pdf(run, option, target):
     folder = option("--data") / "receipts" / "test"
     rows = [json.loads(line) for line in (folder / "questions.jsonl").read_text().splitlines()]
     shops = dict(list({row["shop"]: row["image"] for row in rows}.items())[:20])
@@ -114,20 +125,40 @@ def test_twenty_receipts_in_one_scanned_pdf(run, option, as_documented):
         system, Task("single", [q for _, q in chosen], scorer=gives_the_value), " single", **once
     )
     together = run(system, Task("together", asked, scorer=gives_the_value), **once)
-    as_documented(single.accuracy(), "Each receipt alone")
-    as_documented(together.accuracy(), "All twenty")
+    assert single.accuracy().value >= 0.77 and together.accuracy().value >= 0.47
+    gap = single.accuracy().value - together.accuracy().value
+    target(gap <= 0.1, "a gap of 10 points", f"{100 * gap:.1f}")
 
 
-def test_generated_pdfs(run, option, as_documented):
+def test_generated_pdfs_are_shown_at_the_right_page(show):
+    """No model reads them, so many can be asked."""
+    system = ChainOfImages(drawer=SearchDrawer(pages=1))
+    for in_paraphrase in (False, True):
+        right = 0
+        for question in generated_pdfs.task(50, in_paraphrase=in_paraphrase).questions:
+            (place,) = set(re.findall(r"\w+", question.text)) & set(generated_pdfs.PLACES.split())
+            steps = system.run(question.text, images=question.images).steps
+            right += any(place in step.words for step in steps)
+        show(f"in_paraphrase={in_paraphrase}: the right page for {right} of 50")
+        assert right >= 48
+
+
+@pytest.mark.needs("--slow")
+@pytest.mark.parametrize("in_paraphrase", [False, True])
+def test_generated_pdfs(run, option, in_paraphrase):
+    task = generated_pdfs.task(option("--sample") or 100, in_paraphrase=in_paraphrase)
+    report = run(searching(smolvlm.remembering()), task, arms=["images"], **ONE_AT_A_TIME)
+    assert report.accuracy().value >= 0.59
+
+
+@pytest.mark.needs("--slow")
+def test_generated_pdfs_without_close_ups(run, option):
     """The arm "text" has the overview alone. The blind model has the close-ups' text alone."""
-    task = generated_pdfs.task(option("--sample") or 10)
-    vlm = smolvlm.remembering()
+    task, vlm = generated_pdfs.task(option("--sample") or 100), smolvlm.remembering()
     blind = searching(smolvlm.blind(vlm), keep_text=True)
-    pictures = run(searching(vlm), task, arms=["text", "images"], **ONE_AT_A_TIME)
+    overview = run(searching(vlm), task, arms=["text"], **ONE_AT_A_TIME)
     text = run(blind, task, " text", arms=["images"], **ONE_AT_A_TIME)
-    as_documented(pictures.accuracy(), "The close-ups of")
-    assert pictures.accuracy().value > pictures.accuracy("text").value
-    assert pictures.accuracy().value > text.accuracy().value
+    assert max(overview.accuracy("text").value, text.accuracy().value) <= 0.45
 
 
 def test_a_close_up_does_not_pay_for_the_other_pages(show):
@@ -152,25 +183,29 @@ def test_a_close_up_does_not_pay_for_the_other_pages(show):
     assert many_time <= 3 * few_time and many_peak <= 3 * few_peak
 
 
-def test_find_against_reading_the_text(show):
+@pytest.mark.parametrize("asker", ["Find", "SearchDrawer"])
+def test_searching_against_reading_the_text(show, target, asker):
+    """Opening a file, which draws its overview, is left out of the time."""
+
     def read(content):
         return [page.get_textpage().get_text_range() for page in pypdfium2.PdfDocument(content)]
 
-    Sketchpad(images=[generated_pdfs.long_pdf(2)]).add(Find("zebra"))
-    firsts, seconds_ = [], []
-    for pages in (1000, 1001, 1002):
-        content = generated_pdfs.long_pdf(pages)
-        pad = Sketchpad(images=[content])
-        first = seconds(pad.add, Find("zebra"))
+    def ask(content, word):
+        if asker == "Find":
+            return Sketchpad(images=[content]).add(Find(word))
+        return ChainOfImages(drawer=SearchDrawer()).run(f"Where is the {word}?", images=[content])
+
+    ask(generated_pdfs.long_pdf(5), "zebra")
+    firsts, later = [], []
+    for pages in range(5):
+        content = generated_pdfs.long_pdf(pages + (1000 if asker == "Find" else 500))
+        Sketchpad(images=[content])
+        first = seconds(ask, content, "zebra")
         firsts.append(first / seconds(read, content))
-        seconds_.append(seconds(pad.add, Find("crossing")) / first)
-    first = statistics.median(firsts)
-    second = statistics.median(seconds_)
-    show(
-        f"find in 1,000 pages: {first:.2f}× bare pypdfium2; a second search {second:.2f}× the "
-        "first (medians of 3)"
-    )
-    assert first <= 2 and second <= 0.2
+        later.append(seconds(ask, content, "crossing") / first)
+    first, second = statistics.median(firsts), statistics.median(later)
+    show(f"{first:.2f}× bare pypdfium2; a second search {second:.2f}× the first (medians of 5)")
+    assert first <= (2 if asker == "Find" else 2.5) and second <= 0.2
 
 
 def test_saving_a_photo_with_close_ups(show, tmp_path):

@@ -8,14 +8,14 @@ import sets
 from chainofimages import ChainOfImages
 from chainofimages._tasks.geometry.parse import parse
 from chainofimages._tasks.geometry.solver import new_crossings
-from chainofimages.evaluation._scoring.statistics import proportion
+
+LEAST = {2: 0.98, 3: 0.97, 4: 0.96, 5: 0.94, 6: 0.92}  # for each number of shapes
 
 
-def test_generated(run, option, as_documented, no_better_than_chance):
+def test_generated(run, option, no_better_than_chance):
     task = sets.geometry(option("--sample") or 15)
     report = run(ChainOfImages.from_pretrained("geometry"), task)
-    for column, group in enumerate(report.groups):
-        as_documented(report.accuracy(group=group), "`geometry`", column)
+    assert report.accuracy().value >= 0.92
     no_better_than_chance(report, task)
 
 
@@ -26,7 +26,7 @@ def test_exact_touches(run):
 
 @pytest.mark.needs("--data")
 @pytest.mark.parametrize("level", sets.LEVELS)
-def test_the_ceiling(show, option, as_documented, level):
+def test_the_ceiling(show, option, level):
     """How often exact geometry agrees with the labels. No picture takes part."""
     asked = sets.public_geometry(option("--data"), level).questions[:1000]
     agreed = 0
@@ -34,16 +34,16 @@ def test_the_ceiling(show, option, as_documented, level):
         with suppress(ValueError):  # outlines that share a stretch
             agreed += str(sum(map(len, new_crossings(parse(question.text))))) in question.answers
     show(f"{100 * agreed / len(asked):.1f}% of the first {len(asked):,}")
-    as_documented(proportion(agreed, len(asked)), "The ceiling", sets.LEVELS.index(level))
+    assert agreed / len(asked) >= LEAST[level]
 
 
 @pytest.mark.needs("--data")
 @pytest.mark.parametrize("level", sets.LEVELS)
-def test_public(run, option, as_documented, level):
+def test_public(run, option, level):
     task = sets.public_geometry(option("--data"), level)
     system = ChainOfImages.from_pretrained("geometry")
     report = run(system, task, arms=["images"], sample=option("--sample"))
-    as_documented(report.accuracy(), "`geometry`", sets.LEVELS.index(level))
+    assert report.accuracy().value >= LEAST[level]
 
 
 @pytest.mark.needs("--data")

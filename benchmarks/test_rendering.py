@@ -34,7 +34,7 @@ def drawing(count, **options):
     return ChainOfImages(drawer=ScriptedDrawer(*chunks), **options)
 
 
-@pytest.mark.parametrize(("count", "repeats", "most"), [(6, 15, 1.3), (60, 3, 1.15)])
+@pytest.mark.parametrize(("count", "repeats", "most"), [(6, 21, 1.3), (60, 11, 1.15)])
 def test_the_loop_costs_little_more_than_resvg(show, count, repeats, most):
     """Each picture is cleaned in a worker first, which weighs more on a small drawing."""
     system = drawing(count)

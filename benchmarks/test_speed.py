@@ -27,7 +27,7 @@ def test_scanning_is_linear(show, start):
         for character in start + "a > 'b' " * (length // 8):
             list(scanner.feed(character))
 
-    cost = ratio(lambda: scan(400_000), lambda: scan(40_000), 1)
+    cost = ratio(lambda: scan(400_000), lambda: scan(40_000), 3)
     show(f"10× the text, one character a chunk: {cost:.1f}× the time")
     assert cost < 20
 
@@ -59,7 +59,7 @@ def test_ask_from_a_cold_start(show):
     imports = [sys.executable, "-c", "import numpy, onnxruntime, PIL.Image"]
     cost = ratio(lambda: subprocess.check_output(ask), lambda: subprocess.check_output(imports), 7)
     show(f"ask in a new process: {cost:.1f}× importing numpy, onnxruntime and Pillow (median of 7)")
-    assert cost <= 10
+    assert cost <= 6.5
 
 
 def test_concurrency_hides_a_servers_latency(show):

@@ -14,31 +14,34 @@ from chainofimages.evaluation import load_questions, load_task
 from chainofimages.symllm import train
 
 GEOMETRY = ["symllm-geometry-general", "symllm-geometry"]
+LEAST = {  # for each number of shapes
+    "symllm-geometry-general": {2: 0.95, 3: 0.85, 4: 0.66, 5: 0.5, 6: 0.32},
+    "symllm-geometry": {2: 0.97, 3: 0.93, 4: 0.85, 5: 0.75, 6: 0.65},
+}
 BATCHED = {"concurrency": 16}
 
 
 def load(name):
-    drawer = SyMLLM.from_pretrained(name, dtype="float32")
-    return ChainOfImages(drawer=drawer, size=drawer.size, rasterizer=drawer.rasterizer)
+    return ChainOfImages(drawer=SyMLLM.from_pretrained(name, dtype="float32"))
 
 
 @pytest.mark.parametrize("name", GEOMETRY)
-def test_generated(run, option, as_documented, no_better_than_chance, name):
+def test_generated(run, option, no_better_than_chance, name):
     system = load(name)
     task = sets.geometry(option("--sample") or 20, [3])
     report = run(system, task, sample=option("--sample"), **BATCHED)
-    as_documented(report.accuracy(), f"`{name}`", column=1)
+    assert report.accuracy().value >= 0.75
     no_better_than_chance(report, task)
 
 
 @pytest.mark.needs("--data")
 @pytest.mark.parametrize("level", sets.LEVELS)
 @pytest.mark.parametrize("name", GEOMETRY)
-def test_public(run, option, as_documented, name, level):
+def test_public(run, option, name, level):
     system = load(name)
     task = sets.with_similarity(sets.public_geometry(option("--data"), level), system.rasterizer)
     report = run(system, task, arms=["images"], sample=option("--sample") or 200, **BATCHED)
-    as_documented(report.accuracy(), f"`{name}`", column=sets.LEVELS.index(level))
+    assert report.accuracy().value >= LEAST[name][level]
 
 
 @pytest.mark.needs("--data")
@@ -92,11 +95,16 @@ def games(option, count):
     return replace(task, questions=chosen[: option("--sample") or count])
 
 
+def test_generated_games(run, option):
+    task = sets.random_mates(option("--sample") or 12)
+    assert run(load("symllm-chess"), task, arms=["images"], **BATCHED).accuracy().value >= 0.75
+
+
 @pytest.mark.needs("--data")
-def test_chess(run, option, as_documented):
+def test_chess(run, option):
     system = load(option("--chess-checkpoint") or "symllm-chess")
     task = sets.with_similarity(games(option, 500), system.rasterizer)
-    as_documented(run(system, task, arms=["images"]).accuracy(), "`symllm-chess`")
+    assert run(system, task, arms=["images"]).accuracy().value >= 0.96
 
 
 @pytest.mark.needs("--data")

@@ -1,11 +1,11 @@
 """Run the forward passes of many questions as one.
 
 Their new tokens lie end to end in a single row, so the linear layers do no work on padding.
-Attention takes the row apart again, and gives each question its own KV cache.
+Only attention tells the questions apart.
 """
 
 import threading
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any
 
@@ -14,18 +14,10 @@ from torch import Tensor
 from transformers import AttentionInterface
 
 from chainofimages._core.errors import ChainOfImagesError
+from chainofimages.symllm._attention import KeyValueCache, Pass, Slots, attend
 
 _ATTENTION = "chainofimages_packed"
 _MOST_TOKENS = 2048  # in one pass, which bounds its memory
-
-
-@dataclass
-class KeyValueCache:
-    """One question's keys and values. Lowering `length` forgets the last tokens."""
-
-    length: int = 0
-    both_ways: int = 0  # So many tokens at the start all see each other.
-    layers: dict[torch.nn.Module, tuple[Tensor, Tensor]] = field(default_factory=dict)
 
 
 @dataclass
@@ -34,61 +26,19 @@ class _PendingPass:
     embeddings: Tensor
     wanted: int
     result: list[int] | BaseException | None = None
-    masks: dict[int | None, Tensor] = field(default_factory=dict)
-
-    def mask(self, window: int | None) -> Tensor:
-        if window not in self.masks:
-            places = torch.arange(
-                self.cache.length + len(self.embeddings), device=self.embeddings.device
-            )
-            back = places[self.cache.length :, None] - places
-            hidden = (back < 0) & (places >= self.cache.both_ways) | (
-                back >= (window or len(places))
-            )
-            self.masks[window] = torch.zeros_like(back, dtype=self.embeddings.dtype).masked_fill(
-                hidden, -torch.inf
-            )
-        return self.masks[window]
-
-
-def _attend(
-    module: torch.nn.Module, query: Tensor, key: Tensor, value: Tensor, mask: None, **options: Any
-) -> tuple[Tensor, None]:
-    if options.get("softcap") or options.get("s_aux") is not None:
-        raise ChainOfImagesError(
-            "SyMLLM cannot decode with soft-capped attention or attention sinks."
-        )
-    requests: list[_PendingPass] = options["requests"]
-    sizes = [len(request.embeddings) for request in requests]
-    outputs = []
-    for request, q, k, v in zip(
-        requests, *(x.split(sizes, 2) for x in (query, key, value)), strict=True
-    ):
-        cache = request.cache
-        old_k, old_v = cache.layers.get(module, (k, v))
-        k = torch.cat([old_k[:, :, : cache.length], k], 2)
-        v = torch.cat([old_v[:, :, : cache.length], v], 2)
-        cache.layers[module] = k, v
-        bias = request.mask(options.get("sliding_window"))
-        outputs.append(
-            torch.nn.functional.scaled_dot_product_attention(
-                q, k, v, bias, scale=options.get("scaling"), enable_gqa=q.shape[1] != k.shape[1]
-            ).transpose(1, 2)
-        )
-    return torch.cat(outputs, 1), None
 
 
 class Packer:
     """Threads call `predict`. One of them runs a pass for all who are waiting."""
 
     def __init__(self, lm: Any) -> None:
-        AttentionInterface.register(_ATTENTION, _attend)
+        AttentionInterface.register(_ATTENTION, attend)
         lm.set_attn_implementation(_ATTENTION)
         if lm.config._attn_implementation != _ATTENTION:
             raise ChainOfImagesError(
                 f"{type(lm).__name__} does not use transformers' attention interface."
             )
-        self._lm = lm
+        self._lm, self._slots = lm, Slots()
         self._turn = threading.Condition()
         self._waiting: list[_PendingPass] = []
         self._busy = False
@@ -131,18 +81,20 @@ class Packer:
 
     @torch.inference_mode()
     def _run(self, batch: list[_PendingPass]) -> None:
-        positions: list[int] = []
-        kept: list[int] = []
-        for request in batch:
-            positions += range(request.cache.length, request.cache.length + len(request.embeddings))
-            kept += range(len(positions) - request.wanted, len(positions))
         row = torch.cat([request.embeddings for request in batch])
+        sizes = [len(request.embeddings) for request in batch]
+        packed = Pass(self._slots, [request.cache for request in batch], sizes, row.device)
+        kept = [
+            place
+            for request, end in zip(batch, accumulate(sizes), strict=True)
+            for place in range(end - request.wanted, end)
+        ]
         logits = self._lm(
             inputs_embeds=row[None],
-            position_ids=torch.tensor([positions], device=row.device),
+            position_ids=packed.positions[None],
             logits_to_keep=torch.tensor(kept, device=row.device),
             use_cache=False,
-            requests=batch,
+            packed=packed,
         ).logits
         answers = logits[0].argmax(-1).cpu().split([request.wanted for request in batch])
         for request, tokens in zip(batch, answers, strict=True):

@@ -3,29 +3,38 @@
 import os
 import threading
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
 
 from PIL import ImageOps
 
-from chainofimages._core.errors import ChainOfImagesError, LimitError, retryable
+from chainofimages._core.errors import ChainOfImagesError, retryable
 from chainofimages._core.sight import UNLIMITED
 from chainofimages._core.values import Message, Reply, Usage
-from chainofimages._messages import convert
 from chainofimages._replies.answers import marks_thoughts
 from chainofimages._runtime import scope
 from chainofimages._runtime.extras import needs
 from chainofimages._runtime.identity import digest_of_model, spelled, unknown, with_more
 from chainofimages._runtime.local import LocalModel
+from chainofimages.vlms._batches import Batcher
 from chainofimages.vlms._pictures import as_sent, check_max_images
 from chainofimages.vlms._replies import finished
 
-_LOCK = threading.Lock()  # Generation already uses every core, or the whole GPU.
+if TYPE_CHECKING:
+    from chainofimages.vlms._generating import Calls
+
+_LOADING = threading.Lock()  # transformers changes torch's own settings while it loads.
+_IN_USE: WeakKeyDictionary[Any, threading.Lock] = WeakKeyDictionary()  # Two may share a model.
+# With any other argument for `generate`, such as beams, each call runs alone.
+_FIT_FOR_A_BATCH = {"max_new_tokens", "min_new_tokens", "stop_strings", "repetition_penalty"}
+_FIT_FOR_A_BATCH |= {"do_sample", "temperature", "top_k", "top_p", "min_p"}
 
 
 class TransformersChat(LocalModel):
     """A VLM or a text-only causal model, loaded at the first call. Needs the `local` extra.
 
-    A model with no chat template gets the messages' text as it is.
+    Calls that wait at the same time run as one batch. A model with no chat template gets the
+    messages' text as it is.
 
     Args:
         model: A hub id or a folder, of a whole model or of a PEFT adapter. Or a loaded model.
@@ -69,65 +78,56 @@ class TransformersChat(LocalModel):
         self._processor_options = dict(processor_options or {})
         self._max_images = check_max_images(max_images)
         self._extra = {"max_new_tokens": max_new_tokens, "do_sample": False, **(extra or {})}
+        self._batcher = Batcher[Sequence[Message], "Written"](self._generate)
 
     def chat(self, messages: Sequence[Message], /) -> Reply:
         """Return the next turn. A reply that is empty or cut off is an error."""
         messages, warnings = as_sent(messages, UNLIMITED, self._max_images)
-        with scope.taking_turns(_LOCK):
-            processor, model = self._loaded = self._loaded or self._load()
-            tokenizer = getattr(processor, "tokenizer", processor)
-            inputs = self._inputs(messages, processor, tokenizer).to(model.device)
-            if "pixel_values" in inputs:
-                inputs = inputs.to(model.dtype)
-            read = inputs["input_ids"].shape[1]
-            most = self._room_after(read, model)
-            ends = _ends_of_a_turn(model, tokenizer)
-            options: dict[str, Any] = {"stopping_criteria": [_check_the_run], "eos_token_id": ends}
-            if "stop_strings" in self._extra:
-                options["tokenizer"] = tokenizer
-            options |= self._extra | {"max_new_tokens": most}
-            written = model.generate(**inputs, **options)[0, read:].tolist()
-            text = _text_of(written, tokenizer)
-        is_cut_off = len(written) >= most and written[-1] not in ends
-        usage = Usage(input_tokens=read, output_tokens=len(written))
+        processor, model = self._ready()
+        tokenizer = getattr(processor, "tokenizer", processor)
+        messages = self._checked(messages, processor, tokenizer)
+        may_share = self._extra.keys() <= _FIT_FOR_A_BATCH
+        has_beams = (model.generation_config.num_beams or 1) > 1
+        has_pictures = any(message.images for message in messages)
+        kind = has_pictures if may_share and not has_beams else object()
+        written = self._batcher.call(messages, kind)
+        usage = Usage(input_tokens=written.read, output_tokens=len(written.tokens))
         return finished(
             self._name,
-            Reply(text, usage=usage, warnings=warnings),
-            "length" if is_cut_off else "stop",
+            Reply(_text_of(written.tokens, tokenizer), usage=usage, warnings=warnings),
+            "length" if written.is_cut_off else "stop",
             length_setting="max_new_tokens",
         )
 
-    def _room_after(self, prompt_length: int, model: Any) -> int:
-        """How many tokens may be written. Beyond its context a model goes on, but in nonsense."""
-        context = getattr(model.config.get_text_config(), "max_position_embeddings", None)
-        if context and prompt_length >= context:
-            raise LimitError(
-                f"The request has {prompt_length:,} tokens, and the context of {self._name} holds "
-                f"{context:,}."
-            )
-        most: int = self._extra["max_new_tokens"]
-        return min(most, context - prompt_length) if context else most
+    def _ready(self) -> tuple[Any, Any]:
+        if self._loaded is None:
+            with scope.taking_turns(_LOADING):
+                self._loaded = self._loaded or self._load()
+        return self._loaded
 
-    def _inputs(self, messages: Sequence[Message], processor: Any, tokenizer: Any) -> Any:
+    def _generate(self, calls: "Calls") -> None:
+        with needs("local"):
+            from chainofimages.vlms._generating import generate
+        processor, model = self._ready()
+        with _IN_USE.setdefault(model, threading.Lock()):
+            generate(calls, processor, model, self._extra)
+
+    def _checked(
+        self, messages: Sequence[Message], processor: Any, tokenizer: Any
+    ) -> list[Message]:
         special = list(_special_tokens(tokenizer).values())
         messages = [_disarmed(message, special) for message in messages]
         if getattr(getattr(processor, "image_processor", None), "do_center_crop", False):
             messages = [_squared(message, processor.image_processor) for message in messages]
-        is_text_only = processor is tokenizer
         if any(message.images for message in messages):
-            if is_text_only:
+            if processor is tokenizer:
                 raise ChainOfImagesError(
                     f"{self._name} reads only text, and was sent a picture. Have it draw with "
                     "LLMDrawer, ahead of a VLM."
                 )
             if not processor.chat_template:
                 raise ChainOfImagesError(f"{self._name} has no chat template to place pictures by.")
-        if not processor.chat_template:
-            return tokenizer("\n\n".join(message.text for message in messages), return_tensors="pt")
-        turns = convert(messages, "openai" if is_text_only else "transformers")
-        return processor.apply_chat_template(
-            turns, add_generation_prompt=True, tokenize=True, return_dict=True, return_tensors="pt"
-        )
+        return messages
 
     def _load(self) -> tuple[Any, Any]:
         with needs("local"):
@@ -146,7 +146,10 @@ class TransformersChat(LocalModel):
             raise retryable(ChainOfImagesError(f"Cannot load {self._name}: {error}")) from error
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_loaded": None} if self._is_named else vars(self)
+        return vars(self) | {"_loaded": None if self._is_named else self._loaded, "_batcher": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _batcher=Batcher(self._generate))
 
     def __repr__(self) -> str:
         if not self._is_named:  # Its weights may have been changed since it was loaded.
@@ -170,13 +173,6 @@ def _special_tokens(tokenizer: Any) -> dict[int, str]:
     """`all_special_tokens` leaves out those that only tokenizer.json declares."""
     added = tokenizer.added_tokens_decoder.items()
     return {id: token.content for id, token in added if token.special}
-
-
-def _ends_of_a_turn(model: Any, tokenizer: Any) -> list[int]:
-    """After tuning, the tokenizer may end a turn with another token than the base model does."""
-    own = model.generation_config.eos_token_id
-    ends = [*(own if isinstance(own, list) else [own]), tokenizer.eos_token_id]
-    return [end for end in ends if end is not None]
 
 
 def _text_of(ids: Sequence[int], tokenizer: Any) -> str:
@@ -204,9 +200,3 @@ def _disarmed(message: Message, special_tokens: Sequence[str]) -> Message:
         spaced = f"{token[0]} {token[1:]}"
         parts = [part.replace(token, spaced) if isinstance(part, str) else part for part in parts]
     return Message(message.role, parts)
-
-
-def _check_the_run(*_: Any, **__: Any) -> bool:
-    """`generate` calls this after each token, so a timeout or a cancellation stops it."""
-    scope.check()
-    return False

@@ -59,10 +59,6 @@ class Pdf(Recognisable):
         return self._view(page, region, close_up_side(round(max(sides)), least_side))
 
     def facts(self) -> Sequence[PageFacts]:
-        return self._own_facts
-
-    @property
-    def _own_facts(self) -> list[PageFacts]:
         """It is no `cached_property`, whose lock in Python 3.11 a forked child would wait for."""
         if self._known_facts is None:
             seconds = _SECONDS + _SECONDS_A_PAGE * self.page_count

@@ -72,12 +72,8 @@ def _key_of_dates(name: str, cells: Sequence[str | None], question: str) -> Key:
         return Key(name, f"month of {name}", [cell and cell[_YEAR_MONTH] for cell in cells], named)
     if months:
         return Key(name, f"month of {name}", [cell and cell[_MONTH] for cell in cells], months)
-    return Key(
-        name,
-        name if name.lower() == "year" else f"year of {name}",
-        [cell and cell[_YEAR] for cell in cells],
-        years,
-    )
+    title = name if name.lower() == "year" else f"year of {name}"
+    return Key(name, title, [cell and cell[_YEAR] for cell in cells], years)
 
 
 def _is_telling(cell: object) -> bool:

@@ -1,0 +1,56 @@
+"""Our batches against one call of transformers' `generate`, on the same weights."""
+
+import copy
+from concurrent.futures import ThreadPoolExecutor
+
+import torch
+from timing import ratio
+
+from chainofimages import Message
+from chainofimages.symllm._attention import KeyValueCache
+from chainofimages.symllm._packing import Packer
+from chainofimages.vlms import TransformersChat
+
+
+def exactly(tokens):
+    return {"max_new_tokens": tokens, "min_new_tokens": tokens, "do_sample": False}
+
+
+def at_once(call, items):
+    with ThreadPoolExecutor(len(items)) as pool:
+        return list(pool.map(call, items))
+
+
+def chat_against_generate(model, tokenizer, calls, tokens, repeats):
+    """The speed of so many calls at once, as a share of that of one batch."""
+    prompts = [f"Draw {n + 10} circles in a row." for n in range(calls)]
+    # The turn must end by itself, since a reply that is cut off is an error.
+    ends = model.generation_config.eos_token_id
+    model.generation_config.forced_eos_token_id = ends
+    vlm = TransformersChat(model, processor=tokenizer, extra=exactly(tokens))
+    inputs = tokenizer(prompts, return_tensors="pt").to(model.device)
+    return ratio(
+        lambda: model.generate(**inputs, **exactly(tokens)).cpu(),
+        lambda: at_once(lambda prompt: vlm.chat([Message("user", prompt)]), prompts),
+        repeats,
+    )
+
+
+def packed_against_generate(lm, questions, prompt, tokens, repeats):
+    """The speed of SyMLLM's decoding with no drafts, as a share of that of one batch."""
+    ids = torch.randint(3, 200, (questions, prompt), device=lm.device)
+    embed = lm.get_input_embeddings()
+    shared = {id(tensor): tensor for tensor in (*lm.parameters(), *lm.buffers())}
+    packer = Packer(copy.deepcopy(lm, shared))
+
+    @torch.inference_mode()
+    def decode(unread):
+        cache = KeyValueCache()
+        for _ in range(tokens):
+            unread = torch.tensor(packer.predict(cache, embed(unread), 1), device=lm.device)
+
+    return ratio(
+        lambda: lm.generate(ids, attention_mask=torch.ones_like(ids), **exactly(tokens)).cpu(),
+        lambda: at_once(decode, list(ids)),
+        repeats,
+    )
