@@ -62,9 +62,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help=f"teach --vlm to draw in one of {', '.join(LANGUAGES)}; may be repeated",
     )
     add("--draw-data", action="store_true", help="draw the question's data, for --vlm to read")
-    add(
-        "--search", action="store_true", help="show --vlm the places that have the question's words"
-    )
+    add("--search", action="store_true", help="show --vlm the pages that best fit the question")
     add(
         "--drop-text",
         action="store_true",

@@ -203,9 +203,8 @@ class Service:
             message += " (Only a 307 or 308 within the same server is followed. Check base_url.)"
         elif who == self.address and status == 404:
             message += " (Check base_url and the model's name.)"
-        failure = RefusalError(
-            f"{who} answered {f'{status} {code}'.strip()}: {message}", status=status
-        )
+        named = f"{status} {code}" if code and code != str(status) else status
+        failure = RefusalError(f"{who} answered {named}: {message}", status=status)
         failure.code = code
         failure.param = str(details.get("param") or "")
         return failure
