@@ -34,13 +34,10 @@ def models(tmp_path_factory):
     """On CUDA, Vicuna-7B's and CLIP ViT-L/14's shapes take the place of the tiny ones."""
     tiny.build(folder := tmp_path_factory.mktemp("models"))
     if HAS_CUDA:
+        config = transformers.LlamaConfig(bos_token_id=0, eos_token_id=1)
+        config.max_position_embeddings = 4096
         with torch.device(DEVICE):
-            llama = transformers.AutoModelForCausalLM.from_config(
-                transformers.LlamaConfig(
-                    bos_token_id=0, eos_token_id=1, max_position_embeddings=4096
-                ),
-                dtype=torch.bfloat16,
-            )
+            llama = transformers.AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16)
         llama.save_pretrained(folder / "llama")
         del llama
         vision = {"hidden_size": 1024, "intermediate_size": 4096, "num_hidden_layers": 24}
