@@ -7,7 +7,6 @@ import torch
 from timing import ratio
 
 from chainofimages import Message
-from chainofimages.symllm._attention import KeyValueCache
 from chainofimages.symllm._packing import Packer
 from chainofimages.vlms import TransformersChat
 
@@ -45,9 +44,9 @@ def packed_against_generate(lm, questions, prompt, tokens, repeats):
 
     @torch.inference_mode()
     def decode(unread):
-        cache = KeyValueCache()
-        for _ in range(tokens):
-            unread = torch.tensor(packer.predict(cache, embed(unread), 1), device=lm.device)
+        with packer.cache() as cache:
+            for _ in range(tokens):
+                unread = torch.tensor(packer.predict(cache, embed(unread), 1), device=lm.device)
 
     return ratio(
         lambda: lm.generate(ids, attention_mask=torch.ones_like(ids), **exactly(tokens)).cpu(),

@@ -116,8 +116,8 @@ class Conversation:
     def _forget_pictures(self) -> None:
         if self._keep_pictures is None:
             return
-        made = [(n, place) for n, turn in enumerate(self.messages) for place in sorted(turn.made)]
-        for number, place in reversed(made[: -self._keep_pictures]):
+        made = [(n, place) for n, turn in enumerate(self.messages) for place in turn.made]
+        for number, place in sorted(made[: -self._keep_pictures], reverse=True):
             self.messages[number] = _without_picture(self.messages[number], place)
 
 

@@ -1,7 +1,7 @@
 """Conversations that the strictest servers accept, in each client's own format."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any, Literal, get_args
 
@@ -51,9 +51,13 @@ def user_turn(parts: Sequence[Part], sight: Sight | None = None) -> Message:
             made[len(content) - 1] = part
         else:
             content.append(part)
-    # A drawing builds on those before it, whereas a search gives its best close-up first.
-    is_a_search = all(step.region and step.region.image is not None for step in made.values())
-    return Message("user", tuple(content), made=tuple(sorted(made, reverse=is_a_search)))
+    least_first = sorted(made, reverse=best_come_first(made.values()))
+    return Message("user", tuple(content), made=tuple(least_first))
+
+
+def best_come_first(steps: Iterable[Step]) -> bool:
+    """A search gives its best close-up first, whereas a drawing builds on those before it."""
+    return all(step.region and step.region.image is not None for step in steps)
 
 
 def reading_turn(question: str, attachments: Parts, steps: Sequence[Step], cue: str = CUE) -> Parts:

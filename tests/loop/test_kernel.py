@@ -270,3 +270,27 @@ def test_a_prompt_of_your_own_goes_with_every_question():
     assert usual not in told(vlm)
     ChainOfImages(drawer=PromptedDrawer(vlm, draw_prompt=usual)).run("What?", images=photo)
     assert usual in told(vlm)
+
+
+def test_a_damaged_picture_is_refused_where_a_later_drawer_may_show_it_to_a_model():
+    cut_off = ScriptedDrawer(OPEN + DOT + '<circle r="')
+    assert ChainOfImages(drawer=cut_off).run("What?").steps[0].faults
+    with pytest.raises(DrawingError):
+        ChainOfImages(drawer=[cut_off, ScriptedDrawer("Answer: 1")]).run("What?")
+
+
+def test_calls_that_report_no_tokens_use_up_the_budget_too():
+    class Talker:
+        def draw(self, canvas):
+            for _ in range(5):
+                yield Conversation(lambda messages: "word " * 80, canvas).say("Go on.")
+
+    with pytest.raises(LimitError, match="max_tokens=250"):
+        ChainOfImages(drawer=Talker(), max_tokens=250).run("What?")
+
+
+def test_an_earlier_table_is_not_sent_again():
+    system = ChainOfImages(drawer=ScriptedDrawer(), vlm=lambda messages: "Answer: 1")
+    first = system.run("How many?", data={"t": [4471, 2]})
+    second = system.run("And now?", history=first)
+    assert "".join(message.text for message in second.messages).count("4471\n") == 1

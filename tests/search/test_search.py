@@ -59,7 +59,9 @@ def test_the_caption_lists_the_other_places():
     assert "on page 5" in Sketchpad(images=[CONTRACT]).add(Find("arbitration")).caption
 
 
-@pytest.mark.parametrize("words", ["helicopter", "invoice 4712", "?!"])
+@pytest.mark.parametrize(
+    "words", ["helicopter", "invoice 4712", "certificate of conformity, café, invoice 12", "?!"]
+)
 def test_no_match_is_advice(words):
     pad = Sketchpad(images=[CONTRACT])
     with pytest.raises(DrawingError, match="words"):
@@ -195,6 +197,13 @@ def test_a_follow_up_gets_its_own_attachment_and_no_page_twice():
     assert [step.words for step in second.steps if step not in first.steps] == [
         "It reads:\nTotal 34"
     ]
+
+
+def test_keep_pictures_keeps_the_best_page():
+    vlm = ScriptedVLM("Answer: 1")
+    bills = pdf(text("Acme total"), text("Birch total"), text("Elm total"))
+    ChainOfImages(drawer=SearchDrawer(), vlm=vlm, keep_pictures=1).run("Birch?", images=[bills])
+    assert "Birch total" in vlm.calls[0][-1].text and "Elm" not in vlm.calls[0][-1].text
 
 
 def test_another_retriever_chooses_the_pages():

@@ -16,7 +16,7 @@ from chainofimages._loop.arguments import RunArguments, unseen_turns
 from chainofimages._loop.drawing import DrawerLoop
 from chainofimages._loop.outcome import Outcome
 from chainofimages._loop.typed import AnswerType
-from chainofimages._messages import attachment_parts, reading_turn
+from chainofimages._messages import attachment_parts, best_come_first, reading_turn
 from chainofimages._protocols import Conclusion, VLMLike
 from chainofimages._runtime import scope, telemetry
 from chainofimages._runtime.backends import blaming, sight_of
@@ -100,7 +100,9 @@ class Run:
         if len(prompt) > system.max_chars:
             raise LimitError(f"The question's tables, as text, pass max_chars={system.max_chars}.")
         attachments = attachment_parts(canvas.images, canvas.earlier.images)
-        steps = self._new_steps()[-(system.keep_pictures or 0) :]
+        steps, most = self._new_steps(), system.keep_pictures
+        if most:
+            steps = steps[:most] if best_come_first(steps) else steps[-most:]
         conversation = Conversation(vlm, canvas, keep_pictures=system.keep_pictures)
         answering.ask(conversation, reading_turn(prompt, attachments, steps, system.cue))
 

@@ -4,7 +4,7 @@ The keys and values of all questions lie in one tensor a layer, where each has a
 written in place and read as a view, so no token copies a cache.
 """
 
-import weakref
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
@@ -29,24 +29,31 @@ class KeyValueCache:
 
 
 class Slots:
-    """A slot is free again once nothing refers to its `KeyValueCache`."""
-
     def __init__(self) -> None:
-        self._holders: weakref.WeakValueDictionary[int, KeyValueCache]
-        self._holders = weakref.WeakValueDictionary()
+        self._lock = threading.Lock()
+        self._taken: set[int] = set()
         self._layers: dict[torch.nn.Module, Tensor] = {}  # keys or values, slot, head, place, width
         self._count = self._room = 0
 
     def reserve(self, cache: KeyValueCache, more: int) -> int:
-        if not self._holders:
-            self._layers, self._count, self._room = {}, 0, 0
-        if cache.slot is None:
-            cache.slot = min(set(range(self._count + 1)) - set(self._holders))
-            self._holders[cache.slot] = cache
-        self._count = max(self._count, cache.slot + 1)
-        if cache.length + more > self._room:
-            self._room = max(cache.length + more, int(_GROWTH * self._room), _LEAST_ROOM)
-        return cache.slot
+        with self._lock:
+            if cache.slot is None:
+                cache.slot = min(set(range(self._count + 1)) - self._taken)
+                self._taken.add(cache.slot)
+                for layer in self._layers.values():  # No mask would hide a NaN that was left there.
+                    layer[:, cache.slot : cache.slot + 1] = 0
+            self._count = max(self._count, cache.slot + 1)
+            if cache.length + more > self._room:
+                self._room = max(cache.length + more, int(_GROWTH * self._room), _LEAST_ROOM)
+            return cache.slot
+
+    def release(self, cache: KeyValueCache) -> None:
+        """With the last slot, all the memory is given back."""
+        with self._lock:
+            self._taken -= {cache.slot}
+            cache.slot = None
+            if not self._taken:
+                self._layers, self._count, self._room = {}, 0, 0
 
     def of(self, layer: torch.nn.Module, key: Tensor) -> Tensor:
         old = self._layers.get(layer)

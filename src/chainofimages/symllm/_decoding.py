@@ -49,7 +49,8 @@ class Decoder:
             if config.memory:
                 return
         write = self._write_by_turns if self.model.config.memory else self._write_whole
-        text = yield from write(canvas)
+        with self.packer.cache() as cache:
+            text = yield from write(canvas, _Context(self, canvas.question, cache))
         if text is None:
             return
         refusal = None
@@ -62,9 +63,8 @@ class Decoder:
         elif canvas.images or canvas.data:  # Its pictures may still serve a VLM that reads those.
             yield _OTHER_INPUTS
 
-    def _write_whole(self, canvas: Canvas) -> Generator[Item, None, str | None]:
+    def _write_whole(self, canvas: Canvas, writer: "_Context") -> Generator[Item, None, str | None]:
         """The text and every picture stay in the context. Returns all that was written."""
-        writer = _Context(self, canvas.question)
         restate = self.task and self.task.restate
         writer.tell(restate(canvas.question) if restate else canvas.question)
         steps_before = len(canvas.steps)
@@ -83,13 +83,14 @@ class Decoder:
             yield text
         return writer.text
 
-    def _write_by_turns(self, canvas: Canvas) -> Generator[Item, None, str | None]:
+    def _write_by_turns(
+        self, canvas: Canvas, writer: "_Context"
+    ) -> Generator[Item, None, str | None]:
         """A turn's context is its cue and the latest pictures. With no encoder, it is the text."""
         config = self.model.config
         drawing = _memory.EditedSvg()
         written = ""
         cues = self.model.cues(canvas.question)
-        writer = _Context(self, canvas.question)
         steps_before = len(canvas.steps)
         if config.prefix:
             drawing.write(config.prefix)
@@ -124,8 +125,8 @@ class Decoder:
 class _Context:
     """One question's context: the text so far, its tokens, and their keys and values."""
 
-    def __init__(self, decoder: Decoder, question: str) -> None:
-        self._decoder = decoder
+    def __init__(self, decoder: Decoder, question: str, cache: KeyValueCache) -> None:
+        self._decoder, self._cache = decoder, cache
         self._model = decoder.model
         self._question = question
         self._tokens_read = self._tokens_written = 0
@@ -133,7 +134,7 @@ class _Context:
 
     def _forget(self) -> None:
         self.text = ""
-        self._cache = KeyValueCache()
+        self._cache.length = self._cache.both_ways = 0
         self._unread = self._model.embed([])  # what the next pass adds to the cache
 
     def start_turn(self, cue: str, pictures: Sequence[Image.Image]) -> None:

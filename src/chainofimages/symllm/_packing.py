@@ -5,6 +5,8 @@ Only attention tells the questions apart.
 """
 
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any
@@ -42,6 +44,17 @@ class Packer:
         self._turn = threading.Condition()
         self._waiting: list[_PendingPass] = []
         self._busy = False
+
+    @contextmanager
+    def cache(self) -> Iterator[KeyValueCache]:
+        """One question's, for as long as the block lasts."""
+        cache = KeyValueCache()
+        try:
+            yield cache
+        finally:
+            with self._turn:  # An interrupted question may have left a pass waiting.
+                self._waiting = [each for each in self._waiting if each.cache is not cache]
+            self._slots.release(cache)
 
     def predict(self, cache: KeyValueCache, embeddings: Tensor, wanted: int) -> list[int]:
         """Cache `embeddings`, and return the likeliest token after each of the last `wanted`."""

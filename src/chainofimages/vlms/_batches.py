@@ -20,14 +20,14 @@ class Call(Generic[_Request, _Result]):
     request: _Request
     kind: Hashable  # Only calls of one kind share a batch.
     results: list[_Result] = field(default_factory=list)
-    error: Exception | None = None
+    error: BaseException | None = None
     is_over: threading.Event = field(default_factory=threading.Event)  # answered, or given up
 
     def answer(self, result: _Result) -> None:
         self.results.append(result)
         self.is_over.set()
 
-    def fail(self, error: Exception) -> None:
+    def fail(self, error: BaseException) -> None:
         self.error = error
         self.is_over.set()
 
@@ -82,7 +82,7 @@ class Batcher(Generic[_Request, _Result]):
         """Splitting frees memory, and leaves one call's error with that call."""
         try:
             self._run(batch)
-        except Exception as error:
+        except BaseException as error:  # Its caller raises it, and this thread must go on.
             if len(batch) == 1:
                 batch[0].fail(error)
         # This is outside the handler, whose traceback would keep the failed batch's tensors.

@@ -31,7 +31,11 @@ def generate(calls: Calls, processor: Any, model: Any, extra: Mapping[str, Any])
     # A repetition penalty counts the padding too, so it repeats a token that the row has anyway.
     inputs["input_ids"] = torch.where(mask.bool(), ids, ids[:, -1:])
     options: dict[str, Any] = {"eos_token_id": _ends_of_a_turn(model, tokenizer), **extra}
+    options.setdefault("stop_strings", model.generation_config.stop_strings)
     rows = _Rows(calls, mask, options, _context_of(model), tokenizer)
+    if len(set(rows.most)) > 1 and not hasattr(model.config.get_text_config(), "rope_parameters"):
+        # A row that has ended still advances, and would pass the last position that was learned.
+        raise LimitError("These calls have too little room to share a batch.")
     options |= {"max_new_tokens": max(rows.most), "tokenizer": tokenizer}
     options["stopping_criteria"] = [*options.get("stopping_criteria", ()), rows]
     for row, tokens in enumerate(model.generate(**inputs, **options)[: len(calls)]):

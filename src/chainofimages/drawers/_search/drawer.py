@@ -72,6 +72,7 @@ class SearchDrawer:
         earlier, row = header
         pages = dict.fromkeys([best, PageId(image, earlier), *choice.pages])
         choice.pages = list(pages)[: self.pages]
+        choice.more += len(pages) - len(choice.pages)
         choice.pointed_at.add(PageId(image, earlier))
         cells = " | ".join(line.text for line in row)
         return {best: f"Its table began on page {earlier}, under the header: {cells}\n"}
