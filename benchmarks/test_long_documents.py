@@ -21,6 +21,7 @@ from chainofimages.drawers import SearchDrawer
 
 pytestmark = pytest.mark.needs("--mmlongbench")
 PIXELS_A_TOKEN, CHARACTERS_A_TOKEN = 750, 4  # rough figures for a hosted model
+CAPTION = re.compile(r"(?m)^ *((?i:figure|fig\.?|table)) ?(\d+(?:[.-]\d+)?)(?:[.:]|\s+[^a-z\s])")
 
 
 class Sample(NamedTuple):
@@ -120,21 +121,21 @@ def test_a_printed_answer_is_in_the_words(option, show, target):
 
 
 def test_a_figure_by_its_number(option, show):
-    """Thirty are drawn by lot from those that start one line only, before a colon or a stop."""
-    figures = []
+    """Thirty captions that stand on one page only, drawn by lot. Tables make up for few figures."""
+    found = []
     for path in sorted((option("--mmlongbench") / "documents").glob("*.pdf")):
         pages = {}
         for page, text in enumerate(texts_of(path), 1):
-            for number in re.findall(r"(?m)^(?:Figure|Fig\.) (\d+(?:[.-]\d+)?)[.:] ", text):
-                pages.setdefault(number, []).append(page)
-        figures += [(path, number, own[0]) for number, own in pages.items() if len(own) == 1]
-    figures = random.Random(0).sample(figures, 30)
-    right = sum(
-        page in shown(f"What does Figure {number} show?", path, 1).pages
-        for path, number, page in figures
-    )
-    show(f"With pages=1, the caption's page is shown for {right} of 30")
-    assert right >= 27
+            for label, number in CAPTION.findall(text):
+                name = f"{'Table' if label.lower() == 'table' else 'Figure'} {number}"
+                pages.setdefault(name, set()).add(page)
+        found += [(name, path, own) for name, own in pages.items() if len(own) == 1]
+    random.Random(0).shuffle(found)
+    found = sorted(found, key=lambda each: each[0].startswith("Table"))[:30]
+    right = sum(own <= shown(f"What does {name} show?", path, 1).pages for name, path, own in found)
+    tables = sum(name.startswith("Table") for name, _, _ in found)
+    show(f"With pages=1, {right} of {len(found)} get their page; {tables} of all are tables")
+    assert right >= 0.9 * len(found)
 
 
 def test_what_ocr_adds(option, show, monkeypatch):

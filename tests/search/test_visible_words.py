@@ -73,3 +73,21 @@ def test_columns_of_prose_are_read_down():
 def test_a_phrase_is_found_over_the_end_of_a_page():
     document = pdf(text("It was signed by the harbour", y=760), text("master on Monday.", y=40))
     assert Sketchpad(images=[document]).add(Find("harbour master")).region.page == 1
+
+
+def test_a_cell_of_several_lines_stays_in_one_piece_but_a_short_row_is_its_own():
+    def table(rows):
+        cells = (text(cell, x=60 + 150 * n, y=y) for y, row in rows for n, cell in enumerate(row))
+        return words_of(pdf("".join(cells))).splitlines()
+
+    rows = [
+        ["Name", "Kind", "Cost"],
+        ["Software", "Back", "17"],
+        ["Testing", "Office"],
+        list("abc"),
+    ]
+    assert (
+        table(zip((100, 120, 133, 153), rows, strict=True))[1]
+        == "Software Testing | Back Office | 17"
+    )
+    assert table(zip((100, 120, 140, 160), rows, strict=True))[2] == "Testing Office"

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from chainofimages._core.documents import Document, Line, PagePrint, Region
 from chainofimages._inputs.documents import ocr
 from chainofimages._inputs.documents.reading_order import LineRow, rows_of
+from chainofimages._search.wrapped_cells import row_texts
 
 _LONGEST_TEXT = 10_000  # characters, for one picture
 _LEAST_CELLS = 3  # in a table's row
@@ -23,9 +24,10 @@ def print_to_show(document: Document, page: int) -> PagePrint:
 def words_within(region: Region, page: PagePrint, chief: Region | None = None) -> str:
     """If they are too many, those nearest to `chief` stay."""
     rows = rows_of([line for line in page.lines if region.holds(line.region)], page.rotate)
-    texts = [_text_of(row) for row in rows]
+    joined = list(row_texts(rows, page.rotate))
+    texts = [text for text, _ in joined]
     has_chief = [
-        chief is not None and any(chief.holds(line.region) for line in row) for row in rows
+        chief is not None and any(chief.holds(line.region) for line in row) for _, row in joined
     ]
     middle = has_chief.index(True) if any(has_chief) else 0
     room, kept = _LONGEST_TEXT, []

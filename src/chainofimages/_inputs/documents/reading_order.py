@@ -11,10 +11,7 @@ LineRow = list[Line]
 _LEAST_BYTES, _LEAST_WORDS = 22, 4  # of a line of prose; a table's cells are shorter
 _LEAST_LINES = 3  # of prose, on each side of a gutter
 _FULL = 0.6  # of its column's width, which a line of prose fills
-_MOSTLY, _PARTLY = (
-    0.6,
-    0.25,
-)  # of the lines beside a gutter that are prose, on one side and the other
+_MOSTLY, _PARTLY = 0.6, 0.25  # of the lines on a gutter's two sides, that are prose
 _EDGE = 0.005  # of the page's width, within which two lines start at the same place
 _MOST_GUTTERS, _DEEPEST = 12, 12
 
