@@ -19,7 +19,7 @@ demo: .venv/.demo
 
 example: .venv/.torch
 	$(BIN)/python scripts/demo_pdf.py lease.pdf
-	$(BIN)/chainofimages ask "What colour is the stamp that allows pets?" --image lease.pdf --search \
+	$(BIN)/chainofimages ask "What colour is the stamp that allows pets?" --image lease.pdf --search --pages 1 \
 	    --vlm transformers:HuggingFaceTB/SmolVLM-256M-Instruct --html demo-example.html \
 	    --vlm-options '{"processor_options": {"do_image_splitting": false}}'
 

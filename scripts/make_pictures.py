@@ -77,7 +77,8 @@ if __name__ == "__main__":
     strip(ChainOfImages.from_pretrained("chess").run("1. e4 e5 2. Qh5 Nc6 3. Bc4 Nf6"), "chess")
 
     asked = "What colour is the stamp that allows pets?"
-    found = ChainOfImages(drawer=SearchDrawer(pages=1)).run(asked, images=[lease()])
+    system = ChainOfImages(drawer=SearchDrawer(pages=1), sight=Sight(max_side=512))
+    found = system.run(asked, images=[lease()])
     sheet("lease", [(found.images[0], "The overview"), (found.steps[0].image, "The close-up")])
 
     chart = ChainOfImages(drawer=DataDrawer()).run("Any spike?", data={"load": load()}).steps[0]

@@ -64,6 +64,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--draw-data", action="store_true", help="draw the question's data, for --vlm to read")
     add("--search", action="store_true", help="show --vlm the pages that best fit the question")
     add(
+        "--pages",
+        type=int,
+        default=SearchDrawer.pages,
+        metavar="N",
+        help="with --search: the most pages to show (default: %(default)s)",
+    )
+    add(
         "--drop-text",
         action="store_true",
         help="with --draw-data or --search: send only the pictures",
@@ -203,7 +210,7 @@ def _drawer(options: argparse.Namespace) -> SymbolicDrawer | list[SymbolicDrawer
     if options.drawer_llm:
         return _llm_drawer(options)
     data = DataDrawer(keep_text=not options.drop_text)
-    search = SearchDrawer(keep_text=not options.drop_text)
+    search = SearchDrawer(keep_text=not options.drop_text, pages=options.pages)
     if options.search:
         return [data, search] if options.draw_data else search
     return data if options.draw_data or options.drop_text else None

@@ -78,7 +78,7 @@ class TransformersChat(LocalModel):
         self._processor_options = dict(processor_options or {})
         self._max_images = check_max_images(max_images)
         self._extra = {"max_new_tokens": max_new_tokens, "do_sample": False, **(extra or {})}
-        self._batcher = Batcher[Sequence[Message], "Written"](self._generate)
+        self._batcher = Batcher(self._generate)
 
     def chat(self, messages: Sequence[Message], /) -> Reply:
         """Return the next turn. A reply that is empty or cut off is an error."""

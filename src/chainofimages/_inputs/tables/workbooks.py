@@ -55,7 +55,7 @@ def _sheet(
     values.reset_dimensions()  # Many writers state them wrongly.
     formulas.reset_dimensions()
     rows: dict[int, list[str]] = {}
-    count, notes = 0, []
+    count, notes = 0, list[str]()
     for line, (cells, written) in enumerate(zip(values.rows, formulas.rows, strict=True), 1):
         scope.check()
         count += len(cells)
