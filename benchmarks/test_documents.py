@@ -121,10 +121,10 @@ def test_twenty_receipts_in_one_scanned_pdf(run, option, target):
     ]
     system = searching(smolvlm.remembering(), keep_text=True)
     once = {"arms": ["images"], **ONE_AT_A_TIME}
+    together = run(system, Task("together", asked, scorer=gives_the_value), **once)
     single = run(
         system, Task("single", [q for _, q in chosen], scorer=gives_the_value), " single", **once
     )
-    together = run(system, Task("together", asked, scorer=gives_the_value), **once)
     assert single.accuracy().value >= 0.77 and together.accuracy().value >= 0.47
     gap = single.accuracy().value - together.accuracy().value
     target(gap <= 0.1, "a gap of 10 points", f"{100 * gap:.1f}")

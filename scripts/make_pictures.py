@@ -8,7 +8,7 @@ from pathlib import Path
 from demo_pdf import lease
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
-from chainofimages import Chain, ChainOfImages, CloseUp, Figure, Sketchpad, languages
+from chainofimages import Chain, ChainOfImages, CloseUp, Figure, Sight, Sketchpad, languages
 from chainofimages.drawers import DataDrawer, SearchDrawer
 
 FOLDER = Path(__file__).parent.parent / "docs" / "pictures"
