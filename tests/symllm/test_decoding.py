@@ -58,7 +58,11 @@ def uncached(model, question, image, count):
 
 @torch.inference_mode()
 def cached(decoder, question, image, draft=None):
-    writer = _Context(decoder, question)
+    with decoder.packer.cache() as cache:
+        return written_by(_Context(decoder, question, cache), decoder, question, image, draft)
+
+
+def written_by(writer, decoder, question, image, draft):
     writer.tell(question)
     writer.look(image)
     writer._draft = draft or writer._draft

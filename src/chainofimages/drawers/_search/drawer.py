@@ -15,7 +15,7 @@ from chainofimages.drawers._search import views
 
 _LEAST_PICTURES = 4  # that the pages may take in all, as close-ups of small print
 _SMALL_MODEL = Sight(max_side=512)
-_NO_MATCH = "There is no match for any word of the question, so no picture was chosen for it."
+_NO_MATCH = "There is no match for any word of the question, so the pictures may lack the answer."
 
 
 @dataclass(frozen=True, kw_only=True)
