@@ -43,7 +43,14 @@ def test_the_command_serves_every_tool_over_standard_input_and_output(tmp_path):
         ):
             await client.initialize()
             tools = (await client.list_tools()).tools
-            assert [tool.name for tool in tools] == ["draw", "edit", "zoom", "find", "search", "open"]
+            assert [tool.name for tool in tools] == [
+                "draw",
+                "edit",
+                "zoom",
+                "find",
+                "search",
+                "open",
+            ]
             assert all(tool.annotations.read_only_hint for tool in tools)
             assert "dot" in tools[0].input_schema["properties"]["language"]["enum"]
             assert "caf?.csv" in (await client.call_tool("open", {"path": "."})).content[0].text

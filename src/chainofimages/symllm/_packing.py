@@ -5,6 +5,7 @@ Only attention tells the questions apart.
 """
 
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ from chainofimages._core.errors import ChainOfImagesError
 from chainofimages.symllm._attention import KeyValueCache, Pass, Slots, attend
 
 _ATTENTION = "chainofimages_packed"
+_PATIENCE = 0.5  # of a pass's time. Without waiting, the questions would split into two passes.
 _MOST_TOKENS = 2048  # in one pass, which bounds its memory
 
 
@@ -44,6 +46,8 @@ class Packer:
         self._turn = threading.Condition()
         self._waiting: list[_PendingPass] = []
         self._busy = False
+        self._awaited: set[KeyValueCache] = set()  # They were in the last pass, and will be back.
+        self._patience = 0.0  # seconds to wait for them
 
     @contextmanager
     def cache(self) -> Iterator[KeyValueCache]:
@@ -54,6 +58,7 @@ class Packer:
         finally:
             with self._turn:  # An interrupted question may have left a pass waiting.
                 self._waiting = [each for each in self._waiting if each.cache is not cache]
+                self._awaited.discard(cache)
             self._slots.release(cache)
 
     def predict(self, cache: KeyValueCache, embeddings: Tensor, wanted: int) -> list[int]:
@@ -61,7 +66,9 @@ class Packer:
         request = _PendingPass(cache, embeddings, wanted)
         with self._turn:
             self._waiting.append(request)
+            self._awaited.discard(cache)
         while batch := self._claim(request):
+            started = time.monotonic()
             try:
                 self._run(batch)
             except BaseException as error:
@@ -72,6 +79,8 @@ class Packer:
             finally:
                 with self._turn:
                     self._busy = False
+                    self._awaited = {member.cache for member in batch}
+                    self._patience = _PATIENCE * (time.monotonic() - started)
                     self._turn.notify_all()
         if isinstance(request.result, BaseException):
             raise ChainOfImagesError(
@@ -82,7 +91,11 @@ class Packer:
     def _claim(self, request: _PendingPass) -> list[_PendingPass]:
         """Wait until `request` is answered, or until it is this thread's turn to run a pass."""
         with self._turn:
-            self._turn.wait_for(lambda: request.result is not None or not self._busy)
+            while request.result is None and (self._busy or self._awaited):
+                if self._busy:
+                    self._turn.wait()
+                elif not self._turn.wait(self._patience) and not self._busy:
+                    self._awaited.clear()  # The others are busy with their pictures.
             if request.result is not None:
                 return []
             totals = accumulate(len(waiting.embeddings) for waiting in self._waiting)
