@@ -12,6 +12,7 @@ from chainofimages import (
     DrawingError,
     Find,
     Search,
+    Sight,
     Sketchpad,
 )
 from chainofimages.drawers import SearchDrawer
@@ -240,3 +241,13 @@ def test_a_follow_up_that_matches_nothing_adds_no_pictures():
     system = ChainOfImages(drawer=SearchDrawer(), vlm=lambda messages: "Answer: red")
     first = system.run("Rainfall?", images=[CONTRACT])
     assert first.steps and not system.run("And what colour is it?", history=first).steps
+
+
+def test_for_a_small_model_a_heading_picks_the_page_and_the_other_words_the_place():
+    shops = ("Alder Bakery", "Birch Garage")
+    bills = pdf(*(text(shop, y=30) + FILLER + text("Total 12.50", y=700) for shop in shops))
+    system = ChainOfImages(drawer=SearchDrawer(pages=1), sight=Sight(max_side=256))
+    (total,) = system.run("Total at Birch Garage?", images=[bills]).steps
+    assert total.region.page == 2 and "12.50" in total.words and "Birch" not in total.words
+    (logo,) = system.run("What logo has Birch Garage?", images=[bills]).steps
+    assert "Birch Garage" in logo.words

@@ -12,7 +12,8 @@ from chainofimages._runtime import scope
 from chainofimages._runtime.extras import needs
 from chainofimages._search.words import alike, is_number, stems_of, telling_words
 
-_ASKING = re.compile(r"(?:^|(?<=[.!?\n]))(?:[^.!?？\n]|\.(?=\S| \d))++[?？]")
+# A stop after a capital or a title, as in "U.S." or "Mr.", ends no sentence.
+_SENTENCE_END = re.compile(r"(?<=[!?？\n])|(?<=\.)(?<![A-Z]\.)(?<!\b[A-Z][a-z]\.)(?= [^\da-z])")
 _ASKED_WEIGHT = 2  # more, for the words of a sentence that asks than for those of an instruction
 _MOST_TERMS = 500  # of a question, from its end
 _TABLE_WEIGHT, _TABLE_SHARE = 0.6, 0.45  # more, for a page of which so many words are numbers
@@ -56,7 +57,8 @@ def score_pages(
 ) -> Scores:
     """The pages in `shown` are scored by what they show. Any other may match by hidden words."""
     stems = stems_of(telling_words(question))[-_MOST_TERMS:]
-    asked = stems_of(telling_words(" ".join(_ASKING.findall(question))))[-_MOST_TERMS:] or stems
+    asking = (part for part in _SENTENCE_END.split(question) if part.endswith(("?", "？")))
+    asked = stems_of(telling_words(" ".join(asking)))[-_MOST_TERMS:] or stems
     pages: dict[PageId, _Terms] = {}
     for image, document in documents.items():
         typed = _typed_terms(document)

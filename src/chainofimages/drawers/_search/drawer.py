@@ -10,7 +10,7 @@ from chainofimages._search.choosing import Choice, Chooser
 from chainofimages._search.places import Place, places_on
 from chainofimages._search.printed import header_before, words_within
 from chainofimages._search.ranking import PageId
-from chainofimages._search.words import telling_words
+from chainofimages._search.words import stems_of, telling_words
 from chainofimages.drawers._search import views
 
 _LEAST_PICTURES = 4  # that the pages may take in all, as close-ups of small print
@@ -106,15 +106,22 @@ class SearchDrawer:
         canvas: Canvas,
     ) -> views.Views:
         document = canvas.documents[page.image]
-        # The model has a plain picture whole already.
+        sight = canvas.picture_sight
+        may_be_small = not (sight.max_side or sight.max_pixels)
+        is_one_scan = may_be_small and self.pages == 1 and page.page in document.recognised
+        if may_be_small and not self.keep_text:
+            sight = _SMALL_MODEL  # It must read the pixels, and does not say how many it sees.
+        # The model has a plain picture whole already, and a whole scan misleads a small model.
         if document.file and document.file.has_pages:
             whole = views.whole_page(document, page.page)
-            sight = canvas.picture_sight
-            if not (self.keep_text or sight.max_side or sight.max_pixels):
-                sight = _SMALL_MODEL  # It must read the pixels, and does not say how many it sees.
             is_legible = views.is_legible(document, page.page, shown, whole.regions[0], sight)
-            if is_legible or page in choice.pointed_at:
+            if (is_legible and not is_one_scan) or page in choice.pointed_at:
                 return whole
+        if document.page_count > 1:
+            words = telling_words(canvas.question)
+            stems = zip(words, stems_of(words), strict=True)
+            printed = [word for word, stem in stems if stem in choice.printed]
+            places = views.under_the_heading(shown, places, printed)
         most = max(_LEAST_PICTURES // len(choice.pages), 1)
         return views.close_ups(document, page.page, shown, places, most)
 
