@@ -7,16 +7,16 @@ from itertools import count, islice
 
 import en_passant_games
 
-from chainofimages._tasks.chess import artwork, moves, notation
+from chainofimages._tasks.chess import notation
 from chainofimages._tasks.chess.training import examples, lichess, positions
 from chainofimages._tasks.geometry import parse
 from chainofimages._tasks.geometry.shapes import wording
 from chainofimages._tasks.geometry.training import questions
-from chainofimages._tasks.geometry.transcripts import as_sums
 from chainofimages.evaluation import Question, Task, load_task, similarity
 from chainofimages.evaluation._questions.coieval import NO_MATE, score_mate
 
 LEVELS = [2, 3, 4, 5, 6]
+SHORT_GAME = 40  # plies
 
 
 def geometry(per_level, levels=LEVELS):
@@ -54,6 +54,13 @@ def random_mates(total):
     games = (positions.random_game(random.Random(f"benchmark {seed}")) for seed in count())
     firsts = (next(filter(positions.mates, game), None) for game in games)
     return _chess("first mates in random games", filter(None, firsts), total)
+
+
+def short_random_games(total):
+    """Games of random moves that offer a mate early, while the board still looks like a game's."""
+    games = (positions.random_game(random.Random(f"benchmark {seed}")) for seed in count())
+    firsts = (next(filter(positions.mates, islice(game, SHORT_GAME)), None) for game in games)
+    return _chess("early mates in random games", filter(None, firsts), total)
 
 
 def en_passant(total):
@@ -105,21 +112,22 @@ def puzzles(folder, total):
     return Task("held-out puzzles", found, scorer=score_mate)
 
 
-def with_similarity(task, rasterizer):
+def scene_svg(transcribe, question):
+    shapes = parse.parse(question)
+    return transcribe(shapes, [0] * len(shapes))
+
+
+def with_similarity(task, rasterizer, exact_svg, background=None):
     """Compare the last picture with the exact drawing. It is exactly right if every pixel is."""
 
     def measure(question, chain):
         if not chain.steps:
             return {"similarity": 0, "exact": 0}
-        drawn, paper = chain.steps[-1].image, None
+        drawn = chain.steps[-1].image
         size = max(drawn.size)
-        if "geometry" in task.name:
-            shapes = parse.parse(question.text)
-            svg = as_sums(shapes, [0] * len(shapes))
-        else:
-            svg = moves.board_svg(notation.parse(question.text))
-            paper = rasterizer.rasterize(artwork.PREFIX + "</svg>", size=size)
-        score = similarity(drawn, rasterizer.rasterize(svg, size=size), background=paper)
+        exact = rasterizer.rasterize(exact_svg(question.text), size=size)
+        empty = background and rasterizer.rasterize(background, size=size)
+        score = similarity(drawn, exact, background=empty)
         return {"similarity": score, "exact": float(score == 1)}
 
     return replace(task, measure=measure)

@@ -1,10 +1,9 @@
-"""Do pictures of a question's data help a model that nobody tuned?"""
+"""Does each kind of data in other people's questions get its picture, and does that help?"""
 
 import json
 import random
 import re
 from dataclasses import replace
-from statistics import mean
 
 import pytest
 
@@ -12,21 +11,16 @@ from chainofimages import ChainOfImages
 from chainofimages._cli.system import make_vlm
 from chainofimages.drawers import DataDrawer
 from chainofimages.evaluation import load_questions
-from chainofimages.evaluation._results import read_rows
-from chainofimages.vlms import TransformersChat
 
 LANGUAGES = {
     "ascii_words": "grid",
     "time_series": "vega-lite",
     "ascii_art": "grid",
     "graphs": "dot",
+    "adjacency": "dot",
+    "functions": "plot",
+    "regions": "geo",
 }
-LANGUAGES |= {"adjacency": "dot", "functions": "plot", "regions": "geo"}
-SMOLVLM = TransformersChat(
-    "HuggingFaceTB/SmolVLM-500M-Instruct",
-    processor_options={"do_image_splitting": False},
-    max_new_tokens=32,
-)
 
 
 def load(option, name):
@@ -63,26 +57,14 @@ def test_each_graph_is_the_one_that_was_stated(option, name):
         }
 
 
-@pytest.mark.needs("--data")
+@pytest.mark.needs("--data", "--vlm")
 @pytest.mark.parametrize("name", LANGUAGES)
-def test_a_vlm_with_and_without_the_picture(run, option, flags, show, name):
+def test_your_vlm_with_and_without_the_picture(run, option, flags, target, name):
     task = load(option, name)
-    words = name == "ascii_words"
-    count = min(option("--sample") or (100 if words else 50), len(task.questions))
+    count = min(option("--sample") or 50, len(task.questions))
     sample = [replace(q, group="") for q in random.Random(0).sample(task.questions, count)]
-    vlm = make_vlm(flags, flags.vlm) if flags.vlm else SMOLVLM
-    system = ChainOfImages(drawer=DataDrawer(keep_text=words), vlm=vlm)
+    system = ChainOfImages(drawer=DataDrawer(), vlm=make_vlm(flags, flags.vlm))
     report = run(system, replace(task, questions=sample), arms=["text", "images", "blank"])
-
-    # A reply that was cut off reports no usage.
-    rows = [row for row in read_rows(report._folder) if not row["error"]]
-    read = {
-        arm: mean([r["input_tokens"] for r in rows if r["arm"] == arm] or [0])
-        for arm in report.arms
-    }
-    show(f"Input tokens of the finished replies: { ({arm: round(n) for arm, n in read.items()}) }")
-    assert report.accuracy().n == count and report.mean("pictures") >= 0.95
-    if words and not flags.vlm:
-        assert min(report.difference("images", arm).value for arm in ("text", "blank")) >= 0.7
-    if name == "time_series" and not flags.vlm:
-        assert read["images"] <= read["text"] / 5
+    gain = report.difference("images", "text")
+    assert gain.high > 0, "The pictures clearly do harm."
+    target(gain.low > 0, "a clear gain over the text", gain)

@@ -16,6 +16,7 @@ import torch
 import transformers
 
 from chainofimages import ChainOfImages, ChainOfImagesError, Message
+from chainofimages._bundled import checkpoints
 from chainofimages._learning import fit
 from chainofimages.drawers import SyMLLM
 from chainofimages.imaginers import SDXL
@@ -49,10 +50,10 @@ def models(tmp_path_factory):
     shutil.rmtree(folder)
 
 
-@pytest.mark.parametrize("name", ["symllm-geometry-general", "symllm-geometry", "symllm-chess"])
+@pytest.mark.parametrize("name", checkpoints())
 def test_a_bundled_model_keeps_its_accuracy(run, name):
     count = 24 if HAS_CUDA else 4
-    task = sets.random_mates(count) if "chess" in name else sets.geometry(count, [2])
+    task = sets.short_random_games(count) if "chess" in name else sets.geometry(count, [2])
     system = ChainOfImages(drawer=SyMLLM.from_pretrained(name, device=DEVICE))
     assert run(system, task, arms=["images"], concurrency=count).accuracy().value >= 0.75
 

@@ -1,16 +1,17 @@
-"""The language models that draw for themselves."""
+"""The language models that draw geometry for themselves."""
 
-import random
 import re
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import pytest
 import sets
 
 from chainofimages import ChainOfImages
+from chainofimages._tasks.geometry.transcripts import as_in_figure_6, as_sums
 from chainofimages.drawers import SyMLLM
-from chainofimages.evaluation import load_questions, load_task
+from chainofimages.evaluation import load_questions
 from chainofimages.symllm import train
 
 GEOMETRY = ["symllm-geometry-general", "symllm-geometry"]
@@ -25,12 +26,14 @@ def load(name):
     return ChainOfImages(drawer=SyMLLM.from_pretrained(name, dtype="float32"))
 
 
-@pytest.mark.parametrize("name", GEOMETRY)
-def test_generated(run, option, no_better_than_chance, name):
-    system = load(name)
-    task = sets.geometry(option("--sample") or 20, [3])
-    report = run(system, task, sample=option("--sample"), **BATCHED)
-    assert report.accuracy().value >= 0.75
+@pytest.mark.parametrize(
+    ("name", "count", "least"),
+    [("symllm-geometry-general", 60, 0.8), ("symllm-geometry", 20, 0.85)],
+)
+def test_generated(run, option, no_better_than_chance, name, count, least):
+    task = sets.geometry(option("--sample") or count, [3])
+    report = run(load(name), task, **BATCHED)
+    assert report.accuracy().value >= least
     no_better_than_chance(report, task)
 
 
@@ -39,7 +42,8 @@ def test_generated(run, option, no_better_than_chance, name):
 @pytest.mark.parametrize("name", GEOMETRY)
 def test_public(run, option, name, level):
     system = load(name)
-    task = sets.with_similarity(sets.public_geometry(option("--data"), level), system.rasterizer)
+    task = sets.public_geometry(option("--data"), level)
+    task = sets.with_similarity(task, system.drawer.rasterizer, partial(sets.scene_svg, as_sums))
     report = run(system, task, arms=["images"], sample=option("--sample") or 200, **BATCHED)
     assert report.accuracy().value >= LEAST[name][level]
 
@@ -62,6 +66,18 @@ def test_text_baseline(run, option, level):
     baseline = run(load(option("--baseline")), task, **options).accuracy()
     pictures = run(load("symllm-geometry-general"), task, " pictures", **options).accuracy()
     assert pictures.low > baseline.high
+
+
+@pytest.mark.needs("--data", "--paper-method")
+@pytest.mark.parametrize("level", sets.LEVELS)
+def test_what_our_departures_are_worth(run, option, level):
+    system = load(option("--paper-method"))
+    task = sets.public_geometry(option("--data"), level)
+    exact_svg = partial(sets.scene_svg, as_in_figure_6)
+    measured = sets.with_similarity(task, system.drawer.rasterizer, exact_svg)
+    options = {"arms": ["images"], "sample": option("--sample") or 200, **BATCHED}
+    theirs = run(system, measured, **options).accuracy()
+    assert theirs.value < LEAST["symllm-geometry-general"][level], "The departures have no use."
 
 
 @pytest.mark.needs("--slow")
@@ -87,37 +103,3 @@ def test_ordinary_wordings(run, show, option):
     right = report.accuracy().value / answered
     show(f"It answered {answered:.1%}, and {right:.1%} of those rightly")
     assert answered >= 0.7 and right >= 0.95
-
-
-def games(option, count):
-    task = load_task("checkmate_in_one", option("--data") / "checkmate_in_one")
-    chosen = random.Random(0).sample(task.questions, len(task.questions))
-    return replace(task, questions=chosen[: option("--sample") or count])
-
-
-def test_generated_games(run, option):
-    task = sets.random_mates(option("--sample") or 12)
-    assert run(load("symllm-chess"), task, arms=["images"], **BATCHED).accuracy().value >= 0.75
-
-
-@pytest.mark.needs("--data")
-def test_chess(run, option):
-    system = load(option("--chess-checkpoint") or "symllm-chess")
-    task = sets.with_similarity(games(option, 500), system.rasterizer)
-    assert run(system, task, arms=["images"]).accuracy().value >= 0.96
-
-
-@pytest.mark.needs("--data")
-def test_chess_with_blank_pictures(run, option, no_better_than_chance):
-    system = load(option("--chess-checkpoint") or "symllm-chess")
-    task = games(option, 50)
-    no_better_than_chance(run(system, task, arms=["blank"]), task, ["blank"])
-
-
-@pytest.mark.needs("--data", "--chess-baseline")
-def test_chess_text_baseline(run, option):
-    task = games(option, 100)
-    baseline = run(load(option("--chess-baseline")), task, arms=["images"]).accuracy()
-    assert (
-        run(load("symllm-chess"), task, " pictures", arms=["images"]).accuracy().low > baseline.high
-    )

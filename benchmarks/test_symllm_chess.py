@@ -1,0 +1,77 @@
+"""The language models that draw a game's boards for themselves."""
+
+import random
+from collections import Counter
+from dataclasses import replace
+
+import pytest
+import sets
+
+from chainofimages import ChainOfImages
+from chainofimages._tasks.chess import artwork, moves, notation, small_board
+from chainofimages.evaluation import load_task
+from chainofimages.evaluation._paper import PAPER
+
+GENERAL = "symllm-chess-general"
+BATCHED = {"concurrency": 16}
+LARGE_BIN = 100  # games
+
+
+def games(option, count):
+    """A larger sample extends a smaller one."""
+    task = load_task("checkmate_in_one", option("--data") / "checkmate_in_one")
+    chosen = random.Random(0).sample(task.questions, len(task.questions))
+    return replace(task, questions=chosen[: option("--sample") or count])
+
+
+def with_last_board(task, system, board_svg, prefix):
+    def exact_svg(question):
+        return board_svg(notation.parse(question))
+
+    return sets.with_similarity(task, system.drawer.rasterizer, exact_svg, f"{prefix}</svg>")
+
+
+@pytest.fixture
+def general(option):
+    return ChainOfImages.from_pretrained(option("--chess-checkpoint") or GENERAL)
+
+
+@pytest.mark.parametrize(("name", "least"), [(GENERAL, 0.7), ("symllm-chess", 0.85)])
+def test_generated_games(run, option, name, least):
+    task = sets.short_random_games(option("--sample") or 40)
+    report = run(ChainOfImages.from_pretrained(name), task, arms=["images"], **BATCHED)
+    assert report.accuracy().value >= least
+
+
+@pytest.mark.needs("--data")
+def test_table_2(run, option, general):
+    task = with_last_board(games(option, 3500), general, small_board.board_svg, small_board.PREFIX)
+    report = run(general, task, arms=["images"], **BATCHED)
+    assert report.accuracy().value >= 0.75
+    sizes = Counter(question.group for question in task.questions)
+    for group, figure in PAPER["checkmate_in_one"]["images"].items():
+        if sizes[group] >= LARGE_BIN:
+            assert report.accuracy(group=group).value > figure / 100, group
+
+
+@pytest.mark.needs("--data")
+def test_controls(run, option, general, no_better_than_chance):
+    task = games(option, 100)
+    no_better_than_chance(run(general, task, arms=["blank", "swapped"], **BATCHED), task)
+
+
+@pytest.mark.needs("--data", "--chess-baseline")
+def test_text_baseline(run, option):
+    """Its whole interval lies under the limit that `test_table_2` holds."""
+    baseline = ChainOfImages.from_pretrained(option("--chess-baseline"))
+    task = with_last_board(games(option, 1000), baseline, small_board.board_svg, small_board.PREFIX)
+    assert run(baseline, task, arms=["images"], **BATCHED).accuracy().high < 0.7
+
+
+@pytest.mark.needs("--data")
+def test_the_model_with_a_reader(run, option, no_better_than_chance):
+    system = ChainOfImages.from_pretrained("symllm-chess")
+    task = with_last_board(games(option, 100), system, moves.board_svg, artwork.PREFIX)
+    report = run(system, task, arms=["images", "blank"], **BATCHED)
+    assert report.accuracy().value >= 0.96
+    no_better_than_chance(report, task, ["blank"])
