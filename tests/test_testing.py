@@ -4,8 +4,9 @@ import pytest
 from helpers import MARK, OPEN, SVG, Drawer
 from PIL import Image
 
-from chainofimages import testing
+from chainofimages import Figure, testing
 from chainofimages._runtime import workers
+from chainofimages.languages import TextGrid
 from chainofimages.rasterizers import Resvg
 
 
@@ -82,3 +83,10 @@ def test_a_drawer_may_draw_something_new_each_time():
 def test_broken_backends_fail_with_a_useful_message(kind, backend, message):
     with pytest.raises(AssertionError, match=message):
         getattr(testing, f"check_{kind}")(backend, *["Where?"] * (kind == "drawer"))
+
+
+def test_a_drawer_is_checked_with_the_languages_that_it_names():
+    drawer = Drawer(lambda canvas: [Figure("#.\n.#", "grid")])
+    testing.check_drawer(drawer, "Where?", languages=[TextGrid()])
+    with pytest.raises(AssertionError, match="no language 'grid'"):
+        testing.check_drawer(drawer, "Where?")

@@ -139,13 +139,20 @@ def check_drawer(
     images: Sequence[ImageLike] = (),
     data: Mapping[str, Any] | None = None,
     context: Any = None,
+    languages: Sequence[Language] = (),
 ) -> None:
     """Check that `drawer` draws `question` soundly, can be closed, and can be shared.
 
-    The keywords are those of `ChainOfImages.run`.
+    `languages` is that of `ChainOfImages`, and the other keywords are those of its `run`.
     """
     with _reporting("Drawing"):
-        system = ChainOfImages(drawer=drawer, imaginer=StandInImaginer(), max_steps=64, timeout=600)
+        system = ChainOfImages(
+            drawer=drawer,
+            imaginer=StandInImaginer(),
+            languages=languages,
+            max_steps=64,
+            timeout=600,
+        )
         run = partial(system.run, question, images=images, data=data, context=context)
         stream = partial(system.stream, question, images=images, data=data, context=context)
         first = run()

@@ -138,3 +138,10 @@ def test_a_system_of_the_users_is_found_from_the_current_folder(tmp_path, monkey
     assert main([*command, "--name", "second"]) != 0
     assert main(["ask", "How many?", "--system", "their_systems:yours"]) != 0
     assert "yours" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("change", [["--set", "epochs=3"], ["--no-images"], ["--data", "a.jsonl"]])
+def test_a_recipe_is_not_shown_without_the_change_that_was_asked_for(change, capsys):
+    assert main(["train", "geometry-general", "--show", *change]) != 0
+    shown = capsys.readouterr()
+    assert shown.out == "" and "as it is" in shown.err

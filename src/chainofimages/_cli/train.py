@@ -25,9 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     if options.show:
-        if options.recipe not in RECIPES:
-            raise ValueError(f"The bundled recipes are {', '.join(RECIPES)}.")
-        print(RECIPES[options.recipe].read_text(encoding="utf-8"), end="")
+        _show(options)
         return
     if options.out is None:
         raise ValueError("--out is required.")
@@ -41,6 +39,17 @@ def run(options: argparse.Namespace) -> None:
         overrides |= {"images": False} if options.no_images else {}
         symllm.train(options.recipe, options.out, **overrides)
     print(f"Wrote {options.out}")
+
+
+def _show(options: argparse.Namespace) -> None:
+    if options.recipe not in RECIPES:
+        raise ValueError(
+            f"--show prints a bundled recipe, and {options.recipe} is none. "
+            f"They are {', '.join(RECIPES)}."
+        )
+    if options.set or options.data or options.no_images:
+        raise ValueError("--show prints the recipe as it is. Make your changes in the copy.")
+    print(RECIPES[options.recipe].read_text(encoding="utf-8"), end="")
 
 
 def _setting(text: str) -> tuple[str, Any]:

@@ -29,8 +29,8 @@ _NEVER_SENT = {"ConnectError", "ConnectTimeout", "PoolTimeout"}
 _TIMED_OUT = (408, 504, 524)  # by a gateway, while the server behind it may work on
 
 
-class RefusalError(ServiceError):
-    """A server's refusal, with the fields of its error object."""
+class StatusError(ServiceError):
+    """An HTTP status that means failure, with the fields of the server's error object."""
 
     code = param = ""
 
@@ -187,7 +187,7 @@ class Service:
             response.close()
         return response, bytes(body)
 
-    def _failure(self, status: int, text: str, who: str) -> RefusalError:
+    def _failure(self, status: int, text: str, who: str) -> StatusError:
         text = self._secrets.out_of_error(text)
         details = _error_object(text)
         message = " ".join(str(details.get("message") or text).split())[:400]
@@ -204,7 +204,7 @@ class Service:
         elif who == self.address and status == 404:
             message += " (Check base_url and the model's name.)"
         named = f"{status} {code}" if code and code != str(status) else status
-        failure = RefusalError(f"{who} answered {named}: {message}", status=status)
+        failure = StatusError(f"{who} answered {named}: {message}", status=status)
         failure.code = code
         failure.param = str(details.get("param") or "")
         return failure

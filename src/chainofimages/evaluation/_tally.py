@@ -35,7 +35,7 @@ class Tally:
     def _add(self, row: dict[str, Any]) -> None:
         arm, group, number = row["arm"], row["group"], row["number"]
         if all(marks[number] == _MISSING for marks in self._marks.values()):
-            self._right_replies.update(sorted(_right_replies(row)))
+            self._right_replies.update(_right_replies(row))
             self._questions += 1
         self._marks[arm][number] = _RIGHT if row["right"] else _WRONG
         self._first_of_group[group] = min(self._first_of_group.get(group, number), number)
@@ -79,9 +79,11 @@ class Tally:
 
     def commonest_answer(self) -> tuple[str, Estimate] | None:
         """The one reply that would be right most often, and its score."""
-        for answer, count in self._right_replies.most_common(1):
-            return answer, proportion(count, self._questions)
-        return None
+        if not self._right_replies:
+            return None
+        # Results arrive in any order, so a tie goes to the first in the alphabet.
+        answer = max(sorted(self._right_replies), key=self._right_replies.__getitem__)
+        return answer, proportion(self._right_replies[answer], self._questions)
 
 
 def _right_replies(row: dict[str, Any]) -> frozenset[str]:

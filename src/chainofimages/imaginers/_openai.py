@@ -10,7 +10,7 @@ from PIL import Image
 from chainofimages._core.errors import ChainOfImagesError, DrawingError, LimitError, ServiceError
 from chainofimages._core.values import Usage
 from chainofimages._pictures.images import from_data_url, opened
-from chainofimages._runtime.http import RefusalError, Service, reading
+from chainofimages._runtime.http import Service, StatusError, reading
 from chainofimages._runtime.identity import spelled, with_more
 from chainofimages._runtime.keys import for_openai_api
 
@@ -114,7 +114,7 @@ class OpenAIImages:
         try:
             body = {"model": self._model, "prompt": prompt} | self._fields
             return self._service.post("images/generations", body, costly=True)
-        except RefusalError as error:
+        except StatusError as error:
             if error.code in _REFUSALS:
                 raise DrawingError(f"The content policy refused the scene. {error}") from error
             gone = error.param == "model" or error.code in (

@@ -23,7 +23,7 @@ SUFFIXES = (".csv", ".tsv", ".parquet", *workbooks.SUFFIXES)
 MAX_FILE_BYTES = 200 * 2**20
 _KINDS = (
     "a list of numbers or of dictionaries, a dictionary of columns, a pandas or polars frame, or "
-    "the Path of a CSV, xlsx or Parquet file"
+    'a CSV, xlsx or Parquet file given as Path("name")'
 )
 
 
