@@ -32,8 +32,10 @@ def test_each_word_gets_its_picture():
 
 
 @pytest.mark.needs("--slow")
-def test_the_picture_is_read(run, option):
+def test_the_picture_is_read(run, option, target):
     system = ChainOfImages(drawer=DataDrawer(keep_text=True), vlm=smolvlm.remembering())
     arms = ["text", "images", "blank"]
     report = run(system, lettering(option("--sample")), arms=arms, concurrency=8, name="smolvlm")
-    assert min(report.difference("images", arm).value for arm in ("text", "blank")) >= 0.55
+    gain = min(report.difference("images", arm).value for arm in ("text", "blank"))
+    assert gain >= 0.55
+    target(gain >= 0.7, "a gain of 70 points", f"{100 * gain:.0f}")

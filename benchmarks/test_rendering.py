@@ -35,7 +35,7 @@ def drawing(count, **options):
 
 
 @pytest.mark.parametrize(("count", "repeats", "most"), [(6, 21, 1.3), (60, 11, 1.15)])
-def test_the_loop_costs_little_more_than_resvg(show, count, repeats, most):
+def test_the_loop_costs_little_more_than_resvg(show, target, count, repeats, most):
     """Each picture is cleaned in a worker first, which weighs more on a small drawing."""
     system = drawing(count)
     finished = [step.svg for step in system.run("?").steps]
@@ -48,6 +48,7 @@ def test_the_loop_costs_little_more_than_resvg(show, count, repeats, most):
     cost = ratio(lambda: system.run("?"), bare, repeats)
     show(f"{count} shapes: {cost:.2f}× bare resvg (median of {repeats})")
     assert cost <= most
+    target(cost <= 1.15, "1.15×", f"{cost:.2f}×")
 
 
 def test_a_marker_does_not_pay_for_the_earlier_ones(show):
@@ -61,7 +62,7 @@ def test_a_marker_does_not_pay_for_the_earlier_ones(show):
     assert cost <= 15
 
 
-def test_threads_use_both_cores(show):
+def test_threads_use_both_cores(show, target):
     system = drawing(6)
 
     def many(threads):
@@ -72,6 +73,7 @@ def test_threads_use_both_cores(show):
     gain = ratio(lambda: many(1), lambda: many(8), 3)
     show(f"8 threads against one: {gain:.2f}× the pictures a second (median of 3)")
     assert gain >= 1.5
+    target(gain >= 1.7, "1.7×", f"{gain:.2f}×")
 
 
 def test_a_worker_starts_quickly(show):
@@ -123,7 +125,7 @@ def test_a_figure_costs_little_more_than_its_svg(show, kind):
         9,
     )
     show(f"{kind}: {cost:.1f}× the time of rendering its finished SVG (median of 9)")
-    assert cost < 4
+    assert cost < 2.2
 
 
 @pytest.mark.needs("--data")
