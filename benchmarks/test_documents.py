@@ -52,30 +52,29 @@ def searching(vlm, *, keep_text=False):
 
 
 @pytest.mark.needs("--data")
-def test_receipts(run, option, target):
-    """The arm "text" is the whole scan, since the question's own images stay in every arm."""
-    task = receipts(option)
-    vlm = smolvlm.remembering()
-    blind = ChainOfImages(drawer=AllRecognisedText(), vlm=smolvlm.blind(vlm))
-    arms = ["text", "images", "blank"]
-    pictures = run(searching(vlm), task, " pictures", arms=arms, **ONE_AT_A_TIME)
-    both = run(searching(vlm, keep_text=True), task, " both", arms=["images"], **ONE_AT_A_TIME)
-    text = run(blind, task, " text", arms=["images"], **ONE_AT_A_TIME)
-    alone = pictures.accuracy().value
-    assert alone >= 0.64 and both.accuracy().value >= 0.85
-    assert min(pictures.difference("images", arm).value for arm in ("text", "blank")) >= 0.4
-    assert both.accuracy().value > text.accuracy().value
+def test_close_ups_of_receipts(run, option, target):
+    task, vlm = receipts(option), smolvlm.remembering()
+    once = {"arms": ["images"], **ONE_AT_A_TIME}
+    alone = run(searching(vlm), task, " pictures", **once).accuracy().value
+    both = run(searching(vlm, keep_text=True), task, " both", **once).accuracy().value
+    assert alone >= 0.64 and both >= 0.85
     target(alone >= 0.75, "75% from the close-ups alone", f"{alone:.0%}")
 
 
 @pytest.mark.needs("--data")
-def test_close_ups_of_receipts(run, option):
-    """The two arms that have close-ups, in a third of the time of `test_receipts`."""
-    task, vlm = receipts(option), smolvlm.remembering()
-    for keep_text, least in ((False, 0.64), (True, 0.85)):
-        system = searching(vlm, keep_text=keep_text)
-        report = run(system, task, f" {keep_text}", arms=["images"], **ONE_AT_A_TIME)
-        assert report.accuracy().value >= least
+def test_receipts_without_close_ups(run, option):
+    """The arm "text" is the whole scan, since the question's own images stay in every arm."""
+    arms = ["text", "blank"]
+    report = run(searching(smolvlm.remembering()), receipts(option), arms=arms, **ONE_AT_A_TIME)
+    assert max(report.accuracy(arm).value for arm in arms) <= 0.3
+
+
+@pytest.mark.needs("--data")
+def test_receipts_as_recognised_text(run, option):
+    """It must stay under the limit that the close-ups hold with their words."""
+    blind = ChainOfImages(drawer=AllRecognisedText(), vlm=smolvlm.blind(smolvlm.remembering()))
+    report = run(blind, receipts(option), arms=["images"], **ONE_AT_A_TIME)
+    assert report.accuracy().value < 0.85
 
 
 @pytest.mark.needs("--data")

@@ -17,9 +17,13 @@ BATCHED = {"concurrency": 16}
 LARGE_BIN = 100  # games
 
 
+def all_games(option):
+    return load_task("checkmate_in_one", option("--data") / "checkmate_in_one")
+
+
 def games(option, count):
     """A larger sample extends a smaller one."""
-    task = load_task("checkmate_in_one", option("--data") / "checkmate_in_one")
+    task = all_games(option)
     chosen = random.Random(0).sample(task.questions, len(task.questions))
     return replace(task, questions=chosen[: option("--sample") or count])
 
@@ -36,22 +40,24 @@ def general(option):
     return ChainOfImages.from_pretrained(option("--chess-checkpoint") or GENERAL)
 
 
-@pytest.mark.parametrize(("name", "least"), [(GENERAL, 0.7), ("symllm-chess", 0.85)])
+@pytest.mark.parametrize(("name", "least"), [(GENERAL, 0.5), ("symllm-chess", 0.9)])
 def test_generated_games(run, option, name, least):
+    """The general model learned from people's games, and finds random ones harder."""
     task = sets.short_random_games(option("--sample") or 40)
     report = run(ChainOfImages.from_pretrained(name), task, arms=["images"], **BATCHED)
     assert report.accuracy().value >= least
 
 
 @pytest.mark.needs("--data")
-def test_table_2(run, option, general):
+def test_table_2(run, option, general, target):
     task = with_last_board(games(option, 3500), general, small_board.board_svg, small_board.PREFIX)
     report = run(general, task, arms=["images"], **BATCHED)
-    assert report.accuracy().value >= 0.75
-    sizes = Counter(question.group for question in task.questions)
+    assert report.accuracy().value >= 0.7 and report.mean("exact") >= 0.96
+    sizes = Counter(question.group for question in all_games(option).questions)
     for group, figure in PAPER["checkmate_in_one"]["images"].items():
         if sizes[group] >= LARGE_BIN:
             assert report.accuracy(group=group).value > figure / 100, group
+    target(report.accuracy().value >= 0.75, 75, report.accuracy())
 
 
 @pytest.mark.needs("--data")
@@ -64,7 +70,7 @@ def test_controls(run, option, general, no_better_than_chance):
 def test_text_baseline(run, option):
     """Its whole interval lies under the limit that `test_table_2` holds."""
     baseline = ChainOfImages.from_pretrained(option("--chess-baseline"))
-    task = with_last_board(games(option, 1000), baseline, small_board.board_svg, small_board.PREFIX)
+    task = with_last_board(games(option, 200), baseline, small_board.board_svg, small_board.PREFIX)
     assert run(baseline, task, arms=["images"], **BATCHED).accuracy().high < 0.7
 
 

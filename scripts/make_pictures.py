@@ -75,11 +75,19 @@ if __name__ == "__main__":
     strip(geometry.run(CHAIN), "chain")
     strip(geometry.run(NEAR_MISS), "close-up")
     strip(ChainOfImages.from_pretrained("chess").run("1. e4 e5 2. Qh5 Nc6 3. Bc4 Nf6"), "chess")
+    general = ChainOfImages.from_pretrained("symllm-chess-general")
+    played = general.run("1. e4 e5 2. Qh5 Nc6 3. Bc4 Nf6")
+    boards = [step.image.resize((SIDE, SIDE), Image.Resampling.NEAREST) for step in played.steps]
+    captions = ["After 2... Nc6", "After 3. Bc4", f"After 3... Nf6. Answer: {played.answer}"]
+    sheet("chess-general", list(zip(boards[-3:], captions, strict=True)))
 
     asked = "What colour is the stamp that allows pets?"
     system = ChainOfImages(drawer=SearchDrawer(pages=1), sight=Sight(max_side=512))
     found = system.run(asked, images=[lease()])
-    sheet("lease", [(found.images[0], "The overview"), (found.steps[0].image, "The close-up")])
+    sheet(
+        "lease",
+        [(found.images[0], "The overview"), (found.steps[0].image, "The page that is shown")],
+    )
 
     chart = ChainOfImages(drawer=DataDrawer()).run("Any spike?", data={"load": load()}).steps[0]
     drawn = ChainOfImages.from_pretrained("symllm-chess").run("1. e4 e5 2. Qh5 Nc6 3. Bc4 Nf6")

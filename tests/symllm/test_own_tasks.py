@@ -13,7 +13,7 @@ import torch
 from helpers import CROSSING, RED, middle
 
 from chainofimages import ChainOfImages, ChainOfImagesError
-from chainofimages._tasks.chess import moves
+from chainofimages._tasks.chess import moves, small_board
 from chainofimages._tasks.chess import piece_encoder as pieces
 from chainofimages._tasks.chess.notation import parse
 from chainofimages.drawers import SyMLLM
@@ -146,6 +146,22 @@ def test_the_bundled_chess_model_moves_the_pieces_that_it_sees():
     assert (chain.answer, len(chain.steps), chain.warnings) == ("Nd5#", 15, ())
     blind = replace(system, rasterizer=BlankRasterizer()).run("1. f3 e5 2. g4")
     assert blind.answer is None and blind.warnings
+
+
+def test_the_general_chess_model_finds_the_mate_in_its_own_pictures():
+    system = ChainOfImages.from_pretrained("symllm-chess-general")
+    game = "1. e4 e5 2. Qh5 Nc6 3. Bc4 Nf6"
+    chain = system.run(game)
+    assert (chain.answer, len(chain.steps), chain.warnings) == ("Qxf7#", 7, ())
+    exact = Resvg().rasterize(small_board.board_svg(parse(game)), size=64)
+    assert chain.steps[-1].image.tobytes() == exact.tobytes()
+    assert replace(system, rasterizer=BlankRasterizer()).run(game).answer is None
+
+
+def test_the_general_chess_model_has_a_move_that_is_no_mate_withheld():
+    chain = ChainOfImages.from_pretrained("symllm-chess-general").run("1. e4 e5")
+    assert chain.answer is None and "The model chose" in chain.warnings[0]
+    assert "<!--Answer: " in chain.transcript
 
 
 @pytest.mark.parametrize(

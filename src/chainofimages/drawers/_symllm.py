@@ -52,7 +52,8 @@ class SyMLLM(LocalModel):
     ) -> "SyMLLM":
         """Load a bundled model, or a checkpoint's folder or hub id.
 
-        The bundled ones are `"symllm-geometry-general"`, `"symllm-geometry"` and `"symllm-chess"`.
+        The bundled ones are `"symllm-geometry-general"`, `"symllm-geometry"`,
+        `"symllm-chess-general"` and `"symllm-chess"`.
 
         Args:
             device: By default CUDA where there is one, otherwise the CPU.

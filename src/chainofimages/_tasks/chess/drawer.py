@@ -40,7 +40,7 @@ class MateDrawer:
         if move is None:
             yield NoAnswer(SEES_NO_MATE)
         else:
-            yield check_move(board, move) or f"<!--Answer: {board.san(move)}-->"
+            yield check_move(board, move, "reader") or f"<!--Answer: {board.san(move)}-->"
 
     def _read(self, image: Image) -> chess.Move | None:
         (chances,), (squares,), (black,) = self._network(as_pixels([image]))

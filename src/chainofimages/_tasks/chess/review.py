@@ -11,11 +11,11 @@ OTHER_BOARD = NoAnswer("The model's board differs from the game's.", false_pictu
 _ANSWER = re.compile(r"<!--Answer: (.{1,12})-->")
 
 
-def check_move(board: chess.Board, move: chess.Move) -> NoAnswer | None:
+def check_move(board: chess.Board, move: chess.Move, chooser: str) -> NoAnswer | None:
     if move not in list(board.legal_moves):
-        return NoAnswer(f"The reader chose {move.uci()}, which is illegal.")
+        return NoAnswer(f"The {chooser} chose {move.uci()}, which is illegal.")
     if not (san := board.san(move)).endswith("#"):
-        return NoAnswer(f"The reader chose {san}, which is not mate.")
+        return NoAnswer(f"The {chooser} chose {san}, which is not mate.")
     return None
 
 
@@ -23,6 +23,6 @@ def check_answer(board: chess.Board, transcript: str) -> NoAnswer | None:
     if not (answer := _ANSWER.search(transcript)):
         return None
     try:
-        return check_move(board, board.parse_san(answer[1]))
+        return check_move(board, board.parse_san(answer[1]), "model")
     except ValueError:
         return NoAnswer(f"The model chose {answer[1]}, which is illegal.")
