@@ -1,7 +1,10 @@
 """Our batches against one call of transformers' `generate`, on the same weights."""
 
 import copy
+import statistics
+import time
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 
 import torch
 from timing import ratio
@@ -37,6 +40,21 @@ def chat_against_generate(model, tokenizer, calls, tokens, repeats):
 
 def packed_against_generate(lm, questions, prompt, tokens, repeats):
     """The speed of SyMLLM's decoding with no drafts, as a share of that of one batch."""
+    return ratio(*_generate_and_packed(lm, questions, prompt, tokens), repeats)
+
+
+def seconds_a_token(lm, questions, prompt, tokens):
+    """Those of `generate`, and then ours. Each is a median, so reading the prompt is left out."""
+    starts, medians = [], []
+    with lm.register_forward_pre_hook(lambda *_: starts.append(time.perf_counter())):
+        for decode in _generate_and_packed(lm, questions, prompt, tokens):
+            starts.clear()
+            decode()
+            medians.append(statistics.median(later - start for start, later in pairwise(starts)))
+    return medians
+
+
+def _generate_and_packed(lm, questions, prompt, tokens):
     ids = torch.randint(3, 200, (questions, prompt), device=lm.device)
     embed = lm.get_input_embeddings()
     shared = {id(tensor): tensor for tensor in (*lm.parameters(), *lm.buffers())}
@@ -48,8 +66,7 @@ def packed_against_generate(lm, questions, prompt, tokens, repeats):
             for _ in range(tokens):
                 unread = torch.tensor(packer.predict(cache, embed(unread), 1), device=lm.device)
 
-    return ratio(
+    return (
         lambda: lm.generate(ids, attention_mask=torch.ones_like(ids), **exactly(tokens)).cpu(),
         lambda: at_once(decode, list(ids)),
-        repeats,
     )

@@ -43,14 +43,11 @@ def test_sixteen_transcripts(show, lm):
     assert speed >= 1
 
 
-@pytest.mark.needs("--slow")
 def test_a_long_cache_costs_no_more_than_in_generate(show, lm):
-    short, long = (
-        batching.packed_against_generate(lm, questions=4, prompt=prompt, tokens=100, repeats=3)
-        for prompt in (200, 1900)
-    )
-    show(f"4 questions: {short:.2f} of a batch's speed at 200 tokens, and {long:.2f} at 1,900")
-    assert long >= short
+    short, long = (batching.seconds_a_token(lm, 4, prompt, tokens=50) for prompt in (200, 2000))
+    theirs, ours = (later / sooner for sooner, later in zip(short, long, strict=True))
+    show(f"A token after 2,000 against one after 200: {ours:.2f}×, and {theirs:.2f}× in generate")
+    assert ours <= theirs
 
 
 @pytest.mark.needs("--slow")

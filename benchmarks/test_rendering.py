@@ -145,6 +145,12 @@ def test_a_long_series_is_charted_in_linear_time(show, option):
     assert tenfold <= 10 * plain
 
 
+def are_alike(one, other):
+    """Two blank pictures have no ink to compare, so their similarity is 0."""
+    is_identical = one.tobytes() == other.tobytes()
+    return one.size == other.size and (is_identical or similarity(one, other) > 0.99)
+
+
 @pytest.mark.needs("--data")
 def test_resvgs_own_suite(show, option):
     lines = (option("--data") / "svg_suite" / "drawings.jsonl").read_text("utf-8").splitlines()
@@ -159,7 +165,7 @@ def test_resvgs_own_suite(show, option):
         except DrawingError:
             same += bare is None
             continue
-        alike = bool(bare) and ours.size == bare.size and similarity(ours, bare) > 0.99
+        alike = bool(bare) and are_alike(ours, bare)
         same += alike
         silent += not alike and not ours.info.get("warnings")
     show(f"{same} of {len(lines)} match bare resvg; {silent} of the others have no warning")

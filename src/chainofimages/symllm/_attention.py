@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn.functional import scaled_dot_product_attention
 
 from chainofimages._core.errors import ChainOfImagesError
 
@@ -92,7 +93,9 @@ class Pass:
         ]
         places = [(p.slot, p.cache.length + n) for p in parts for n in range(p.size)]
         self._slot_of, self.positions = torch.tensor(places, device=device).T
-        self._calls = [_Call(group, device) for group in _grouped(parts)]
+        prompts = [part for part in parts if not part.cache.length]
+        others = [part for part in parts if part.cache.length]
+        self._calls = [_Call(group, device) for group in (*_grouped(prompts), *_grouped(others))]
 
     def attend(
         self, layer: torch.nn.Module, query: Tensor, key: Tensor, value: Tensor, options: Any
@@ -133,23 +136,25 @@ class _Call:
         ]
         self.tokens, self._rows, self._columns, *self._places = torch.tensor(table, device=device).T
         self._masks: dict[int | None, Tensor] = {}
+        self._are_prompts = not any(p.cache.length or p.cache.both_ways for p in parts)
 
     def attend(self, queries: Tensor, cached: Tensor, options: Any) -> Tensor:
-        """The heads that share a key's head count as more queries, so the keys are not repeated."""
         keys, values = cached[:, self._slots, :, : self._length]
         (rows, columns), heads, width = self._shape, keys.shape[1], keys.shape[3]
         padded = queries.new_zeros(rows, queries.shape[1], columns, width)
         padded[self._rows, :, self._columns] = queries
-        window = options.get("sliding_window")
+        window, scale = options.get("sliding_window"), options.get("scaling")
+        if self._are_prompts and not window:  # With no mask, the kernel skips half of the work.
+            output = scaled_dot_product_attention(
+                padded, keys, values, is_causal=True, scale=scale, enable_gqa=True
+            )
+            return output[self._rows, :, self._columns]
         if window not in self._masks:
             mask = self._mask(window, queries.dtype)
             self._masks[window] = mask.repeat(1, queries.shape[1] // heads, 1)[:, None]
-        output = torch.nn.functional.scaled_dot_product_attention(
-            padded.view(rows, heads, -1, width),
-            keys,
-            values,
-            self._masks[window],
-            scale=options.get("scaling"),
+        # The heads that share a key's head count as more queries, so the keys are not repeated.
+        output = scaled_dot_product_attention(
+            padded.view(rows, heads, -1, width), keys, values, self._masks[window], scale=scale
         )
         return output.reshape(padded.shape)[self._rows, :, self._columns]
 
