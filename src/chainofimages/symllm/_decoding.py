@@ -5,7 +5,7 @@ from collections.abc import Generator, Iterator, Sequence
 import torch
 from PIL import Image
 
-from chainofimages import Canvas, Conclusion, Figure, Item, Narrated
+from chainofimages import Canvas, Conclusion, Item, Narrated
 from chainofimages._core.errors import ChainOfImagesError, LimitError
 from chainofimages._core.values import NoAnswer, Reply, Usage
 from chainofimages._svg.scan import MARKER_PATTERN
@@ -94,7 +94,7 @@ class Decoder:
         steps_before = len(canvas.steps)
         if config.prefix:
             drawing.write(config.prefix)
-            yield Narrated(Figure(drawing.svg, "svg"), config.prefix)
+            yield Narrated(drawing.picture(), config.prefix)
         for number, cue in enumerate(cues, 1):
             if self.model.encoder:
                 seen = canvas.steps[max(len(canvas.steps) - config.memory, steps_before) :]
@@ -118,7 +118,7 @@ class Decoder:
                 yield NoAnswer(failures[0], false_pictures=True)
                 return None
             else:
-                yield Narrated(Figure(drawing.svg, "svg"), text)
+                yield Narrated(drawing.picture(), text)
         return written
 
 

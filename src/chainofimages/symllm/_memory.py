@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 
 from chainofimages._core.errors import DrawingError
 from chainofimages._svg.edits import edited, elements_in
-from chainofimages._svg.scan import MARKER_PATTERN, only_picture
+from chainofimages._svg.scan import MARKER_PATTERN, Picture, only_picture
 
 
 def lines(question: str) -> list[str]:
@@ -29,6 +29,10 @@ class EditedSvg:
         if re.search(r"<svg\b", text):
             return self._replace(text)
         return self._edit(text)
+
+    def picture(self) -> Picture:
+        """The drawing is well-formed already, so the loop need not scan it again."""
+        return Picture("", self.svg, warnings=())
 
     def _replace(self, text: str) -> list[str]:
         picture = only_picture(text)
