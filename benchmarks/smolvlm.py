@@ -20,7 +20,7 @@ def plain(*, tiling=False):
 
 
 @cache
-def remembering():
+def remembering(*, tiling=False):
     """The same replies sooner, since arms share most of their pictures. Never time this one."""
     dtype = choose_dtype(torch.device("cpu"), None)
     model = AutoModelForImageTextToText.from_pretrained(NAME, dtype=dtype)
@@ -39,7 +39,7 @@ def remembering():
         )
 
     vision.forward = forward
-    processor = AutoProcessor.from_pretrained(NAME, do_image_splitting=False)
+    processor = AutoProcessor.from_pretrained(NAME, do_image_splitting=tiling)
     return TransformersChat(model, processor=processor, max_new_tokens=32)
 
 

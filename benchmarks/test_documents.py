@@ -78,25 +78,23 @@ def test_receipts_as_recognised_text(run, option):
 
 
 @pytest.mark.needs("--data")
-def test_what_each_arm_costs(run, option, monkeypatch, target):
+def test_receipts_in_the_models_own_tiles(run, option):
+    """It must stay under the limit that the close-ups hold with their words."""
+    tiling = ChainOfImages(drawer=ScriptedDrawer(), vlm=smolvlm.remembering(tiling=True))
+    report = run(tiling, receipts(option), arms=["images"], **ONE_AT_A_TIME)
+    assert report.accuracy().value < 0.85
+
+
+@pytest.mark.needs("--data")
+def test_the_cost_of_close_ups_against_tiles(run, option, monkeypatch, target):
     """Each of these questions is about a receipt of its own, and pays for its OCR."""
     monkeypatch.setattr(ocr, "_pages", Remembered(most=1))
     task = receipts(option)
     task = replace(task, questions=list({q.images: q for q in task.questions[::3]}.values())[:30])
-    vlm = smolvlm.plain()
-    systems = {
-        "tiling": ChainOfImages(drawer=ScriptedDrawer(), vlm=smolvlm.plain(tiling=True)),
-        "pictures": searching(vlm),
-        "both": searching(vlm, keep_text=True),
-        "scan": ChainOfImages(drawer=ScriptedDrawer(), vlm=vlm),
-        "text": ChainOfImages(drawer=AllRecognisedText(), vlm=smolvlm.blind(vlm)),
-    }
-    reports = {
-        name: run(system, task, f" {name}", arms=["images"], **ONE_AT_A_TIME)
-        for name, system in systems.items()
-    }
-    ours = reports["pictures"]
-    tiled = reports["tiling"]
+    once = {"arms": ["images"], **ONE_AT_A_TIME}
+    tiling = ChainOfImages(drawer=ScriptedDrawer(), vlm=smolvlm.plain(tiling=True))
+    tiled = run(tiling, task, " tiles", **once)
+    ours = run(searching(smolvlm.plain()), task, " close-ups", **once)
     tokens = ours.mean("input_tokens") / tiled.mean("input_tokens")
     assert tokens <= 0.3 and ours.mean("seconds") <= tiled.mean("seconds") / 2
     target(tokens <= 0.25, "25% of the tiles' tokens", f"{tokens:.0%}")

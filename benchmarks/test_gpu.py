@@ -21,6 +21,7 @@ from chainofimages._learning import fit
 from chainofimages.drawers import SyMLLM
 from chainofimages.imaginers import SDXL
 from chainofimages.symllm import train
+from chainofimages.symllm._model import IGNORED
 from chainofimages.vlms import TransformersChat
 
 HAS_CUDA = torch.cuda.is_available()
@@ -62,6 +63,7 @@ def test_a_bundled_model_keeps_its_accuracy(run, name):
 class Batch(NamedTuple):
     asked_at: float
     ready_at: float
+    tokens: int
 
 
 class InterruptionError(Exception):
@@ -75,7 +77,8 @@ def test_the_papers_recipe_trains_resumes_and_answers(models, tmp_path, monkeypa
     def timed(make, items):
         asked_at = time.perf_counter()
         for batch in prepare(make, items):
-            batches.append(Batch(asked_at, time.perf_counter()))
+            tokens = int((batch.ids != IGNORED).sum())
+            batches.append(Batch(asked_at, time.perf_counter(), tokens))
             if len(batches) == (steps - 1) * a_step + 1:
                 raise InterruptionError
             yield batch
@@ -90,7 +93,8 @@ def test_the_papers_recipe_trains_resumes_and_answers(models, tmp_path, monkeypa
     total = warm[-1].asked_at - warm[0].asked_at
     waiting = sum(batch.ready_at - batch.asked_at for batch in warm[:-1]) / total
     a_batch = total / (len(warm) - 1)
-    show(f"{2 / a_batch:.2f} transcripts a second, and {waiting:.1%} of the time spent waiting")
+    speed = sum(batch.tokens for batch in warm[:-1]) / total
+    show(f"{speed:,.0f} tokens a second, and {waiting:.1%} of the time spent waiting")
     show(f"The whole recipe would take {8 * a_batch * RECIPE_STEPS / 3600:.1f} hours")
     train("paper-geometry", tmp_path, checkpoint_every=steps - 1, **keys)
     assert len(batches) == steps * a_step + 1, "It did not resume at its last step."
