@@ -49,15 +49,14 @@ def test_generated_games(run, option, name, least):
 
 
 @pytest.mark.needs("--data")
-def test_table_2(run, option, general, target):
+def test_table_2(run, option, general):
     task = with_last_board(games(option, 3500), general, small_board.board_svg, small_board.PREFIX)
     report = run(general, task, arms=["images"], **BATCHED)
-    assert report.accuracy().value >= 0.7 and report.mean("exact") >= 0.96
+    assert report.accuracy().value >= 0.75 and report.mean("exact") >= 0.96
     sizes = Counter(question.group for question in all_games(option).questions)
     for group, figure in PAPER["checkmate_in_one"]["images"].items():
         if sizes[group] >= LARGE_BIN:
             assert report.accuracy(group=group).value > figure / 100, group
-    target(report.accuracy().value >= 0.75, 75, report.accuracy())
 
 
 @pytest.mark.needs("--data")
@@ -71,7 +70,7 @@ def test_text_baseline(run, option):
     """Its whole interval lies under the limit that `test_table_2` holds."""
     baseline = ChainOfImages.from_pretrained(option("--chess-baseline"))
     task = with_last_board(games(option, 200), baseline, small_board.board_svg, small_board.PREFIX)
-    assert run(baseline, task, arms=["images"], **BATCHED).accuracy().high < 0.7
+    assert run(baseline, task, arms=["images"], **BATCHED).accuracy().high < 0.75
 
 
 @pytest.mark.needs("--data")

@@ -23,7 +23,7 @@ from chainofimages.symllm._task import Example, Lesson, Turn
 # added, moved or taken away, or on a puzzle.
 _ODDS = {"earlier": 12, "last": 24, "varied": 24, "puzzle": 40}
 _TRIES = 4  # to vary a board so that it still has a mate
-_MOVES_BESIDE_A_MATE, _MOVES_ALONE = 4, 6  # so that all lessons are about equally long
+_MOVES_BESIDE_A_MATE, _MOVES_ALONE = 3, 5  # so that all lessons are about equally long
 _CASTLING = 4  # how often it is taught, on the scale of `rarity`
 _CANDIDATES = 12  # of a board's legal moves, among which the rare ones are preferred
 
