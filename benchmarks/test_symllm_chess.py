@@ -70,7 +70,7 @@ def test_text_baseline(run, option):
     """Its whole interval lies under the limit that `test_table_2` holds."""
     baseline = ChainOfImages.from_pretrained(option("--chess-baseline"))
     task = with_last_board(games(option, 200), baseline, small_board.board_svg, small_board.PREFIX)
-    assert run(baseline, task, arms=["images"], **BATCHED).accuracy().high < 0.75
+    assert run(baseline, task, arms=["images"], **BATCHED).accuracy().high < 0.7
 
 
 @pytest.mark.needs("--data")
