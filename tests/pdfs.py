@@ -12,7 +12,7 @@ def box(x, y, width, height, colour=(1, 0, 0)):
     return "{} {} {} rg {} {} {} {} re f\n".format(*colour, x, HEIGHT - y - height, width, height)
 
 
-def pdf(*pages, page_keys="", catalog_keys="", more=()):
+def pdf(*pages, page_keys="", catalog_keys="", resources="", more=()):
     """Each page is its drawing's commands. The objects in `more` are numbered from 4."""
     first = 4 + len(more)
     kids = " ".join(f"{first + 2 * index} 0 R" for index in range(len(pages)))
@@ -23,7 +23,7 @@ def pdf(*pages, page_keys="", catalog_keys="", more=()):
         *more,
     ]
     for commands in pages:
-        resources = f"/Resources<</Font<</F1 3 0 R>>>>/Contents {len(objects) + 2} 0 R"
+        resources = f"/Resources<</Font<</F1 3 0 R>>{resources}>>/Contents {len(objects) + 2} 0 R"
         objects.append(
             f"<</Type/Page/Parent 2 0 R/MediaBox[0 0 {WIDTH} {HEIGHT}]{resources}{page_keys}>>"
         )
@@ -38,3 +38,14 @@ def pdf(*pages, page_keys="", catalog_keys="", more=()):
     return f"{''.join(parts)}{table}trailer<</Size {count}/Root 1 0 R>>\nstartxref\n{position}\n%%EOF".encode(
         "cp1252"
     )
+
+
+def picture(image):
+    """An object for `more`. Name it in `resources`, and draw it with `placed`."""
+    digits = image.convert("L").tobytes().hex() + ">"
+    keys = f"/Subtype/Image/Width {image.width}/Height {image.height}/ColorSpace/DeviceGray"
+    return f"<<{keys}/BitsPerComponent 8/Filter/ASCIIHexDecode/Length {len(digits)}>>\nstream\n{digits}\nendstream"
+
+
+def placed(name, x=0, y=0, width=WIDTH, height=HEIGHT):
+    return f"q {width} 0 0 {height} {x} {HEIGHT - y - height} cm /{name} Do Q\n"

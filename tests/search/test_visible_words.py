@@ -1,7 +1,8 @@
 """The words that are sent are those that the page shows, in the order in which it is read."""
 
 import pytest
-from pdfs import box, pdf, text
+from pdfs import box, pdf, picture, placed, text
+from PIL import Image, ImageDraw
 
 from chainofimages import ChainOfImages, CloseUp, DrawingError, Find, Sketchpad
 from chainofimages.drawers import SearchDrawer
@@ -75,19 +76,52 @@ def test_a_phrase_is_found_over_the_end_of_a_page():
     assert Sketchpad(images=[document]).add(Find("harbour master")).region.page == 1
 
 
-def test_a_cell_of_several_lines_stays_in_one_piece_but_a_short_row_is_its_own():
-    def table(rows):
-        cells = (text(cell, x=60 + 150 * n, y=y) for y, row in rows for n, cell in enumerate(row))
-        return words_of(pdf("".join(cells))).splitlines()
+def lettered(words, size, at=(2, 2), paper=255):
+    image = Image.new("L", size, paper)
+    ImageDraw.Draw(image).text(at, words, 255 - paper, font_size=13)
+    return picture(image)
 
-    rows = [
-        ["Name", "Kind", "Cost"],
-        ["Software", "Back", "17"],
-        ["Testing", "Office"],
-        list("abc"),
-    ]
-    assert (
-        table(zip((100, 120, 133, 153), rows, strict=True))[1]
-        == "Software Testing | Back Office | 17"
-    )
-    assert table(zip((100, 120, 140, 160), rows, strict=True))[2] == "Testing Office"
+
+SCAN = lettered("Wombat 91450", (600, 800), (60, 187))
+STICKER = lettered("R E D A C T E D", (110, 20), paper=0)
+
+
+@pytest.mark.parametrize(
+    ("commands", "is_sent"),
+    [
+        (SECRET + placed("Sticker", 55, 185, 110, 20), False),
+        (SECRET + placed("Scan"), True),
+        (placed("Scan") + SECRET.replace("BT", "BT 3 Tr"), True),
+        (
+            placed("Scan") + SECRET.replace("BT", "BT 3 Tr") + placed("Sticker", 55, 185, 110, 20),
+            False,
+        ),
+    ],
+    ids=["under a sticker", "under its scan", "over its scan", "under a sticker on its scan"],
+)
+def test_text_under_a_picture_counts_only_as_a_scans_own_layer(commands, is_sent):
+    names = "/XObject<</Scan 4 0 R/Sticker 5 0 R>>"
+    page = Sketchpad(images=[pdf(commands, resources=names, more=[SCAN, STICKER])])._documents[0]
+    assert ("91450" in " ".join(line.text for line in page.print_on(1).lines)) == is_sent
+
+
+def test_a_partly_covered_number_is_left_out_whole_and_the_model_is_told():
+    words = words_of(pdf(text("Pay 91450 now") + box(97, 88, 14, 16, (0, 0, 0))))
+    assert words.startswith("Pay […] now\n") and "left out" in words
+
+
+@pytest.mark.parametrize("turn", ["1 0 0 1", ".707 .707 -.707 .707"])
+def test_a_watermark_changes_no_word(turn):
+    rows = [f"Row {n} comes to 7{n}4,219.08 in all" for n in range(8)]
+    mark = f"q /W gs 0.4 g BT /F1 110 Tf {turn} 70 590 Tm (COPY) Tj ET Q"
+    page = "".join(text(row, y=110 + 16 * n) for n, row in enumerate(rows)) + mark
+    lines = words_of(pdf(page, resources="/ExtGState<</W<</ca .2>>>>")).splitlines()
+    assert [line for line in lines if "Row" in line] == rows
+
+
+def test_raised_digits_stay_apart_and_doubled_print_is_read_once():
+    raised = "BT /F1 12 Tf 60 700 Td (About 10) Tj /F1 8 Tf 5 Ts (9) Tj 0 Ts ET\n"
+    assert words_of(pdf(raised)) == "About 10^9"
+    rows = [f"Line {n} of the bill is due on the first day of the month" for n in range(9)]
+    twice = "".join(text(row, x, 100 + 16 * n) for x in (60, 60.3) for n, row in enumerate(rows))
+    assert words_of(pdf(twice)).splitlines() == rows

@@ -9,6 +9,8 @@ from typing import NamedTuple
 from PIL.Image import Image
 
 ABOUT = "chainofimages.about"  # in an overview's `info`: what a model is told of the document
+GAP = "[…]"  # in a line of print, where something is covered or could not be read
+_SCAN_SHARE, _LONGEST_STAMP = 0.5, 300  # A scan may have so many characters of typed text.
 
 
 class Region(NamedTuple):
@@ -36,6 +38,15 @@ class Region(NamedTuple):
         """Whether the middle of `other` is in it."""
         x, y = (other.left + other.right) / 2, (other.top + other.bottom) / 2
         return self.left <= x <= self.right and self.top <= y <= self.bottom
+
+    def clipped(self) -> "Region":
+        """The part of it that is on the page."""
+        return Region(*(min(max(side, 0), 1) for side in self))
+
+    def padded(self, margin: float) -> "Region":
+        """With a margin all round, as far as the page goes."""
+        left, top, right, bottom = self
+        return Region(left - margin, top - margin, right + margin, bottom + margin).clipped()
 
     def turned(self, degrees: int) -> "Region":
         """Where it is once its page has been turned clockwise, by a multiple of 90 degrees."""
@@ -74,6 +85,13 @@ class PageFacts(NamedTuple):
     """How much of it is covered by pictures."""
     label: str = ""
     """Its number as a viewer shows it, such as "iv", if the file gives one."""
+
+    @property
+    def is_scan(self) -> bool:
+        """Whether its words need recognising. A typed stamp does not change that."""
+        if self.text is None:
+            return True
+        return self.picture_share > _SCAN_SHARE and len(self.text) < _LONGEST_STAMP
 
 
 class Heading(NamedTuple):
@@ -153,5 +171,5 @@ class Document(ABC):
 
     def lines(self, page: int) -> Sequence[Line]:
         """The print that the page shows, in reading order. A scan needs the `ocr` extra."""
-        is_a_scan = self.facts()[page - 1].text is None
-        return (self.recognise(page) if is_a_scan else self.print_on(page)).lines
+        has_no_text = self.facts()[page - 1].text is None
+        return (self.recognise(page) if has_no_text else self.print_on(page)).lines

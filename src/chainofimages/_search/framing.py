@@ -41,10 +41,7 @@ class PageLayout:
         regions = [line.region for line in lines]
         if box:
             regions.append(Region(box[0] / width, box[1] / height, box[2] / width, box[3] / height))
-        left, top, right, bottom = Region.around(regions or [Region()])
-        return _on_the_page(
-            Region(left - _MARGIN, top - _MARGIN, right + _MARGIN, bottom + _MARGIN)
-        )
+        return Region.around(regions or [Region()]).padded(_MARGIN)
 
     def around(self, words: Region) -> Region:
         """As wide as the print, for the rest of the row, and with any figure that adjoins."""
@@ -67,7 +64,7 @@ class PageLayout:
             top = min(top, figure_top - self._line)
             bottom = max(bottom, figure_bottom + self._line)
         top, bottom = _centred(top, bottom, height, self.print.top, self.print.bottom)
-        return _on_the_page(Region(left, top, right, bottom))
+        return Region(left, top, right, bottom).clipped()
 
     def bands(self, most: int) -> list[Region]:
         """The print from top to bottom, in bands that overlap a little."""
@@ -97,10 +94,8 @@ def without_margins(document: Document, page: int) -> Region:
         return PageLayout(document, page, lines).print
     small = document.thumbnail(page, _SURVEY_SIDE).convert("L")
     box = small.point(lambda grey: grey < _PAPER).getbbox() or (0, 0, *small.size)
-    left, top, right, bottom = (
-        side / whole for side, whole in zip(box, small.size * 2, strict=True)
-    )
-    return _on_the_page(Region(left - _MARGIN, top - _MARGIN, right + _MARGIN, bottom + _MARGIN))
+    sides = (side / whole for side, whole in zip(box, small.size * 2, strict=True))
+    return Region(*sides).padded(_MARGIN)
 
 
 def _inked_stretches(projection: Sequence[int]) -> Iterator[tuple[float, float]]:
@@ -140,7 +135,3 @@ def _centred(
     length = min(max(length, high - low), most - least)
     start = min(max((low + high - length) / 2, least), most - length)
     return start, start + length
-
-
-def _on_the_page(region: Region) -> Region:
-    return Region(*(min(max(side, 0), 1) for side in region))

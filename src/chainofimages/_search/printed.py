@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from chainofimages._core.documents import Document, Line, PagePrint, Region
+from chainofimages._core.documents import GAP, Document, Line, PagePrint, Region
 from chainofimages._inputs.documents import ocr
 from chainofimages._inputs.documents.reading_order import LineRow, rows_of
-from chainofimages._search.wrapped_cells import row_texts
 
 _LONGEST_TEXT = 10_000  # characters, for one picture
+_LEFT_OUT = f"(Some print is covered or could not be read, and is left out, as at any {GAP}.)"
 _LEAST_CELLS = 3  # in a table's row
 _MARGIN_ROWS = 2  # such as a running head, between a page's edge and its table
 _MOST_PAGES_BACK = 4
@@ -15,20 +15,24 @@ _MOST_PAGES_BACK = 4
 
 def print_to_show(document: Document, page: int) -> PagePrint:
     """A page of a document that is a scan is recognised for this. A plain picture is not."""
-    typed = document.print_on(page)
-    if typed.lines or not (document.file and document.file.has_pages and ocr.is_installed()):
-        return typed
-    return document.recognise(page) if document.facts()[page - 1].picture_share else typed
+    has_pages = document.file and document.file.has_pages
+    return print_of(document, page) if has_pages else document.print_on(page)
+
+
+def print_of(document: Document, page: int) -> PagePrint:
+    """Its typed words and, for a scan, those that OCR reads."""
+    facts = document.facts()[page - 1]
+    has_only_pictures = facts.picture_share and not document.print_on(page).lines
+    if (facts.is_scan or has_only_pictures) and ocr.is_installed():
+        return document.recognise(page)
+    return document.print_on(page)
 
 
 def words_within(region: Region, page: PagePrint, chief: Region | None = None) -> str:
     """If they are too many, those nearest to `chief` stay."""
     rows = rows_of([line for line in page.lines if region.holds(line.region)], page.rotate)
-    joined = list(row_texts(rows, page.rotate))
-    texts = [text for text, _ in joined]
-    has_chief = [
-        chief is not None and any(chief.holds(line.region) for line in row) for _, row in joined
-    ]
+    texts = list(map(_text_of, rows))
+    has_chief = [chief is not None and any(chief.holds(x.region) for x in row) for row in rows]
     middle = has_chief.index(True) if any(has_chief) else 0
     room, kept = _LONGEST_TEXT, []
     for index in sorted(range(len(texts)), key=lambda index: abs(index - middle)):
@@ -37,6 +41,8 @@ def words_within(region: Region, page: PagePrint, chief: Region | None = None) -
         kept.append(index)
         room -= len(texts[index]) + 1
     text = "\n".join(texts[index][:_LONGEST_TEXT] for index in sorted(kept))
+    if GAP in text or (page.is_unreadable and text):
+        text += f"\n{_LEFT_OUT}"
     if len(kept) < len(texts):
         return f"Of its {len(texts):,} lines, these {len(kept):,} read:\n{text}"
     return f"It reads:\n{text}" if text else ""

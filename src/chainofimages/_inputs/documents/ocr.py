@@ -9,7 +9,7 @@ from itertools import islice, product
 
 from PIL import Image, ImageDraw, ImageFilter
 
-from chainofimages._core.documents import Document, Line, PagePrint, Region
+from chainofimages._core.documents import GAP, Document, Line, PagePrint, Region
 from chainofimages._inputs.documents import rapid_ocr
 from chainofimages._inputs.documents.reading_order import in_reading_order
 from chainofimages._inputs.documents.remembered import Remembered
@@ -21,6 +21,7 @@ _LARGE = 9 * rapid_ocr.DETECTED_PIXELS  # In a page of more, small print may be 
 _TILE, _OVERLAP, _MOST_TILES = 1500, 200, 40  # the first two in the page's own pixels
 _EDGE_CONTRAST = 60  # levels out of 255
 _SAMPLE, _SAME = 3, 0.75  # lines, and how alike their typed and their recognised text must be
+_MARGIN = 0.002  # of the page, round a line
 _SECONDS = 180.0
 
 _pages: Remembered[PagePrint] = Remembered(most=2048)
@@ -72,7 +73,7 @@ class Recognisable(Document):
         sample = sorted(typed.lines, key=lambda line: len(line.text))[-_SAMPLE:]
         if not sample:
             return False
-        crops = [self._in_full(page, _widened(line.region)) for line in sample]
+        crops = [self._in_full(page, line.region.padded(_MARGIN)) for line in sample]
         read = workers.call(rapid_ocr.read_lines, crops, typed.rotate, seconds=_SECONDS)
         likenesses = [
             SequenceMatcher(None, _letters(line.text), _letters(text), autojunk=False).ratio()
@@ -94,11 +95,11 @@ class Recognisable(Document):
         )
 
     def _read_tiles(self, page: int, whole: PagePrint) -> PagePrint:
-        lines = list(whole.lines)
-        for tile in islice(self._tiles_with_ink(page, whole.lines), _MOST_TILES):
-            known = [line._replace(region=_within(tile, line.region)) for line in whole.lines]
+        lines = read = [line for line in whole.lines if line.text != GAP]
+        for tile in islice(self._tiles_with_ink(page, read), _MOST_TILES):
+            known = [line._replace(region=_page_to_tile(tile, line.region)) for line in read]
             for text, region in _recognised(self._in_full(page, tile), known, whole.rotate).lines:
-                lines = _with_line(lines, Line(text, _outside(tile, region)))
+                lines = _with_line(lines, Line(text, _tile_to_page(tile, region)))
         ordered = in_reading_order(lines, whole.rotate)
         return whole._replace(lines=ordered, has_small_print_left=False)
 
@@ -109,7 +110,7 @@ class Recognisable(Document):
         eraser = ImageDraw.Draw(marks)
         eraser.rectangle((0, 0, marks.width - 1, marks.height - 1), outline=0)  # the filter's rim
         for line in lines:
-            eraser.rectangle(_box(_widened(line.region), marks.size), fill=0)
+            eraser.rectangle(_box(line.region.padded(_MARGIN), marks.size), fill=0)
         width, height = self._pixels_of(page)
         for top, left in product(range(0, height, _TILE), range(0, width, _TILE)):
             right, bottom = left + _TILE + _OVERLAP, top + _TILE + _OVERLAP
@@ -119,7 +120,7 @@ class Recognisable(Document):
             part = marks.crop(_box(tile, marks.size))
             if inked := part.getbbox():
                 sides = (side / whole for side, whole in zip(inked, part.size * 2, strict=True))
-                yield _widened(_outside(tile, Region(*sides)), _OVERLAP / 4 / max(width, height))
+                yield _tile_to_page(tile, Region(*sides)).padded(_OVERLAP / 4 / max(width, height))
 
     def _in_full(self, page: int, region: Region) -> Image.Image:
         width, height = self._pixels_of(page)
@@ -149,12 +150,6 @@ def _letters(text: str) -> str:
     return "".join(text.casefold().split())
 
 
-def _widened(region: Region, margin: float = 0.002) -> Region:
-    left, top, right, bottom = region
-    sides = left - margin, top - margin, right + margin, bottom + margin
-    return Region(*(min(max(side, 0), 1) for side in sides))
-
-
 def _box(region: Region, size: tuple[int, int]) -> tuple[int, int, int, int]:
     left, top, right, bottom = (
         round(side * whole) for side, whole in zip(region, size * 2, strict=True)
@@ -162,13 +157,13 @@ def _box(region: Region, size: tuple[int, int]) -> tuple[int, int, int, int]:
     return left, top, right, bottom
 
 
-def _within(tile: Region, region: Region) -> Region:
-    """From fractions of the page to fractions of the tile."""
+def _page_to_tile(tile: Region, region: Region) -> Region:
+    """Convert fractions of the page to fractions of a tile."""
     starts, lengths = (tile.left, tile.top) * 2, (tile.width, tile.height) * 2
     return Region(*((side - s) / n for side, s, n in zip(region, starts, lengths, strict=True)))
 
 
-def _outside(tile: Region, region: Region) -> Region:
-    """The other way."""
+def _tile_to_page(tile: Region, region: Region) -> Region:
+    """Convert fractions of a tile to fractions of the page."""
     starts, lengths = (tile.left, tile.top) * 2, (tile.width, tile.height) * 2
     return Region(*(s + side * n for side, s, n in zip(region, starts, lengths, strict=True)))

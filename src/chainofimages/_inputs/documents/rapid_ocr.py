@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from PIL import Image, ImageOps
 
-from chainofimages._core.documents import Line, PagePrint, Region
+from chainofimages._core.documents import GAP, Line, PagePrint, Region
 from chainofimages._runtime.extras import needs
 
 DETECTED_PIXELS = 1_200_000  # Lines are found in so many, and then read from all that there are.
@@ -17,7 +17,7 @@ _LEAST_SIDE = 64
 _THREADS = 2
 _TURN_SAMPLE = 3  # lines, the longest, which decide which way is up
 _SURE, _LEAST_SCORE = 0.9, 0.5
-_LONG = 4  # A line of so many heights has several words.
+_SHORT, _LONG = 2, 4  # heights of a line, from which it is no speck, and has several words
 _LETTERS_A_HEIGHT = 0.8  # Any script that was read in full has more, along a line.
 _UNREADABLE_SHARE = 0.35  # of a page's long lines, by their length
 
@@ -73,11 +73,12 @@ def recognise(image: Image.Image, known: Sequence[Region], rotate: int | None) -
     unreadable = sum(line.length for line in long if line.legibility < _LEAST_SCORE)
     if unreadable > _UNREADABLE_SHARE * sum(line.length for line in long):
         return PagePrint(is_unreadable=True)
-    lines = [
-        Line(line.text, _region(quad, image.size))
-        for line, quad in zip(read, quads, strict=True)
-        if line.text and line.score >= _LEAST_SCORE
-    ]
+    lines = []
+    for line, quad in zip(read, quads, strict=True):
+        if line.legibility >= _LEAST_SCORE:
+            lines.append(Line(line.text, _region(quad, image.size)))
+        elif line.length >= _SHORT:
+            lines.append(Line(GAP, _region(quad, image.size)))
     return PagePrint(lines, rotate)
 
 

@@ -13,6 +13,7 @@ _LEAST_LINES = 3  # of prose, on each side of a gutter
 _FULL = 0.6  # of its column's width, which a line of prose fills
 _MOSTLY, _PARTLY = 0.6, 0.25  # of the lines on a gutter's two sides, that are prose
 _EDGE = 0.005  # of the page's width, within which two lines start at the same place
+_MOST_TALLER = 4  # times, that a line may be than another in its row
 _MOST_GUTTERS, _DEEPEST = 12, 12
 
 
@@ -26,23 +27,25 @@ def rows_of(lines: Sequence[Line], rotate: int = 0) -> list[LineRow]:
     """Group lines that follow each other side by side, such as a label and its value."""
     rows: list[LineRow] = []
     for line in lines:
-        if rows and _are_level(rows[-1][-1].region.turned(rotate), line.region.turned(rotate)):
+        if rows and are_level(rows[-1][-1].region.turned(rotate), line.region.turned(rotate)):
             rows[-1].append(line)
         else:
             rows.append([line])
     return rows
 
 
-def _are_level(one: Region, other: Region) -> bool:
+def are_level(one: Region, other: Region) -> bool:
+    """Whether two pieces of print are in one row. A far larger one, as a watermark is, is not."""
     overlap = min(one.bottom, other.bottom) - max(one.top, other.top)
-    return overlap > min(one.height, other.height) / 2
+    lesser, greater = sorted((one.height, other.height))
+    return overlap > lesser / 2 and greater < _MOST_TALLER * lesser
 
 
 def _rows_across(lines: Sequence[Line]) -> list[LineRow]:
     rows: list[LineRow] = []
     for line in sorted(lines, key=lambda line: line.region.top + line.region.bottom):
         # The shortest stands for its row, or one tall line would join two rows.
-        if rows and _are_level(min(rows[-1], key=_height).region, line.region):
+        if rows and are_level(min(rows[-1], key=_height).region, line.region):
             rows[-1].append(line)
         else:
             rows.append([line])

@@ -47,7 +47,7 @@ def flatten(page: Any) -> list[Line]:
     for index, annotation in _each(page):
         raw.FPDFAnnot_GetRect(annotation, box := raw.FS_RECTF())
         (left, right), (bottom, top) = sorted((box.left, box.right)), sorted((box.bottom, box.top))
-        region = pages.on_the_page(place(left, bottom, right, top))
+        region = place(left, bottom, right, top).clipped()
         kind = raw.FPDFAnnot_GetSubtype(annotation)
         is_off = raw.FPDFAnnot_HasKey(annotation, b"OC") and not _changes(page, region)
         if raw.FPDFAnnot_GetFlags(annotation) & _UNSEEN or is_off or kind == raw.FPDF_ANNOT_POPUP:
@@ -58,6 +58,10 @@ def flatten(page: Any) -> list[Line]:
             notes.append(Line(" ".join(_contents(annotation).split()), region))
     for index in reversed(unseen):
         raw.FPDFPage_RemoveAnnot(page, index)
+    # Flattening would take a size that the page only inherits for US Letter.
+    whole = page.get_bbox()
+    page.set_mediabox(*whole)
+    page.set_cropbox(*whole)
     raw.FPDFPage_Flatten(page, raw.FLAT_NORMALDISPLAY)
     return [note for note in notes if note.text]
 

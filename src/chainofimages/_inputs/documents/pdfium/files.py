@@ -90,7 +90,7 @@ def _facts_of(pdf: Any, index: int) -> PageFacts:
     label = pages.text_from(raw.FPDF_GetPageLabel, pdf, index)
     with closing(pdf[index]) as page, closing(page.get_textpage()) as letters:
         text = "\n".join([letters.get_text_range(), *annotations.texts_on(page)])
-        share = min(sum(box.width * box.height for box in pages.pictures_on(page)), 1)
+        share = min(sum(box.width * box.height for box in pages.pictures_on(page).values()), 1)
         count = len(text.strip())
         is_drawn = not count and raw.FPDFPage_CountObjects(page)  # Its letters may be shapes.
     is_a_scan = count < _LEAST_TEXT and share > _SCAN_SHARE

@@ -51,12 +51,8 @@ def displayed(page: Any) -> Callable[[float, float, float, float], Region]:
     return region
 
 
-def on_the_page(region: Region) -> Region:
-    return Region(*(min(max(side, 0), 1) for side in region))
-
-
-def objects_on(page: Any, kind: int) -> Iterator[tuple[Any, Any]]:
-    """Each object of this kind, with the matrix of the forms that it is in."""
+def objects_on(page: Any, *kinds: int) -> Iterator[tuple[Any, Any]]:
+    """Each object of these kinds, the lowest first, with the matrix of the forms that it is in."""
 
     def within(holder: Any, matrix: Any, depth: int) -> Iterator[tuple[Any, Any]]:
         count = raw.FPDFFormObj_CountObjects if depth else raw.FPDFPage_CountObjects
@@ -64,7 +60,7 @@ def objects_on(page: Any, kind: int) -> Iterator[tuple[Any, Any]]:
         for index in range(count(holder)):
             item = get(holder, index)
             own_kind = raw.FPDFPageObj_GetType(item)
-            if own_kind == kind:
+            if own_kind in kinds:
                 yield item, matrix
             elif own_kind == raw.FPDF_PAGEOBJ_FORM and depth < _DEEPEST_FORM:
                 raw.FPDFPageObj_GetMatrix(item, own := raw.FS_MATRIX())
@@ -75,11 +71,17 @@ def objects_on(page: Any, kind: int) -> Iterator[tuple[Any, Any]]:
     return within(page.raw, pypdfium2.PdfMatrix(), 0)
 
 
-def pictures_on(page: Any) -> list[Region]:
-    found = []
+def pictures_on(page: Any) -> dict[int, Region]:
+    """Where each picture lies, by its object's address."""
+    place = displayed(page)
+    found = {}
     for picture, matrix in objects_on(page, raw.FPDF_PAGEOBJ_IMAGE):
         sides = [ctypes.c_float() for _ in range(4)]
         raw.FPDFPageObj_GetBounds(picture, *sides)
-        found.append(matrix.on_rect(*(side.value for side in sides)))
-    place = displayed(page)
-    return [on_the_page(place(*box)) for box in found]
+        box = matrix.on_rect(*(side.value for side in sides))
+        found[address_of(picture)] = place(*box).clipped()
+    return found
+
+
+def address_of(item: Any) -> int:
+    return int.from_bytes(bytes(item), "little")

@@ -1,23 +1,26 @@
-"""The typed words that a page shows, as lines in reading order."""
+"""The typed words that a page shows, as lines in reading order. A word is whole, or left out."""
 
 import ctypes
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from itertools import groupby, pairwise, product
 from typing import Any, NamedTuple
 
 from pypdfium2 import raw
 
-from chainofimages._core.documents import Line, PagePrint, Region
+from chainofimages._core.documents import GAP, Line, PagePrint, Region
 from chainofimages._inputs.documents.pdfium import pages
-from chainofimages._inputs.documents.pdfium.visibility import Visibility, address_of
-from chainofimages._inputs.documents.reading_order import in_reading_order
+from chainofimages._inputs.documents.pdfium.visibility import Visibility
+from chainofimages._inputs.documents.reading_order import are_level, in_reading_order
 
 _HYPHENS = "\x02\ufffe"  # PDFium's marks for one at a line's end
 _SMALLEST = 1.5  # points, of a line's height; no one can read less
 _SMALL_MARK = 2.5  # points; a dot or a dash may get no pixel, so it goes with its word
 _CELL_GAP = 0.8  # in heights of a line; a wider gap parts columns or cells
+_RAISED = 0.15  # of a line's height, from which a digit is off the baseline
+_ANGLE_STEP = 30  # degrees; print within half of this runs the same way
 
 
 class _Letter(NamedTuple):
@@ -30,41 +33,66 @@ class _Letter(NamedTuple):
 class _Word(NamedTuple):
     text: str
     region: Region  # as high as its line
-    rotate: int
+    angle: int  # the clockwise turn that would set it upright
+    letters: Sequence[_Letter]
 
 
 def print_on(page: Any, notes: Sequence[Line]) -> PagePrint:
     with closing(page.get_textpage()) as text:
-        words = list(_shown_words(page, text))
+        words = list(_words(page, text))
+    words = _without_doubles(_as_shown(page, words), page.get_size()) if words else []
     lengths = Counter[int]()
     for word in words:
-        lengths[word.rotate] += len(word.text)
-    turns = [rotate for rotate, _ in lengths.most_common()]
+        lengths[word.angle] += len(word.text)
+    angles = [angle for angle, _ in lengths.most_common()]
     lines: list[Line] = []
-    for rotate in turns:  # Print that runs another way, as on an axis, comes after the rest.
-        own = [word for word in words if word.rotate == rotate]
+    for angle in angles:  # Print that runs another way, as a watermark does, follows the rest.
+        own = [word for word in words if word.angle == angle]
+        rotate = _right_angle(angle)
         lines += in_reading_order(list(_lines_of(own, rotate, page.get_size())), rotate)
-    return PagePrint([*lines, *notes], turns[0] if turns else 0)
+    return PagePrint([*lines, *notes], _right_angle(angles[0]) if angles else 0)
 
 
-def _shown_words(page: Any, text: Any) -> Iterator[_Word]:
-    runs = list(_runs_of_letters(page, text))
-    if not runs:
-        return
-    visibility = Visibility(page, list({letter.owner for run in runs for letter in run}))
+def _right_angle(angle: int) -> int:
+    return 90 * round(angle / 90) % 360
+
+
+def _words(page: Any, text: Any) -> Iterator[_Word]:
     place, size = pages.displayed(page), page.get_size()
-    for letters in runs:
-        angle = math.degrees(raw.FPDFText_GetCharAngle(text, letters[0].position))
-        rotate = -(90 * round(angle / 90) + page.get_rotation()) % 360
+    for letters in _runs_of_letters(page, text):
+        slope = math.degrees(raw.FPDFText_GetCharAngle(text, letters[0].position))
+        angle = -(_ANGLE_STEP * round(slope / _ANGLE_STEP) + page.get_rotation()) % 360
+        rotate = _right_angle(angle)
         region = _line_box(text, letters, place)
-        if region.turned(rotate).height * size[rotate % 180 == 0] < _SMALLEST:
+        height = region.turned(rotate).height
+        if height * size[rotate % 180 == 0] < _SMALLEST:
             continue
-        shown = _shown_letters(letters, visibility, size[1])
-        if not shown and visibility.is_over_a_scan(letters[0].owner, region):
-            shown = letters
-        if shown:
-            region = region if shown is letters else _line_box(text, shown, place)
-            yield _Word("".join(letter.text for letter in shown), pages.on_the_page(region), rotate)
+        spelling = letters[0].text
+        for before, letter in pairwise(letters):
+            if before.owner != letter.owner and (letter.text.isdigit() or letter.text in "-−"):
+                low, high = (_origin(text, each, place).turned(rotate) for each in (before, letter))
+                spelling += _joint(before, (low.top - high.top) / height)
+            spelling += letter.text
+        yield _Word(_with_pairs_joined(spelling), region.clipped(), angle, letters)
+
+
+def _joint(before: _Letter, rise: float) -> str:
+    """What keeps a raised or lowered digit from joining a number, as in 10^6."""
+    if rise > _RAISED:
+        return "^"
+    return " " if rise < -_RAISED and before.text.isdigit() else ""
+
+
+def _with_pairs_joined(text: str) -> str:
+    """PDFium gives a letter beyond the basic plane as two surrogates."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def _origin(text: Any, letter: _Letter, place: Any) -> Region:
+    x, y = ctypes.c_double(), ctypes.c_double()
+    raw.FPDFText_GetCharOrigin(text, letter.position, x, y)
+    point: Region = place(x.value, y.value, x.value, y.value)
+    return point
 
 
 def _runs_of_letters(page: Any, text: Any) -> Iterator[list[_Letter]]:
@@ -74,26 +102,19 @@ def _runs_of_letters(page: Any, text: Any) -> Iterator[list[_Letter]]:
     handle = text.raw
     run: list[_Letter] = []
     for index in range(text.count_chars()):
-        character = _character(raw.FPDFText_GetUnicode(handle, index))
+        code = raw.FPDFText_GetUnicode(handle, index)
+        character = chr(code) if 0 < code < 0x110000 else " "
         owner = None if character.isspace() else raw.FPDFText_GetTextObject(handle, index)
         if owner:
             raw.FPDFText_GetCharBox(handle, index, *sides)
             region = place(left.value, bottom.value, right.value, top.value)
-            run.append(
-                _Letter(
-                    "-" if character in _HYPHENS else character, index, address_of(owner), region
-                )
-            )
+            printed = "-" if character in _HYPHENS else character
+            run.append(_Letter(printed, index, pages.address_of(owner), region))
         if run and (not owner or character in _HYPHENS):
             yield run
             run = []
     if run:
         yield run
-
-
-def _character(code: int) -> str:
-    is_valid = 0 < code < 0xD800 or 0xE000 <= code < 0x110000
-    return chr(code) if is_valid else " "
 
 
 def _line_box(text: Any, letters: Sequence[_Letter], place: Any) -> Region:
@@ -104,18 +125,47 @@ def _line_box(text: Any, letters: Sequence[_Letter], place: Any) -> Region:
     return Region.around(boxes)
 
 
-def _shown_letters(letters: list[_Letter], visibility: Visibility, height: float) -> list[_Letter]:
-    """The list itself, if they all show."""
-    seen = [visibility.shows(letter.owner, letter.region) for letter in letters]
-    if all(seen):
-        return letters
-    kept = []
-    for place, letter in enumerate(letters):
-        is_small = letter.region.height * height < _SMALL_MARK or not letter.text.isalnum()
-        has_a_shown_neighbour = any(seen[max(place - 1, 0) : place + 2])
-        if seen[place] or (is_small and has_a_shown_neighbour):
-            kept.append(letter)
-    return kept
+def _as_shown(page: Any, words: Sequence[_Word]) -> list[_Word]:
+    """A word that is partly or visibly covered becomes a gap. Of any other, nothing is left."""
+    visibility = Visibility(page, list({letter.owner for w in words for letter in w.letters}))
+    height = page.get_size()[1]
+    seen = [[visibility.shows(each.owner, each.region) for each in w.letters] for w in words]
+    in_a_scan = {
+        index: visibility.has_print(word.region)
+        for index, word in enumerate(words)
+        if not any(seen[index])
+        and visibility.lies_in_a_scan(word.letters[0].owner, [x.region for x in word.letters])
+    }
+    # A text layer has print under most of its words. Other text meets a picture's ink by chance.
+    is_a_layer = 2 * sum(in_a_scan.values()) > len(in_a_scan)
+    shown = []
+    for index, word in enumerate(words):
+        if _is_whole(word, seen[index], height) or (is_a_layer and in_a_scan.get(index)):
+            shown.append(word)
+        elif any(seen[index]) or visibility.has_a_cover(word.region):
+            shown.append(word._replace(text=GAP))
+    return shown
+
+
+def _is_whole(word: _Word, seen: Sequence[bool], page_height: float) -> bool:
+    return any(seen) and all(
+        is_seen or not letter.text.isalnum() or letter.region.height * page_height < _SMALL_MARK
+        for letter, is_seen in zip(word.letters, seen, strict=True)
+    )
+
+
+def _without_doubles(words: Sequence[_Word], size: tuple[float, float]) -> list[_Word]:
+    """Print may be struck twice, within a point or so, to look bold. The upper copy stays."""
+    taken: set[tuple[str, int, int]] = set()
+    kept = set()
+    for index in sorted(range(len(words)), key=lambda n: (words[n].text == GAP, -n)):
+        word = words[index]
+        spelling = "".join(letter.text for letter in word.letters)
+        x, y = round(word.region.left * size[0]), round(word.region.top * size[1])
+        if taken.isdisjoint(product([spelling], (x - 1, x, x + 1), (y - 1, y, y + 1))):
+            taken.add((spelling, x, y))
+            kept.add(index)
+    return [words[index] for index in sorted(kept)]
 
 
 def _lines_of(words: Sequence[_Word], rotate: int, size: tuple[float, float]) -> Iterator[Line]:
@@ -132,11 +182,11 @@ def _lines_of(words: Sequence[_Word], rotate: int, size: tuple[float, float]) ->
 
 
 def _adjoin(one: Region, other: Region, aspect: float) -> bool:
-    height = min(one.height, other.height)
-    overlap = min(one.bottom, other.bottom) - max(one.top, other.top)
     gap = max(other.left - one.right, one.left - other.right) * aspect  # Print may run leftwards.
-    return overlap > height / 2 and gap < _CELL_GAP * max(one.height, other.height)
+    return are_level(one, other) and gap < _CELL_GAP * max(one.height, other.height)
 
 
 def _joined(words: Sequence[_Word]) -> Line:
-    return Line(" ".join(word.text for word in words), Region.around(word.region for word in words))
+    runs = groupby(word.text for word in words)
+    text = " ".join(GAP if text == GAP else " ".join(run) for text, run in runs)
+    return Line(text, Region.around(word.region for word in words))
