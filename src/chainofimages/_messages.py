@@ -21,12 +21,26 @@ Parts = list[Part]
 CUE = "Let's solve the problem with the help of an image."
 
 
-def attachment_parts(images: Sequence[Image], first: int = 0) -> Parts:
-    """The question's images from number `first` on, each after its name."""
+WHOLE_PAGE = "the page"  # a caption
+
+
+def attachment_parts(images: Sequence[Image], first: int = 0, steps: Sequence[Step] = ()) -> Parts:
+    """The question's images from number `first` on, each after its name.
+
+    One that is a single page, which one of `steps` shows whole, is not sent a second time.
+    """
+    shown_in = {
+        step.region.image: step.number
+        for step in steps
+        if step.region and step.caption in (WHOLE_PAGE, f"attachment:{step.region.image}")
+    }
     parts: Parts = []
     for number in range(first, len(images)):
         about = images[number].info.get(ABOUT, "")
-        parts += [f"attachment:{number} {about}".strip(), images[number]]
+        if number in shown_in and not about:
+            parts.append(f"attachment:{number} is Picture {shown_in[number]}.")
+        else:
+            parts += [f"attachment:{number} {about}".strip(), images[number]]
     return parts
 
 
@@ -60,14 +74,17 @@ def best_come_first(steps: Iterable[Step]) -> bool:
     return all(step.region and step.region.image is not None for step in steps)
 
 
-def reading_turn(question: str, attachments: Parts, steps: Sequence[Step], cue: str = CUE) -> Parts:
-    """What the answering VLM gets: the pictures, and then the question with the cue."""
+def reading_turn(
+    question: str, images: Sequence[Image], steps: Sequence[Step], cue: str = CUE, first: int = 0
+) -> Parts:
+    """What the answering VLM gets: the steps, the images from `first` on, the question, the cue."""
     for step in steps:
         if step.faults:
             raise DrawingError(
                 f"Picture {step.number} is damaged, so no VLM may see it. {step.faults[0]}"
             )
-    return [*steps, *attachments, f"{question}\n{cue}" if steps and cue else question]
+    pictures = [*steps, *attachment_parts(images, first, steps)]
+    return [*pictures, f"{question}\n{cue}" if steps and cue else question]
 
 
 def numbered(steps: Sequence[Step]) -> list[Step]:

@@ -2,8 +2,10 @@
 
 import io
 
+import pdfs
 import pytest
 from pdfs import pdf, text
+from PIL import Image, ImageDraw
 
 from chainofimages import Chain, ChainOfImages, CloseUp, Find, Sketchpad
 from chainofimages._inputs.documents import ocr
@@ -35,3 +37,20 @@ def test_a_saved_chain_keeps_what_was_recognised(tmp_path, monkeypatch):
     loaded = Chain.load(tmp_path / "a.chain")
     assert loaded.recognised == first.recognised
     assert not system.run("Which garage is it?", history=loaded).warnings
+
+
+def test_neither_a_typed_stamp_nor_a_table_of_contents_ends_the_search_of_a_scan():
+    pages = []
+    for words in ("Contents: Notice period", "Keys", "The notice period is 90 days"):
+        image = Image.new("L", (600, 200), 255)
+        ImageDraw.Draw(image).text((40, 60), words, 0, font_size=26)
+        pages.append(pdfs.picture(image))
+    stamp = pdfs.text("Signed electronically, envelope 77B0-4D52-A1C3-9E5D0B6F4A21", y=780)
+    names = "/XObject<</P0 4 0 R/P1 5 0 R/P2 6 0 R>>"
+    scan = pdfs.pdf(
+        *(pdfs.placed(f"P{n}", height=500) + stamp for n in range(3)), resources=names, more=pages
+    )
+    chain = ChainOfImages(drawer=SearchDrawer(pages=2)).run(
+        "What is the notice period?", images=[scan]
+    )
+    assert any("90 days" in step.words for step in chain.steps)

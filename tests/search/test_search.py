@@ -251,3 +251,31 @@ def test_for_a_small_model_a_heading_picks_the_page_and_the_other_words_the_plac
     assert total.region.page == 2 and "12.50" in total.words and "Birch" not in total.words
     (logo,) = system.run("What logo has Birch Garage?", images=[bills]).steps
     assert "Birch Garage" in logo.words
+
+
+TERMS = [text(f"General terms about {topic}.") for topic in ("rent", "keys", "noise", "bins")]
+
+
+def pages_for(question, pages):
+    roman = "/PageLabels<</Nums[0<</S/r>>2<</S/D>>]>>"
+    book = pdf(*TERMS, text("Sign here. Copies cost 4 cents."), catalog_keys=roman)
+    chain = ChainOfImages(drawer=SearchDrawer(pages=pages)).run(question, images=[book])
+    return [step.region.page for step in chain.steps], chain.warnings
+
+
+def test_a_page_that_seems_to_be_named_never_silently_replaces_the_best():
+    assert 5 in pages_for("Do copies cost per page 4 cents?", 2)[0]
+    shown, warnings = pages_for("Do copies cost per page 4 cents?", 1)
+    assert shown == [4] and "no room for page 5" in warnings[0]
+
+
+def test_square_brackets_name_a_page_and_the_pronoun_does_not():
+    assert pages_for("What is there [page ii]?", 1)[0] == [2]
+    assert pages_for("Which page I must sign?", 1)[0] == [5]
+    assert pages_for("What is on pages i and ii?", 2)[0] == [1, 2]
+
+
+def test_a_single_page_is_sent_once():
+    vlm = ScriptedVLM("Answer: 4")
+    ChainOfImages(drawer=SearchDrawer(), vlm=vlm).run("Which terms?", images=[pdf(FILLER)])
+    assert len(vlm.calls[0][-1].images) == 1

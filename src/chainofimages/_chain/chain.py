@@ -17,7 +17,6 @@ from chainofimages._messages import (
     CUE,
     MessageFormat,
     as_seen,
-    attachment_parts,
     check_format,
     convert,
     numbered,
@@ -84,9 +83,7 @@ class Chain:
         """
         check_format(format)
         steps = numbered((*self.earlier_steps, *self.steps))[-(keep_pictures or 0) :]
-        parts = reading_turn(
-            self.prompt or self.question, attachment_parts(self.images), steps, cue
-        )
+        parts = reading_turn(self.prompt or self.question, self.images, steps, cue)
         return convert([as_seen(user_turn(parts), sight or BY_FORMAT[format])], format)
 
     def to_html(self, path: StrPath | None = None) -> str:

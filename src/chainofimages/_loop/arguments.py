@@ -8,7 +8,7 @@ from chainofimages._chain.chain import Chain
 from chainofimages._core.errors import ChainOfImagesError, LimitError
 from chainofimages._core.values import Message, Step
 from chainofimages._inputs.images import ImageLike
-from chainofimages._messages import attachment_parts, numbered, reading_turn, user_turn
+from chainofimages._messages import numbered, reading_turn, user_turn
 
 _ROLES = ("system", "user", "assistant")
 
@@ -52,7 +52,8 @@ def _conversation_of(chain: Chain) -> tuple[Message, ...]:
 
 def unseen_turns(chain: Chain, steps: Sequence[Step], first_image: int = 0) -> tuple[Message, ...]:
     """A question that no model has answered, as if one had. Damaged pictures are left out."""
-    attachments = attachment_parts(chain.images, first_image)
     sound = [step for step in steps if not step.faults]
-    asked = reading_turn(chain.prompt or chain.question.strip() or "...", attachments, sound)
+    asked = reading_turn(
+        chain.prompt or chain.question.strip() or "...", chain.images, sound, first=first_image
+    )
     return user_turn(asked), Message("assistant", chain.answer or "...")

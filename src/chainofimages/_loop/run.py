@@ -16,7 +16,7 @@ from chainofimages._loop.arguments import RunArguments, unseen_turns
 from chainofimages._loop.drawing import DrawerLoop
 from chainofimages._loop.outcome import Outcome
 from chainofimages._loop.typed import AnswerType
-from chainofimages._messages import attachment_parts, best_come_first, reading_turn
+from chainofimages._messages import best_come_first, reading_turn
 from chainofimages._protocols import Conclusion, VLMLike
 from chainofimages._runtime import scope, telemetry
 from chainofimages._runtime.backends import blaming, sight_of
@@ -99,12 +99,12 @@ class Run:
         prompt = self._describe_tables(canvas)
         if len(prompt) > system.max_chars:
             raise LimitError(f"The question's tables, as text, pass max_chars={system.max_chars}.")
-        attachments = attachment_parts(canvas.images, canvas.earlier.images)
         steps, most = self._new_steps(), system.keep_pictures
         if most:
             steps = steps[:most] if best_come_first(steps) else steps[-most:]
         conversation = Conversation(vlm, canvas, keep_pictures=system.keep_pictures)
-        answering.ask(conversation, reading_turn(prompt, attachments, steps, system.cue))
+        parts = reading_turn(prompt, canvas.images, steps, system.cue, canvas.earlier.images)
+        answering.ask(conversation, parts)
 
     def _accept(self, answering: Answering, conclusion: Conclusion) -> None:
         canvas = self._canvas()

@@ -20,7 +20,6 @@ _SECTION = 0.5  # for a page whose title in the outline is all that the question
 _CLEAR_LEAD = 0.4  # No other page has more, if one clearly has it all.
 _MAY_MATCH = 0.5
 
-_WORDY = 6  # words, from which a question that names a page may need others too
 _NOT_SERVED = 0.5  # of the question's words; with so many on no page, all print is looked for
 _FEW_SCANS = 2  # that are recognised where the typed text lacks fewer words
 _MOST_ROUNDS = 3  # of choosing again, after a page turns out to match by hidden words
@@ -56,43 +55,50 @@ class Chooser:
 
     def choose(self) -> Choice:
         choice = self._choice
-        if named := self._named_pages():
-            choice.pages = list(dict.fromkeys([*named, *self._beside(named)]))[: self._most]
-            choice.pointed_at, choice.more = set(named), max(len(named) - self._most, 0)
-        elif self._rank:
+        named = self._named_pages()
+        if self._rank:
             self._choose_by(self._ranked_by(self._rank), self._with_a_caption(), alone=False)
-        else:
-            self._search()
+        elif not named:
+            self._search(self._question, with_ocr=True)
+        elif telling_words(rest := pointers.without_page_numbers(self._question)):
+            self._only_matches = True
+            self._search(rest, with_ocr=False)
+        if named:
+            self._put_first(named)
         return choice
 
-    def _named_pages(self) -> list[PageId]:
-        found = []
+    def _named_pages(self) -> list[list[PageId]]:
+        """For each page number in the question, the pages that it may mean, the likeliest first."""
+        named = []
         for name in pointers.named_pages(self._question):
             called = [
                 PageId(image, page)
                 for image, document in self._first.items()
                 for page in pointers.pages_called(name, document)
             ]
-            found.append(called)
-            if not called and name.isdigit():
+            if called:
+                named.append(called)
+            elif name.isdigit():
                 self._choice.warnings.append(f"Page {name} does not exist.")
-        # Each name's likeliest page comes before any other that it may mean.
-        ranked = sorted(
-            (rank, n, page) for n, pages in enumerate(found) for rank, page in enumerate(pages)
-        )
-        if all(document.page_count == 1 for document in self._first.values()):
-            return []
-        return list(dict.fromkeys(page for _, _, page in ranked))
+        return named if any(each.page_count > 1 for each in self._first.values()) else []
 
-    def _beside(self, named: Sequence[PageId]) -> list[PageId]:
-        """Other pages, if the question has enough words besides its pages' numbers. No OCR runs."""
-        if self._rank or len(named) >= self._most or len(telling_words(self._question)) < _WORDY:
-            return []
-        scores = score_pages(self._first, self._question)
-        best = sorted(scores.of_page, key=lambda page: -scores.of_page[page])[: self._most]
-        return [
-            page for page in best if scores.found_on[page] and self._shows_its_matches(page, scores)
-        ]
+    def _put_first(self, named: Sequence[Sequence[PageId]]) -> None:
+        """A number after "page" may be no page at all, so the best-ranked pages go beside them."""
+        choice = self._choice
+        ranked = [page for page in choice.pages if choice.has_a_match and page.image in self._first]
+        likeliest = [pages[0] for pages in named]
+        others = [page for pages in named for page in pages[1:]]
+        pages = list(dict.fromkeys([*likeliest, *ranked[:1], *others, *ranked]))
+        choice.pages = pages[: self._most]
+        choice.pointed_at |= {*likeliest, *others}
+        choice.more += len(pages) - len(choice.pages)
+        choice.has_a_match = True
+        if ranked and ranked[0] not in choice.pages:
+            best = recognition.name_of(ranked[0], self._documents)
+            choice.warnings.append(
+                f"The pages that the question names leave no room for {best}, which fits its "
+                "words best."
+            )
 
     def _ranked_by(self, rank: Rank) -> dict[PageId, float]:
         scores: dict[PageId, float] = {}
@@ -106,9 +112,11 @@ class Chooser:
             scores |= {PageId(image, page): score for page, score in enumerate(own, 1)}
         return scores
 
-    def _search(self) -> None:
+    def _search(self, question: str, *, with_ocr: bool) -> None:
         choice, documents = self._choice, self._documents
-        scores = self._with_ocr(score_pages(documents, self._question))
+        scores = score_pages(documents, question)
+        if with_ocr:
+            scores = self._with_ocr(scores)
         captioned = self._with_a_caption()
         checked: set[PageId] = set()
         for _ in range(_MOST_ROUNDS):
@@ -118,7 +126,7 @@ class Chooser:
             checked |= fresh
             if all(self._shows_its_matches(page, scores) for page in fresh):
                 break
-            scores = score_pages(documents, self._question, checked)
+            scores = score_pages(documents, question, checked)
         best = max(scores.of_page.values())
         others = scores.of_page.keys() - choice.pages
         choice.more = sum(scores.of_page[page] > _MAY_MATCH * best for page in others)
@@ -137,16 +145,21 @@ class Chooser:
     def _with_ocr(self, scores: Scores) -> Scores:
         """The scores again, once OCR has looked for the words that the typed text lacks."""
         documents = self._first
-        texts = [text for document in documents.values() for text in document.texts()]
-        if not ocr.is_installed() and any(texts):
+        facts = [page for document in documents.values() for page in document.facts()]
+        if not ocr.is_installed() and any(page.text for page in facts):
             return scores
-        if len(texts) <= self._most or not _has_all(scores):
-            is_mostly_scanned = 2 * texts.count(None) >= len(texts)
+        scans = sum(page.is_scan for page in facts)
+        is_mostly_scanned = 2 * scans >= len(facts)
+        # A table of contents has all the words too, so a scan is read whole where that is possible.
+        reads_all = len(facts) <= self._most or (
+            is_mostly_scanned and scans <= recognition.MOST_SCANS
+        )
+        if reads_all or not _has_all(scores):
             is_needed = is_mostly_scanned or not _is_served(scores)
             most = recognition.MOST_SCANS if is_needed else _FEW_SCANS * bool(scores.missing)
             for _ in recognition.read_scans(documents, scores, most):
                 scores = score_pages(self._documents, self._question)
-                if _has_all(scores) and len(texts) > self._most:
+                if _has_all(scores) and not reads_all:
                     break
         if not _is_served(scores):
             for _ in recognition.read_the_rest(documents, scores):

@@ -9,14 +9,15 @@ from chainofimages._core.documents import Document
 from chainofimages._search.words import stems_of, stop_words, telling_words
 
 _ROMAN = r"(?=[ivxl])(?:xl|l?x{0,3})(?:ix|iv|v?i{0,3})"
-_PAGE_NUMBER = rf"(?:\d{{1,5}}|{_ROMAN})\b"
 _UP_TO = r" ?(?:[-–—]|to|through) ?(?:page |slide )?"
-_RANGE = re.compile(rf"(?P<first>{_PAGE_NUMBER})(?:{_UP_TO}(?P<last>{_PAGE_NUMBER}))?")
 _JOINED = r"(?:, ?|,? (?:and|or|&) )"
+# An "i" that a word follows is the pronoun, unless a list or a range goes on.
+_PRONOUN = rf"i(?!(?:{_JOINED}|{_UP_TO})(?:\d|{_ROMAN}\b))[ '’][a-z]"
+_PAGE_NUMBER = rf"(?!{_PRONOUN})(?:\d{{1,5}}|{_ROMAN})\b"
+_RANGE = re.compile(rf"(?P<first>{_PAGE_NUMBER})(?:{_UP_TO}(?P<last>{_PAGE_NUMBER}))?")
 _PAGES = re.compile(
     rf"\b(?:pages?|slides?|pp?\.) ?#?((?:{_PAGE_NUMBER}(?:{_UP_TO}{_PAGE_NUMBER})?{_JOINED}?)+)"
 )
-_EXAMPLE = re.compile(r"\[[^\[\]]*\]")  # of the answer's form, such as ['Page 2', 'Page 4']
 _LONGEST_RANGE = 50
 _MARGIN_LINES, _LONGEST_MARGIN_LINE = 2, 100  # at a page's top and bottom, where its number is
 _FOLIO_WORDS = 5  # A longer line than "Page 3 of 12" has the number at one end.
@@ -40,7 +41,7 @@ class Caption(NamedTuple):
 def named_pages(question: str) -> list[str]:
     """The page numbers in a question, as it writes them."""
     names: list[str] = []
-    for listed in _PAGES.findall(_EXAMPLE.sub("", question.casefold())):
+    for listed in _PAGES.findall(question.casefold()):
         for first, last in _RANGE.findall(listed):
             if first.isdigit() and last.isdigit():
                 stop = min(int(last), int(first) + _LONGEST_RANGE)
@@ -48,6 +49,10 @@ def named_pages(question: str) -> list[str]:
             else:
                 names += filter(None, (first, last))
     return list(dict.fromkeys(names))
+
+
+def without_page_numbers(question: str) -> str:
+    return re.sub(_PAGES.pattern, " ", question, flags=re.IGNORECASE)
 
 
 def pages_called(name: str, document: Document) -> list[int]:
@@ -89,7 +94,7 @@ def _margin_numbers(text: str) -> set[str]:
 
 def captions(question: str, document: Document) -> Iterator[Caption]:
     """Each line that starts with a label and a number of the question's, such as "Figure 3"."""
-    for match in _LABELLED.finditer(_EXAMPLE.sub("", question)):
+    for match in _LABELLED.finditer(question):
         if match["label"].casefold() not in stop_words():
             for number in re.findall(_NUMBER, match["numbers"]):
                 yield from _captions_of(match["label"].casefold(), number, document)

@@ -12,7 +12,6 @@ from chainofimages._search.words import stop_words, words_in
 MOST_SCANS = 48  # in one search
 _MOST_WITH_PICTURES, _MOST_WITH_SMALL_PRINT = 6, 2
 _SOUND_SAMPLES = 2  # pages whose text is what they show, after which the others are trusted
-_SCAN_SHARE, _LONGEST_STAMP = 0.5, 300  # A scan may have so many characters of real text.
 _MOST_NAMED = 6  # pages in one sentence
 _LEAST_PICTURE = 0.02  # of a page
 _GLANCE = 600  # characters of a page, by which it may look garbled
@@ -20,12 +19,6 @@ _GLANCE = 600  # characters of a page, by which it may look garbled
 
 def is_searchable(document: Document) -> bool:
     return isinstance(document, Pdf) or ocr.is_installed()
-
-
-def looks_scanned(page: PageFacts) -> bool:
-    if page.text is None:
-        return True
-    return page.picture_share > _SCAN_SHARE and len(page.text) < _LONGEST_STAMP
 
 
 def _unread(documents: Mapping[int, Document]) -> dict[PageId, PageFacts]:
@@ -38,7 +31,7 @@ def _unread(documents: Mapping[int, Document]) -> dict[PageId, PageFacts]:
 
 
 def unread_scans(documents: Mapping[int, Document]) -> list[PageId]:
-    return [page for page, facts in _unread(documents).items() if looks_scanned(facts)]
+    return [page for page, facts in _unread(documents).items() if facts.is_scan]
 
 
 def _likeliest_first(pages: Sequence[PageId], scores: Scores) -> list[PageId]:
@@ -86,7 +79,7 @@ def pages_with_pictures(documents: Mapping[int, Document]) -> list[PageId]:
     return [
         page
         for page, facts in _unread(documents).items()
-        if facts.picture_share >= _LEAST_PICTURE and not looks_scanned(facts)
+        if facts.picture_share >= _LEAST_PICTURE and not facts.is_scan
     ]
 
 
@@ -108,9 +101,7 @@ def _share_of_stop_words(text: str) -> float:
 
 def what_was_not_read(documents: Mapping[int, Document], *, with_pictures: bool) -> Iterator[str]:
     """Sentences for a model. `with_pictures` if the words that were sought may be in those."""
-    unread = _unread(documents)
-    scans = [page for page in unread_scans(documents) if with_pictures or unread[page].text is None]
-    if scans:
+    if scans := unread_scans(documents):
         yield f"{pages_in_words(scans, documents)}: scans or pictures, which were not searched."
     if with_pictures and (pages := pages_with_pictures(documents)):
         yield f"{pages_in_words(pages, documents)}: the pictures on these were not searched."

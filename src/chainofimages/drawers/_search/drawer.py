@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from chainofimages import Canvas, CloseUp, Document, Item, Narrated, Note, PagePrint, Region, Sight
-from chainofimages._inputs.documents import ocr
+from chainofimages._messages import WHOLE_PAGE
 from chainofimages._search import recognition
 from chainofimages._search.choosing import Choice, Chooser
 from chainofimages._search.places import Place, places_on
-from chainofimages._search.printed import header_before, words_within
+from chainofimages._search.printed import header_before, print_of, words_within
 from chainofimages._search.ranking import PageId
 from chainofimages._search.words import stems_of, telling_words
 from chainofimages.drawers._search import views
@@ -45,7 +45,7 @@ class SearchDrawer:
             return
         first_new = canvas.earlier.images
         choice = Chooser(
-            documents, canvas.question, self.pages, first_new=first_new, rank=self.rank
+            documents, _question(canvas), self.pages, first_new=first_new, rank=self.rank
         ).choose()
         headers = self._headers(choice, canvas)
         for page in choice.pages:
@@ -65,7 +65,7 @@ class SearchDrawer:
             return {}
         image, page = best = choice.pages[0]
         document = canvas.documents[image]
-        places = places_on(document.print_on(page), telling_words(canvas.question))
+        places = places_on(document.print_on(page), telling_words(_question(canvas)))
         header = header_before(document, page, places[0].region) if places else None
         if header is None:
             return {}
@@ -79,8 +79,8 @@ class SearchDrawer:
 
     def _show(self, page: PageId, choice: Choice, header: str, canvas: Canvas) -> Iterator[Item]:
         document = canvas.documents[page.image]
-        shown = _print_of(document, page.page, canvas.question)
-        places = places_on(shown, telling_words(canvas.question))
+        shown = print_of(document, page.page)
+        places = places_on(shown, telling_words(_question(canvas)))
         chosen = self._views(page, shown, places, choice, canvas)
         for region in chosen.regions:
             if _was_shown(page, region, canvas):
@@ -118,7 +118,7 @@ class SearchDrawer:
             if (is_legible and not is_one_scan) or page in choice.pointed_at:
                 return whole
         if document.page_count > 1:
-            words = telling_words(canvas.question)
+            words = telling_words(_question(canvas))
             stems = zip(words, stems_of(words), strict=True)
             printed = [word for word, stem in stems if stem in choice.printed]
             places = views.under_the_heading(shown, places, printed)
@@ -126,13 +126,10 @@ class SearchDrawer:
         return views.close_ups(document, page.page, shown, places, most)
 
 
-def _print_of(document: Document, page: int, question: str) -> PagePrint:
-    """A scan is recognised, unless its typed words are what it was chosen for."""
-    typed = document.print_on(page)
-    is_a_scan = recognition.looks_scanned(document.facts()[page - 1])
-    if is_a_scan and ocr.is_installed() and not places_on(typed, telling_words(question)):
-        return document.recognise(page)
-    return typed
+def _question(canvas: Canvas) -> str:
+    """As it was restated, unless that only put its tables in front."""
+    has_only_tables = canvas.new_data and canvas.restated.endswith(canvas.question)
+    return canvas.question if has_only_tables else canvas.restated
 
 
 def _was_shown(page: PageId, region: Region, canvas: Canvas) -> bool:
@@ -156,5 +153,5 @@ def _caption(page: PageId, documents: Sequence[Document], *, is_whole: bool) -> 
     if documents[page.image].page_count > 1:
         sources.append(f"page {page.page}")
     if is_whole:
-        return ", ".join(sources) or "the page"
+        return ", ".join(sources) or WHOLE_PAGE
     return f"a close-up of {', '.join(sources)}" if sources else "a close-up"
