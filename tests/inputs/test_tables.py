@@ -5,6 +5,7 @@ import decimal
 import io
 
 import openpyxl
+import pandas
 import pyarrow
 import pyarrow.parquet
 import pytest
@@ -38,7 +39,12 @@ def test_a_file_from_excel_on_windows(tmp_path, encoding):
     ("text", "table"),
     [
         ("t,v\n(s),[m/s]\n1,2\n2,#DIV/0!\n", {"t (s)": [1, 2], "v [m/s]": [2, None]}),
-        ("Time,Speed\nhour,mean\n1,2\n2,3\n", {"Time hour": [1, 2], "Speed mean": [2, 3]}),
+        ("Time,Speed\nhour,mean\n1,2\n2,3\n", {"Time": ["hour", "1", "2"], "Speed": ["mean", "2", "3"]}),
+        ("site,1,2,3\nA,5,9,7\nB,6,2,8\n", {"site": ["A", "B"], "1": [5, 6], "2": [9, 2], "3": [7, 8]}),
+        ("Price,Low,High\nTicker,QX,QX\nDate,,\n2024-02-05,1,2\n", {"Price Ticker Date": ["2024-02-05"], "Low QX": [1], "High QX": [2]}),
+        ('a,b\nx,"NZ$ 1,200.50"\ny,NZ$ -\n', {"a": ["x", "y"], "b": [1200.5, 0]}),
+        ("a,b,c\nx,1,2\ny,3,4\nSource: the club, May\n", {"a": ["x", "y"], "b": [1, 3], "c": [2, 4]}),
+        ("a,b\n\x1b[31mx\x1b[0m,1\ny,2\n", {"a": ["x", "y"], "b": [1, 2]}),
         (",2023,,2024,\nsite,in,out,in,out\nA,1,2,3,4\nB,5,6,7,8\n", {"site": ["A", "B"], "2023 in": [1, 5], "2023 out": [2, 6], "2024 in": [3, 7], "2024 out": [4, 8]}),
         ("task,hours\nwrite,2\nfix the login bug,\n", {"task": ["write", "fix the login bug"], "hours": [2, None]}),
         ("d,n\na,1\nb,2\nc,3\nd,4\n,10\n", {"d": list("abcd"), "n": [1, 2, 3, 4]}),
@@ -80,15 +86,12 @@ def test_no_row_is_lost_and_none_is_made_up(tmp_path, text, table):
 @pytest.mark.parametrize(
     ("text", "advice"),
     [
-        ("day,n\n01/02/2024,1\n03/04/2024,2\n", "2024-01-31"),
-        ("a;b\n1,200;2\n3,400;4\n", "thousands separator"),
-        ('a,b\nx,"12,480"\ny,"9,315"\nz,"2,0770"\n', "'b'.*misplaced"),
         ("a,b\nx,1\ny,2\n\nc,d\nz,3\n", "line 5 .* second table"),
-        ("site,1,2,3\nA,5,9,7\nB,6,2,8\n", "header"),
+        ("site,1,2,3\nnorth,5,9,7\nsouth,6,2,8\n", "header"),
         ("a,b\n1,2\n3,4,5\n", "line 3.*quotes"),
         ("a,b\n" + "," * 10_000_001, "10,000,000 cells"),
     ],
-    ids=["date", "number", "slip", "two tables", "header", "extra cell", "too many cells"],
+    ids=["two tables", "header", "extra cell", "too many cells"],
 )
 def test_two_readings_get_an_error_that_says_what_to_do(tmp_path, text, advice):
     with pytest.raises(ChainOfImagesError, match=advice):
@@ -170,14 +173,6 @@ def test_a_workbooks_text_and_numbers_each_keep_their_own_reading(tmp_path):
     }
 
 
-def test_several_sheets_are_named(tmp_path):
-    def add_a_sheet(sheet):
-        sheet.parent.create_sheet("About").append(["By", "Ann"])
-
-    with pytest.raises(ChainOfImagesError, match=r"'Sheet', 'About'.*sheet_name="):
-        Sketchpad(data={"t": workbook(tmp_path / "t.xlsx", [["a", "b"], [1, 2]], add_a_sheet)})
-
-
 def test_a_formula_with_no_stored_value_is_named(tmp_path):
     with pytest.raises(ChainOfImagesError, match="formula in A3"):
         Sketchpad(data={"t": workbook(tmp_path / "t.xlsx", [["a"], [1], ["=A2+1"]])})
@@ -228,3 +223,91 @@ def test_parquet_is_a_table_too(tmp_path):
 
 def test_a_table_that_was_pasted_with_its_code_fence(tmp_path):
     assert read(tmp_path, "```csv\nsite,load\nOslo,1\n```\n") == {"site": ["Oslo"], "load": [1]}
+
+
+@pytest.mark.parametrize(
+    ("text", "cell"),
+    [
+        ("a,n\n01/02/2024,1\n03/04/2024,2\n", "01/02/2024"),
+        ("a;b\n1,200;2\n3,400;4\n", "1,200"),
+        ('a,b\n"12,480",x\n"9,315",y\n"2,0770",z\n', "12,480"),
+    ],
+)
+def test_a_column_with_two_readings_stays_text_and_the_model_is_told_why(tmp_path, text, cell):
+    assert read(tmp_path, text)["a"][0] == cell
+    assert "The column a stays text" in told(tmp_path / "t.csv") and "ambiguous" in told(
+        tmp_path / "t.csv"
+    )
+
+
+def test_an_ambiguous_code_page_shows_both_readings_and_an_open_file_settles_it(tmp_path):
+    with pytest.raises(ChainOfImagesError, match=r"ambiguous.*encoding=") as caught:
+        read(tmp_path, "name,n\nMuñoz,1\nSmith,2\n", "cp1252")
+    assert "Muñoz" in str(caught.value) and "Muńoz" in str(caught.value)
+    with (tmp_path / "t.csv").open(encoding="cp1252") as file:
+        assert Sketchpad(data={"t": file}).data["t"]["name"] == ["Muñoz", "Smith"]
+
+
+def test_a_table_may_be_bytes_or_a_file_object_of_any_kind(tmp_path):
+    book = workbook(tmp_path / "t.xlsx", [["a", "b"], [1, 2]]).read_bytes()
+    pyarrow.parquet.write_table(pyarrow.table({"a": [1], "b": [2]}), parquet := io.BytesIO())
+    for given in (b"a,b\n1,2\n", io.BytesIO(b"a;b\r\n1;2\r\n"), book, io.BytesIO(book), parquet):
+        assert Sketchpad(data={"t": given}).data["t"] == {"a": [1], "b": [2]}
+
+
+def test_each_visible_sheet_that_holds_a_table_becomes_one(tmp_path):
+    def add_sheets(sheet):
+        sheet.parent.create_sheet("About").append(["By", "Ann"])
+        for name, state in (("May", "visible"), ("Old", "hidden")):
+            other = sheet.parent.create_sheet(name)
+            other.append(["c", "d"])
+            other.append([3, 4])
+            other.sheet_state = state
+
+    data = Sketchpad(
+        data={"t": workbook(tmp_path / "t.xlsx", [["a", "b"], [1, 2]], add_sheets)}
+    ).data
+    assert dict(data) == {"t": {"a": [1], "b": [2]}, "t May": {"c": [3], "d": [4]}}
+
+
+@pytest.mark.parametrize(
+    ("number_format", "cells"),
+    [
+        ("#,##0.0,,", [2.5, -4]),
+        ("0,", [2500, -4000]),
+        ('0.0,,"M"', ["2.5 M", "-4 M"]),
+        ("#,##0;;", [2_500_000, None]),
+        (";;;", [None, None]),
+    ],
+)
+def test_a_cell_arrives_as_its_format_shows_it(tmp_path, number_format, cells):
+    def change(sheet):
+        sheet["B2"].number_format = sheet["B3"].number_format = number_format
+
+    path = workbook(
+        tmp_path / "t.xlsx", [["a", "b", "c"], ["x", 2_500_000, 1], ["y", -4_000_000, 2]], change
+    )
+    assert Sketchpad(data={"t": path}).data["t"]["b"] == cells
+
+
+def test_a_merged_amount_counts_once_and_a_total_of_hidden_rows_is_no_row(tmp_path):
+    def change(sheet):
+        sheet.merge_cells("B2:B3")
+        sheet.row_dimensions[4].hidden = True
+
+    rows = [["item", "cost"], ["a", 70], ["b", None], ["c", 5], ["d", 20], ["Total", 95]]
+    table = Sketchpad(data={"t": workbook(tmp_path / "t.xlsx", rows, change)}).data["t"]
+    assert table == {"item": ["a", "b", "d"], "cost": [70, None, 20]}
+
+
+def test_a_frames_index_is_kept_unless_it_counts_the_rows():
+    frames = {"years": pandas.DataFrame({"n": [4, 6]}, index=range(2020, 2022))}
+    frames["sorted"] = pandas.DataFrame({"n": [6, 4]}).sort_values("n")
+    data = Sketchpad(data=frames).data
+    assert dict(data) == {"years": {"index": [2020, 2021], "n": [4, 6]}, "sorted": {"n": [4, 6]}}
+
+
+def test_the_summary_lists_a_few_values():
+    assert "3 different: 'open', 'paid', 'lost'" in told(
+        {"state": ["open", "paid"] * 40 + ["lost"]}
+    )

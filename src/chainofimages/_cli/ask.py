@@ -1,6 +1,7 @@
 """Answer one question."""
 
 import argparse
+import io
 import json
 import sys
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 from chainofimages import Chain, ChainOfImagesError
 from chainofimages._cli import system
 from chainofimages._cli.output import one_line, printable
-from chainofimages._inputs.files import decoded
+from chainofimages._inputs.files import decoded, read_text
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -29,6 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         type=Path,
         help="a table in CSV, xlsx or Parquet",
     )
+    add("--encoding", help="of the CSV files and of standard input, such as cp1252")
     add("--json", action="store_true", help="print the whole chain as JSON")
     add("--html", metavar="FILE", help="write the chain as a page")
     add("--save", metavar="FILE", help="write the chain for Chain.load")
@@ -38,8 +40,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     question = options.question
     if question == "-":
-        question = decoded(sys.stdin.buffer.read(), "Standard input")
-    data = {path.stem: path for path in options.data}
+        question = decoded(sys.stdin.buffer.read(), "standard input", options.encoding)
+    data = {path.stem: _table(path, options.encoding) for path in options.data}
     if len(data) < len(options.data):
         raise ValueError("Tables are named after their files, so each --data needs another name.")
     chosen = system.names_a_drawer(options)
@@ -66,6 +68,12 @@ def run(options: argparse.Namespace) -> None:
     answer = "no answer" if chain.answer is None else printable(chain.answer)
     print(json.dumps(chain.to_dict()) if options.json else answer)
     _write(chain, options)
+
+
+def _table(path: Path, encoding: str | None) -> Path | io.StringIO:
+    if encoding is None or path.suffix.lower() in (".parquet", ".xlsx", ".xlsm"):
+        return path
+    return io.StringIO(read_text(path, encoding))
 
 
 def _write(chain: Chain, options: argparse.Namespace) -> None:

@@ -2,30 +2,80 @@
 
 import io
 import json
+import os
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import chardet
 
-from chainofimages._core.errors import ChainOfImagesError
+from chainofimages._core.errors import ChainOfImagesError, excerpt
 from chainofimages._core.values import StrPath
+from chainofimages._pictures.images import lock_of
+
+_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+_CODE_PAGES = (*(f"cp{n}" for n in range(1250, 1259)), "cp932", "cp949", "gb18030", "big5hkscs")
+_NEAR_TIE = 0.75  # of the best reading's score
+_WORD = re.compile(r"[^\s,;]+", re.ASCII)
+_TERMINAL_COLOUR = re.compile(rb"\x1b\[[\d;]*m")
 
 
-def decoded(content: bytes, source: object) -> str:
+def content_of(given: Any, most: int) -> bytes | str:
+    """Of a path, bytes or a file object, from its start. A fault is a ValueError or an OSError."""
+    if isinstance(given, str | os.PathLike):
+        with Path(given).open("rb") as file:
+            return content_of(file, most)
+    file = io.BytesIO(given) if isinstance(given, bytes | bytearray | memoryview) else given
+    size = 0
+    with lock_of(file):
+        with suppress(OSError, AttributeError):  # A stream has no start to go back to.
+            size = file.seek(0, os.SEEK_END) or 0
+            file.seek(0)
+        content: bytes | str = b"" if size > most else file.read(size or most + 1)
+    if max(size, len(content)) > most:
+        raise ValueError(f"it is larger than {most // 2**20} MiB, which is the limit")
+    return content
+
+
+def decoded(content: bytes, source: object, encoding: str | None = None) -> str:
     """As text, with every kind of line ending as a newline."""
-    found = chardet.detect(
-        content, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(content) + 1
-    )
+    content = _TERMINAL_COLOUR.sub(b"", content)
     try:
-        return io.StringIO(content.decode(found["encoding"] or ""), newline=None).read()
+        text = content.decode(encoding) if encoding else _only_reading(content, source)
     except (LookupError, UnicodeError):
-        raise ChainOfImagesError(f"{source} is not text in any common encoding.") from None
+        raise ChainOfImagesError(
+            f"{source} is not text in {encoding or 'any common encoding'}."
+        ) from None
+    return io.StringIO(text.removeprefix("\ufeff"), newline=None).read()
 
 
-def read_text(path: StrPath) -> str:
+def _only_reading(content: bytes, source: object) -> str:
+    best, *others = chardet.detect_all(
+        content,
+        ignore_threshold=True,
+        include_encodings=(*_UNICODE, *_CODE_PAGES),
+        max_bytes=len(content) + 1,
+    )
+    text = content.decode(best["encoding"] or "")
+    for other in others:
+        if other["encoding"] and other["confidence"] >= _NEAR_TIE * best["confidence"]:
+            rival = content.decode(other["encoding"], "replace")
+            for one, two in zip(_WORD.findall(text), _WORD.findall(rival), strict=False):
+                if one != two:
+                    raise ChainOfImagesError(
+                        f"The encoding of {source} is ambiguous: it has {excerpt(one)} in "
+                        f"{best['encoding']}, and {excerpt(two)} in {other['encoding']}. "
+                        "Save it as UTF-8. Or name its encoding, with --encoding or as in "
+                        'data={"t": open(path, encoding="cp1252")}.'
+                    )
+    return text
+
+
+def read_text(path: StrPath, encoding: str | None = None) -> str:
     try:
-        return decoded(Path(path).read_bytes(), path)
+        return decoded(Path(path).read_bytes(), path, encoding)
     except OSError as error:
         raise ChainOfImagesError(f"Cannot open {path}: {error.strerror}.") from error
 

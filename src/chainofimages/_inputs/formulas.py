@@ -102,6 +102,9 @@ def _in_python(text: str, letters: str) -> str:
 def _on_a_keyboard(text: str) -> str:
     """From what typesetting and LaTeX have, such as `x²`, `|x|` and `\\frac{1}{x}`."""
     text = re.sub("[⁰¹²³⁴⁵⁶⁷⁸⁹⁻ˣ]+", lambda m: f"^({m[0].translate(_RAISED)})", plain(text)).lower()
+    text = re.sub(r"\\?log_(?:\{(2|10)\}|(2))", r"log\1\2 ", text)
+    if "\\log" in text:
+        raise DrawingError("\\log may have the base e or 10. Write ln or log10.")
     text = re.sub(r"\\(?:cdot|times)", "*", text)
     text = re.sub(r"\\(?:left|right|[,;! ])|\$|\b(?:np|math|numpy)\.", "", text)
     text = re.sub(r"(\\[dt]?frac) ?(\d) ?(\d)", r"\1{\2}{\3}", text)

@@ -4,12 +4,12 @@ import io
 import os
 from contextlib import suppress
 from functools import cache
-from pathlib import Path
 from typing import IO, Any, Protocol, TypeAlias
 
 from PIL import Image
 
-from chainofimages._pictures.images import WEB_FORMATS, from_data_url, lock_of, opened
+from chainofimages._inputs.files import content_of
+from chainofimages._pictures.images import WEB_FORMATS, from_data_url, opened
 
 MAX_FILE_BYTES = 500 * 2**20
 _FORMATS = (*WEB_FORMATS, "TIFF", "BMP", "PPM", "ICO", "AVIF", "JPEG2000", "HEIF")
@@ -32,33 +32,21 @@ def is_path(given: object) -> bool:
 
 def bytes_of(given: Any) -> bytes:
     """Of a path, a data URL or a file object. A fault is a ValueError or an OSError."""
-    if is_path(given):
-        with Path(given).open("rb") as file:
-            return _read(file)
-    if isinstance(given, str):
+    if isinstance(given, str) and not is_path(given):
         return from_data_url(given)
-    if isinstance(given, bytes | bytearray | memoryview):
-        return _read(io.BytesIO(given))
-    if hasattr(given, "read"):
-        with lock_of(given):
-            return _read(given)
+    if (
+        is_path(given)
+        or isinstance(given, bytes | bytearray | memoryview)
+        or hasattr(given, "read")
+    ):
+        content = content_of(given, MAX_FILE_BYTES)
+        if isinstance(content, str):
+            raise ValueError('open the file in binary mode, with "rb"')
+        return content
     raise ValueError(
         "give a path, bytes, a file object, a data URL, a Pillow image or a numpy array, not "
         + type(given).__name__
     )
-
-
-def _read(file: IO[bytes]) -> bytes:
-    size = 0
-    with suppress(OSError, AttributeError):  # A stream has no start to go back to.
-        size = file.seek(0, os.SEEK_END) or 0
-        file.seek(0)
-    content = b"" if size > MAX_FILE_BYTES else file.read(size or MAX_FILE_BYTES + 1)
-    if not isinstance(content, bytes):
-        raise ValueError('open the file in binary mode, with "rb"')
-    if max(size, len(content)) > MAX_FILE_BYTES:
-        raise ValueError(f"it is larger than {MAX_FILE_BYTES // 2**20} MiB, which is the limit")
-    return content
 
 
 def from_array(given: Any) -> Image.Image:

@@ -20,12 +20,13 @@ DECIMAL_MARKS = (".", ",")
 _CURRENCIES = (
     "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|BRL|MXN|ZAR|KRW|SGD|HKD|MYR"
 )
-UNIT = re.compile(rf"[$€£¥₹%]|{_CURRENCIES}")
+UNIT = re.compile(rf"[A-Z]{{0,3}}\$|[€£¥₹₩₽₺₪₫₱%]|{_CURRENCIES}")
 _AMOUNT = re.compile(
     rf"(?P<bracket>\()?(?P<sign>[-+])? ?(?:{UNIT.pattern})? ?(?P<inner_minus>-)?"
     r"(?P<digits>(?=[.,]?\d)[\d.,][\d.,' ]*?)(?P<exponent>[eE][-+]?\d{1,3})?"
     rf" ?(?:{UNIT.pattern})?(?P<last_minus>-)?(?(bracket)\))"
 )
+_ACCOUNTING_ZERO = re.compile(rf"(?:{UNIT.pattern}) *-|- +(?:{UNIT.pattern})")
 # Digits with a leading zero are a code, such as a part number.
 _DIGITS = {
     point: re.compile(
@@ -56,6 +57,8 @@ def decimal(text: str, point: str = ".") -> int | float | None:
     """The value of `12`, `-1,200.50`, `3e8`, `4 %` or `($350)`, where `point` is the mark."""
     if _INTEGER.fullmatch(text):
         return int(text)
+    if _ACCOUNTING_ZERO.fullmatch(text):
+        return 0
     match = _AMOUNT.fullmatch(text) if len(text) <= _LONGEST else None
     if not match or not _DIGITS[point].fullmatch(match["digits"]):
         return None

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._inputs.tables.columns import check_cells
@@ -15,7 +15,7 @@ _BATCH = 64  # rows in memory at a time, each of which may hold pictures
 ArrowRow = dict[str, Any]
 
 
-def read_parquet(path: Path) -> Iterator[ArrowRow]:
+def read_parquet(path: Path | IO[bytes]) -> Iterator[ArrowRow]:
     with needs("parquet"):
         import pyarrow
         import pyarrow.parquet

@@ -30,6 +30,7 @@ class Stored(str):
 class Column(NamedTuple):
     cells: list[Any]
     unit: str = ""  # a sign or a currency that was written beside each number
+    doubt: str = ""  # why it stays text, though it looks like numbers or dates
 
 
 def tidied(text: str) -> str:
@@ -69,7 +70,7 @@ def decimal_mark(texts: Iterable[str], usual: str | None = None) -> str | None:
     return None if may_be_a_slip and mark != usual else mark
 
 
-def read_column(name: str, texts: Sequence[str], point: str | None) -> Column:
+def read_column(texts: Sequence[str], point: str | None) -> Column:
     """`point` is the decimal mark to assume where a number could have either, if one is known."""
     stored = {text: decimal(text) for text in texts if isinstance(text, Stored)}
     typed = dict.fromkeys(text for text in scope.checked(texts) if not isinstance(text, Stored))
@@ -85,7 +86,7 @@ def read_column(name: str, texts: Sequence[str], point: str | None) -> Column:
     except ChainOfImagesError as error:
         if error.retryable:  # The run's time is up.
             raise
-        raise ChainOfImagesError(f"In the column {name!r}, {error}") from None
+        return Column([text.strip() or None for text in texts], doubt=str(error))
     units = {unit[0] for cell, _ in numbers if (unit := UNIT.search(cell))}
     if len(values) < len(given) or not (values or stored) or not _are_amounts(numbers, units):
         return Column([text.strip() or None for text in texts])

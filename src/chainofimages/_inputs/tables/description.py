@@ -14,6 +14,7 @@ from chainofimages._runtime import scope
 MAX_CHARS = 1_000_000  # of one table that is sent whole
 _SHORT_ROWS, _SHORT_CELLS = 50, 400  # A table within both is always sent whole.
 _FIRST_ROWS, _MOST_COLUMNS, _MOST_NOTES = 5, 100, 40
+_MOST_LISTED = 12  # different values of a column
 _LONGEST_CELL, _LONGEST_NOTE = 80, 500
 
 
@@ -60,7 +61,10 @@ def _about(cells: Sequence[Any], infinite: int) -> str:
     given = [cell for cell in cells if cell is not None]
     column_kind = kind(given)
     if column_kind == "text":
-        facts = [f"text, {len(set(given)):,} different"]
+        values = dict.fromkeys(given)
+        facts = [f"text, {len(values):,} different"]
+        if 0 < len(values) <= _MOST_LISTED and len(cells) > _FIRST_ROWS:
+            facts[0] += f": {', '.join(repr(_cut(value)) for value in values)}"
     else:
         facts = [f"{column_kind}, from {min(given)} to {max(given)}"]
     if missing := len(cells) - len(given) - infinite:

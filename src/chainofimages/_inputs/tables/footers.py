@@ -14,8 +14,11 @@ _SENTENCE_WORDS = 4  # the least that a note has, unless it says that it is one
 _LEAST_ADDED, _LEAST_ADDED_UNNAMED = 2, 4  # rows, since a small sum may come about by chance
 
 
-def end_of_data(rows: Sequence[Row], width: int, point: str) -> int:
-    """The index from which `rows` are notes, or a total of the others."""
+def end_of_data(rows: Sequence[Row], width: int, point: str, *, has_all: bool) -> int:
+    """The index from which `rows` are notes, or a total of the others.
+
+    Unless the table `has_all` its rows, a total cannot be checked, and its name must do.
+    """
     columns = value_columns(rows)
     end = len(rows)
     while end > 1 and _is_note(rows[end - 1], columns, width):
@@ -24,6 +27,8 @@ def end_of_data(rows: Sequence[Row], width: int, point: str) -> int:
         if is_set_apart(rows, index) and all(_is_prose(row, columns) for row in rows[index:end]):
             end = index
             break
+    if end and not has_all and any(map(_TOTAL.fullmatch, rows[end - 1].filled)):
+        return end - 1
     if end and _is_total(rows[end - 1], rows[: end - 1], point):
         return end - 1
     return end
@@ -37,7 +42,9 @@ def _is_prose(row: Row, value_columns: Sequence[int]) -> bool:
 
 def _is_note(row: Row, value_columns: Sequence[int], width: int) -> bool:
     text = row.cells[0].strip()
-    if row.width > 1 or is_value(text) or (width == 1 and not value_columns):
+    if row.width > 1:  # Its separators may be its own punctuation.
+        return bool(_NOTE.match(text)) and _is_prose(row, value_columns)
+    if is_value(text) or (width == 1 and not value_columns):
         return False
     # With its separators and a name in front, it is a row whose values are missing.
     is_no_row = len(row.cells) < width or 0 in value_columns

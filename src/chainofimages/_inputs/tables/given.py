@@ -1,42 +1,53 @@
 """The user's `data`: whatever holds a table, as a `Table`."""
 
+import io
 import math
 import os
 from collections.abc import Iterable, Mapping
 from datetime import date, time, timedelta
 from itertools import islice
 from numbers import Integral, Number
-from pathlib import Path
 from typing import Any
 
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.values import Table
-from chainofimages._inputs.files import read_text
+from chainofimages._inputs.files import content_of, decoded
 from chainofimages._inputs.tables import workbooks
 from chainofimages._inputs.tables.arrow import read_parquet
 from chainofimages._inputs.tables.columns import MAX_CELLS, NotedTable, check_cells
 from chainofimages._inputs.tables.delimited import read_delimited
+from chainofimages._inputs.tables.headers import value_columns
 from chainofimages._inputs.tables.layout import numbered, table_in
+from chainofimages._inputs.tables.sheet import Sheet
 from chainofimages._runtime import scope
 
 SUFFIXES = (".csv", ".tsv", ".parquet", *workbooks.SUFFIXES)
 MAX_FILE_BYTES = 200 * 2**20
+_PARQUET, _ZIP, _OLD_EXCEL = b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"  # how each starts
+_OTHER_SUFFIXES = (".xls", ".json", ".jsonl")
 _KINDS = (
     "a list of numbers or of dictionaries, a dictionary of columns, a pandas or polars frame, or "
-    'a CSV, xlsx or Parquet file given as Path("name")'
+    'a CSV, xlsx or Parquet file given as Path("name"), as bytes or as a file object'
 )
 
 
 def as_tables(data: Mapping[str, Any] | None) -> dict[str, Table]:
+    """Each further sheet of a workbook is a table too, as "sales 2024" is beside "sales"."""
     if data is not None and not isinstance(data, Mapping):
         raise ChainOfImagesError('data must name each table, as in data={"sales": table}.')
-    return {str(name): as_table(str(name), given) for name, given in (data or {}).items()}
+    tables: dict[str, Table] = {}
+    for name, given in (data or {}).items():
+        sheets = _in_file(given, str(name)) if _is_file(given) else {"": given}
+        for number, (sheet, table) in enumerate(sheets.items()):
+            called = f"{name} {sheet}" if number else str(name)
+            if called in tables:
+                raise ChainOfImagesError(f"Two tables are called {called!r}. Rename one.")
+            tables[called] = as_table(called, table)
+    return tables
 
 
 def as_table(name: str, given: Any) -> NotedTable:
     source = f"The table {name!r}"
-    if isinstance(given, os.PathLike):
-        given = _file(Path(given))
     columns = given if isinstance(given, NotedTable) else _columns(given, source)
     lengths = set(map(len, columns.values()))
     if len(lengths) > 1:
@@ -54,28 +65,51 @@ def as_table(name: str, given: Any) -> NotedTable:
     return table
 
 
-def _file(path: Path) -> Any:
-    suffix = path.suffix.lower()
-    if suffix in (".xls", ".ods", ".json", ".jsonl"):
+def _is_file(given: object) -> bool:
+    if isinstance(given, Mapping) or hasattr(given, "columns"):  # It may have a column "read".
+        return False
+    return isinstance(given, os.PathLike | bytes | bytearray) or hasattr(given, "read")
+
+
+def _in_file(given: Any, name: str) -> dict[str, Any]:
+    """Its tables, by the names of their sheets. Its first bytes tell its kind."""
+    source = given if isinstance(given, os.PathLike) else f"The file of {name!r}"
+    try:
+        content = content_of(given, MAX_FILE_BYTES)
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise ChainOfImagesError(f"Cannot open {source}: {reason}.") from error
+    if isinstance(content, bytes) and content.startswith(_PARQUET):
+        return {"": read_parquet(io.BytesIO(content))}
+    if isinstance(content, bytes) and content.startswith(_ZIP):
+        return _in_workbook(content, source)
+    if str(source).lower().endswith(_OTHER_SUFFIXES) or content[:4] == _OLD_EXCEL:
         raise ChainOfImagesError(
-            f"Cannot read {path}. Save it as CSV or xlsx, or load it as a frame."
+            f"Cannot read {source}. Save it as CSV or xlsx, or load it as a frame."
         )
-    if path.is_file() and path.stat().st_size > MAX_FILE_BYTES:
-        raise ChainOfImagesError(f"{path} is larger than {MAX_FILE_BYTES // 2**20} MiB.")
-    if suffix == ".parquet":
-        return read_parquet(path)
-    if suffix not in workbooks.SUFFIXES:
-        return table_in(read_delimited(read_text(path), path))
-    sheets = workbooks.read_workbook(path)
-    tables = [sheet for sheet in sheets if any(row.width > 1 for row in sheet.rows)] or sheets
-    if not tables:
-        raise ChainOfImagesError(f"{path} is empty.")
-    if len(tables) > 1:
-        raise ChainOfImagesError(
-            f"{path} has tables on the sheets {', '.join(repr(sheet.name) for sheet in tables)}. "
-            f"Pass one as a frame: pandas.read_excel(path, sheet_name={tables[0].name!r})."
-        )
-    return table_in(tables[0])
+    if isinstance(content, str):  # It was opened as text, which settles its encoding.
+        text = decoded(content.encode(errors="replace"), source, "utf-8")
+    else:
+        text = decoded(content, source)
+    return {"": table_in(read_delimited(text, source))}
+
+
+def _in_workbook(content: bytes, source: object) -> dict[str, NotedTable]:
+    sheets = workbooks.read_workbook(content, source)
+    if not sheets:
+        raise ChainOfImagesError(f"{source} is empty.")
+    with_tables = [sheet for sheet in sheets if _holds_a_table(sheet)]
+    tables = {sheet.name: table_in(sheet) for sheet in with_tables or sheets[:1]}
+    if others := [sheet.name for sheet in sheets if sheet.name not in tables]:
+        first = next(iter(tables.values()))
+        first.notes.append(f"These sheets hold no table, and are left out: {', '.join(others)}.")
+    return tables
+
+
+def _holds_a_table(sheet: Sheet) -> bool:
+    """Not so a cover or a page of notes, which has one row, or one column of words."""
+    is_wide = sum(row.width > 1 for row in sheet.rows) > 1
+    return is_wide or (len(sheet.rows) > 1 and bool(value_columns(sheet.rows[1:])))
 
 
 def _columns(given: Any, source: str) -> Mapping[Any, Any]:
@@ -102,7 +136,7 @@ def _of_pandas(given: Any, source: str) -> Mapping[Any, Any]:
     """A row's label is data too, unless it only counts the rows."""
     frame = given.to_frame(given.name or "value") if given.ndim == 1 else given
     check_cells(frame.size, source)
-    counts_rows = frame.index.names == [None] and frame.index.dtype.kind == "i"
+    counts_rows = frame.index.names == [None] and set(frame.index) == set(range(len(frame)))
     frame = frame.reset_index(drop=counts_rows or frame.index.name in frame.columns)
     frame.columns = numbered(list(map(str, frame.columns)))
     return dict(frame.astype(object).where(frame.notna(), None).to_dict("list"))

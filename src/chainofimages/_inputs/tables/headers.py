@@ -132,19 +132,29 @@ def _is_header(row: Row, below: Sequence[Row], place: str) -> bool:
 
 
 def _is_like(row: Row, below: Sequence[Row]) -> bool:
-    """Whether it could be one of those rows. Model numbers over small measures could not."""
+    """Whether it could be one of those rows, and not names such as the sizes 100, 200 and 400."""
     columns = value_columns(below)
     own = [column for column, cell in enumerate(row.cells) if is_value(cell)]
     if any(column not in own and not is_missing(row.cell(column)) for column in columns):
         return False
     alike = [column for column in own if column in columns]
-    stand_out = [column for column in alike if _dwarfs(row.cells[column], column, below)]
-    return bool(alike) and not (len(stand_out) == len(alike) > 1 and 0 not in own)
+    if len(alike) < 2 or 0 in own or not all(row.cells[n].strip().isdecimal() for n in alike):
+        return bool(alike)
+    if all(_dwarfs(row.cells[column], column, below) for column in alike):
+        return False
+    is_a_scale = all(float(row.cells[a]) < float(row.cells[b]) for a, b in pairwise(alike))
+    return not is_a_scale or _form(row.cells[0]) in {_form(other.cells[0]) for other in below}
+
+
+def _form(label: str) -> tuple[bool, ...]:
+    """How a label is written. "sensor" is unlike "A", and unlike "s1"."""
+    label = label.strip()
+    return label.islower(), len(label) == 1, any(map(str.isdigit, label))
 
 
 def _dwarfs(cell: str, column: int, below: Sequence[Row]) -> bool:
     others = (decimal(tidied(row.cell(column))) or 0 for row in below)
-    return cell.isdecimal() and float(cell) > _DWARFS * max(others)
+    return float(cell) > _DWARFS * max(others)
 
 
 def _continues_header(names: Sequence[str], row: Row, below: Sequence[Row]) -> bool:
@@ -155,15 +165,23 @@ def _continues_header(names: Sequence[str], row: Row, below: Sequence[Row]) -> b
         return True
     columns = value_columns(below)
     words = [cell.strip() for column in columns if not is_missing(cell := row.cell(column))]
+    if _names_an_index(row, below):
+        return True
     if not words or any(word[0] in "<>~" or word[0].isdigit() for word in words):
         return False
     label = row.cells[0].strip()
-    if any(is_date(tidied(other.cells[0])) for other in below[:_MOST_HEADER_ROWS]):
-        return not re.search(r"\d", label)  # Each row of data has its date.
-    has_spans = "" in names[1:] or len(set(names)) < len(names)
+    if _names_an_index(below[0], below[1:]):
+        return True
     if len(words) > 1 and len(set(words)) == 1:  # the same word in place of each value, as ND is
         return False
-    return not label or (len(words) > 1 and (has_spans or (0 in columns and label.isalpha())))
+    has_spans = any(a and b in (a, "") for a, b in pairwise(names))
+    return (not label and bool(below[0].cells[0].strip())) or (len(words) > 1 and has_spans)
+
+
+def _names_an_index(row: Row, below: Sequence[Row]) -> bool:
+    """One word over a column of dates, as pandas writes it under a header of several rows."""
+    has_dates = bool(below) and all(is_date(tidied(other.cells[0])) for other in below)
+    return has_dates and row.width == 1 and row.cells[0].isalpha()
 
 
 def _joined(headings: Sequence[str], cells: Sequence[str]) -> list[str]:

@@ -41,7 +41,7 @@ def table_in(sheet: Sheet) -> NotedTable:
     names, count = headers.names_of(sheet.rows[start:], sheet.place(sheet.rows[start]))
     below = sheet.rows[start + count :]
     point = _decimal_mark(sheet.separator, len(names), below)
-    end = footers.end_of_data(below, len(names), point or ".")
+    end = footers.end_of_data(below, len(names), point or ".", has_all=not sheet.hides_rows)
     rows = below[:end]
     if second := headers.second_header(rows):
         raise ChainOfImagesError(
@@ -55,12 +55,14 @@ def table_in(sheet: Sheet) -> NotedTable:
     table.notes += [f"Above it: {', '.join(row.filled)}" for row in sheet.rows[:start]]
     table.notes += [f"Under it: {', '.join(row.filled)}" for row in below[end:]]
     table.notes += sheet.notes
+    if not count:
+        table.notes.append("Its first line looks like the others, so it is a row and no header.")
     unnamed = ["value"] if len(names) == 1 else [f"column {n + 1}" for n in range(len(names))]
     called = numbered([name or other for name, other in zip(names, unnamed, strict=True)])
     for index, name in enumerate(names):
         texts = [row.cell(index) for row in scope.checked(rows)]
         if name or any(map(str.strip, texts)):
-            _add_column(table, called[index], texts, point, sheet.source)
+            _add_column(table, called[index], texts, point)
     return table
 
 
@@ -82,14 +84,10 @@ def _with_gaps(rows: list[Row]) -> list[Row]:
     return filled
 
 
-def _add_column(
-    table: NotedTable, name: str, texts: list[str], point: str | None, source: str
-) -> None:
-    try:
-        cells, unit = read_column(name, texts, point)
-    except ChainOfImagesError as error:
-        error.args = (f"{source}: {error}",)
-        raise
+def _add_column(table: NotedTable, name: str, texts: list[str], point: str | None) -> None:
+    cells, unit, doubt = read_column(texts, point)
     table.add(name, cells)
     if unit and unit not in name:
         table.notes.append(f"The column {name} is in {unit}.")
+    if doubt:
+        table.notes.append(f"The column {name} stays text, since {doubt}")

@@ -42,6 +42,7 @@ class Sheet(NamedTuple):
     pictures: Collection[tuple[int, int]] = ()  # the line and the column at which each one lies
     name: str = ""  # in its workbook
     notes: Sequence[str] = ()  # for a model, on how it was read
+    hides_rows: bool = False
 
     def place(self, row: Row) -> str:
         return f"{self.source}, {'line' if self.separator else 'row'} {row.line}"

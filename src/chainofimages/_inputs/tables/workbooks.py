@@ -1,14 +1,14 @@
 """Excel's workbooks, with each cell as its owner sees it."""
 
+import io
 import re
 import zipfile
 from collections.abc import Iterator
 from datetime import datetime, time, timedelta
-from pathlib import Path
 from typing import Any
 
 from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._inputs.tables.cells import Stored
+from chainofimages._inputs.tables.cells import Stored, is_number
 from chainofimages._inputs.tables.columns import check_cells
 from chainofimages._inputs.tables.sheet import Row, Sheet, filled_rows
 from chainofimages._runtime import scope
@@ -22,15 +22,19 @@ _ATTRIBUTE = re.compile(rb"""(\w++)=["']([^"']*+)""")
 # A program that cannot calculate stores 0 for each formula, and asks the next one to do it.
 _TO_BE_CALCULATED = re.compile(rb"""fullCalcOnLoad=["'](?:1|true)""")
 _LAST_COLUMN = 16_384
+_SECTION_END = re.compile(r';(?=(?:[^"]*"[^"]*")*[^"]*$)')
+_SCALING = re.compile(r"(?<=[0#?]),++(?![0#?])")  # Each such comma divides by a thousand.
+_CONDITION = re.compile(r"\[[<>=]")  # Such a format names the unit of each size of number.
+_YEAR = re.compile(r"(?:19|20)\d\d")
 _LITERAL = re.compile(r'"[^"]*"|\\.')  # in a number's format, what is shown and changes nothing
 
 
-def read_workbook(path: Path, *, with_hidden: bool = False) -> list[Sheet]:
+def read_workbook(content: bytes, path: object, *, with_hidden: bool = False) -> list[Sheet]:
     """Its visible sheets that hold anything. No macro or formula is run."""
     with needs("xlsx"):
         import openpyxl
     try:
-        with path.open("rb") as file, zipfile.ZipFile(file) as archive:
+        with io.BytesIO(content) as file, zipfile.ZipFile(file) as archive:
             if sum(member.file_size for member in archive.infolist()) > _MAX_UNPACKED:
                 raise ValueError(f"it unpacks to more than {_MAX_UNPACKED // 2**20} MiB")
             values = openpyxl.load_workbook(file, read_only=True, data_only=True)
@@ -48,7 +52,7 @@ def read_workbook(path: Path, *, with_hidden: bool = False) -> list[Sheet]:
 
 
 def _sheet(
-    values: Any, formulas: Any, archive: zipfile.ZipFile, path: Path, *, with_hidden: bool
+    values: Any, formulas: Any, archive: zipfile.ZipFile, path: object, *, with_hidden: bool
 ) -> Sheet:
     source, xml = f"{path}, sheet {values.title}", archive.read(values._worksheet_path)
     no_values = (None, 0) if _TO_BE_CALCULATED.search(archive.read("xl/workbook.xml")) else (None,)
@@ -69,7 +73,8 @@ def _sheet(
         rows[line] = [_shown(cell) for cell in cells]
         if not notes and any(_duration(cell) is not None for cell in cells):
             notes.append("Its durations are in seconds.")
-    _fill_merged(rows, xml)
+    notes += _fill_merged(rows, xml)
+    lines = len(rows)
     if not with_hidden:
         notes += _remove_hidden(rows, xml)
     filled = list(filled_rows(rows.items()))
@@ -78,27 +83,52 @@ def _sheet(
     for row in filled:
         row.cells[:] = map(row.cell, range(width))
     pictures = list(_pictures(archive, values._worksheet_path))
-    return Sheet(source, filled, pictures=pictures, name=values.title, notes=notes)
+    return Sheet(
+        source,
+        filled,
+        pictures=pictures,
+        name=values.title,
+        notes=notes,
+        hides_rows=len(rows) < lines,
+    )
 
 
 def _shown(cell: Any) -> str:
     value = cell.value
-    if value is None:
+    number_format = _section(cell.number_format, value) if value is not None else ""
+    if not number_format:
         return ""
     if (duration := _duration(cell)) is not None:
         return Stored(f"{duration.total_seconds():.15g}")
     if isinstance(value, datetime):
         return (value.date() if value.time() == time() else value).isoformat()
     if isinstance(value, time):
-        return value.isoformat("seconds" if value.second else "minutes")
+        return value.isoformat("auto" if value.second or value.microsecond else "minutes")
     if type(value) not in (int, float):
         return str(value)
-    if "%" in _LITERAL.sub("", cell.number_format):
+    bare = _LITERAL.sub("", number_format)
+    if (commas := _SCALING.search(bare)) and not _CONDITION.search(cell.number_format):
+        scaled = f"{value / 1000 ** len(commas[0]):.15g}"
+        unit = "".join(filter(str.isalpha, "".join(_LITERAL.findall(number_format))))
+        return f"{scaled} {unit}" if unit else Stored(scaled)
+    if "%" in bare:
         return Stored(f"{100 * value:.12g}%")
     if re.fullmatch("00+", cell.number_format):  # a code with leading zeros
         return f"{round(value):0{len(cell.number_format)}d}"
     digits = str(int(value)) if value == int(value) and abs(value) < 1e21 else f"{value:.15g}"
     return Stored(f"{digits}%" if "%" in cell.number_format else digits)
+
+
+def _section(number_format: str, value: object) -> str:
+    """The part of a format that shows this value. An empty one hides it, unless it is zero."""
+    sections = _SECTION_END.split(number_format)
+    if isinstance(value, str):
+        return sections[3] if len(sections) > 3 else "@"
+    if isinstance(value, int | float) and value <= 0 and not _CONDITION.search(number_format):
+        index = 1 if value else 2
+        if index < len(sections):
+            return sections[index] or ("0" if sections[0] and not value else "")
+    return sections[0]
 
 
 def _duration(cell: Any) -> timedelta | None:
@@ -129,18 +159,23 @@ def _remove_hidden(rows: dict[int, list[str]], xml: bytes) -> list[str]:
     return [f"Hidden in the workbook and left out: {lines:,} rows and {len(filled):,} columns."]
 
 
-def _fill_merged(rows: dict[int, list[str]], xml: bytes) -> None:
-    """A merged cell belongs to each of its rows. openpyxl lists none when it streams a sheet."""
+def _fill_merged(rows: dict[int, list[str]], xml: bytes) -> list[str]:
+    """A merged label belongs to each of its rows, and an amount counts once. Returns a note."""
     from openpyxl.utils import range_boundaries
 
-    last_line = max(rows, default=0)
+    last_line, notes = max(rows, default=0), []
     for reference in scope.checked(_MERGED.findall(xml)):
         left, top, _, bottom = range_boundaries(reference.decode())
         value = Row(top, rows.get(top, [])).cell(left - 1)
+        if is_number(value) and not (left == 1 and _YEAR.fullmatch(value)):
+            if bottom > top:
+                notes = ["A number that is merged over several rows stands in the first of them."]
+            continue
         for line in range(top + 1, min(bottom, last_line) + 1):
             if any(cells := rows.get(line, [])):
                 cells += [""] * (left - len(cells))
                 cells[left - 1] = value
+    return notes
 
 
 def _pictures(archive: zipfile.ZipFile, sheet_path: str) -> Iterator[tuple[int, int]]:

@@ -19,7 +19,7 @@ from typing import Any
 
 from chainofimages._core.errors import ChainOfImagesError, excerpt
 from chainofimages._inputs.images import ImageLike, bytes_of, is_attachment, is_path, open_header
-from chainofimages._inputs.tables.given import as_table, as_tables
+from chainofimages._inputs.tables.given import as_tables
 from chainofimages.evaluation._questions.columns import ColumnNames
 from chainofimages.evaluation._task import Question
 
@@ -104,9 +104,9 @@ class Attachments:
 
     def _table(self, name: str, given: Any) -> Any:
         if not isinstance(given, str):
-            return as_table(name, given)
+            return as_tables({name: given})[name]
         if (path := self._path(given)) not in self._checked:
-            as_table(name, path)
+            as_tables({name: path})
             self._checked.add(path)
         return path
 
@@ -198,4 +198,4 @@ def fingerprint(question: Question, known: dict[Path, str]) -> list[Any]:
 
 
 def _digest_of_table(name: str, given: Any) -> str:
-    return hashlib.sha256(json.dumps(as_table(name, given)).encode()).hexdigest()
+    return hashlib.sha256(json.dumps(as_tables({name: given})[name]).encode()).hexdigest()

@@ -70,7 +70,12 @@ def _rows(path: Path, columns: ColumnNames, header: Sequence[str]) -> Iterator[R
     if suffix == ".parquet":
         return _numbered(arrow.read_parquet(path), path)
     if suffix in workbooks.SUFFIXES:
-        return _of_sheets(workbooks.read_workbook(path, with_hidden=True), path, columns, header)
+        return _of_sheets(
+            workbooks.read_workbook(path.read_bytes(), path, with_hidden=True),
+            path,
+            columns,
+            header,
+        )
     text = read_text(path)
     if suffix not in (".json", ".jsonl", ".ndjson"):
         return _of_sheets([read_delimited(text, path, columns.fit)], path, columns, header)
