@@ -44,6 +44,7 @@ from chainofimages._protocols import (
     Restatement,
     SymbolicDrawer,
     VLMLike,
+    Warn,
 )
 from chainofimages._sketchpad.canvas import Canvas, Earlier, Numbered
 from chainofimages._sketchpad.formats import ToolFormat
@@ -117,4 +118,5 @@ __all__ = [
     "ToolResult",
     "Usage",
     "VLMLike",
+    "Warn",
 ]

@@ -128,6 +128,13 @@ class Note:
 
 
 @dataclass(frozen=True)
+class Warn:
+    """Adds `text` to the chain's warnings. No model is told."""
+
+    text: str
+
+
+@dataclass(frozen=True)
 class Conclusion:
     """A drawer's last word, taken as it is: nothing in it is drawn."""
 
@@ -139,5 +146,7 @@ class Conclusion:
     """The conversation with that model, up to and including this reply."""
 
 
-Item: TypeAlias = str | Reply | Request | Narrated | Restatement | Note | Conclusion | NoAnswer
+Item: TypeAlias = (
+    str | Reply | Request | Narrated | Restatement | Note | Warn | Conclusion | NoAnswer
+)
 """What a drawer may yield."""

@@ -9,9 +9,9 @@ import pandas
 import polars
 import pytest
 
-from chainofimages import ChainOfImages, ChainOfImagesError, Sketchpad
+from chainofimages import ChainOfImages, ChainOfImagesError, Restatement, Sketchpad
 from chainofimages.drawers import DataDrawer
-from chainofimages.testing import ScriptedVLM
+from chainofimages.testing import ScriptedDrawer, ScriptedVLM
 
 SERIES = ", ".join(str(100 + n % 7) for n in range(80))
 CLEAN = {"city": ["Århus", "Köln"], "rain": [1.5, 1200.25], "day": ["2024-01-31", "2024-02-01"]}
@@ -35,8 +35,8 @@ def ask(question, data=None, **options):
         ("dot", "The edges are (0, 1), (1, 2), (2, 3), (3, 0). Is there a cycle in the graph?"),
         ("dot", "a -> b\nb -> c\nc -> a\nIs it cyclic?"),
         ("dot", "Is the graph with adjacency matrix [[0, 1, 1], [1, 0, 0], [1, 0, 0]] connected?"),
-        ("plot", "Is f(x) = x^3 - 2x even or odd?"),
-        ("plot", "Where is the minimum of y = x² − 4x + 3?"),
+        ("plot", "Is $f(x) = x^3 - 2x$ even or odd?"),
+        ("plot", "y = x² − 4x + 3\nWhere is its minimum?"),
         ("geo", "Does POLYGON ((0 0, 2 0, 2 2, 0 0)) contain POINT (1 0.5)?"),
         ("geo", 'How long is {"type": "LineString", "coordinates": [[0, 0], [3, 4]]}?'),
         ("fen", "Who is better in 4k3/8/8/8/8/8/4P3/4K3 w - - 0 1?"),
@@ -148,6 +148,30 @@ def test_what_a_picture_leaves_out_is_told_to_the_user_and_the_model():
     assert "'<0.1' is not a number" in chain.warnings[0] and "leaves out the columns rain" in asked
 
 
-def test_a_function_is_plotted_over_the_range_that_is_asked_about():
-    chain, _ = ask("How many roots does f(x) = sin(x)/x have between 0 and 20?")
-    assert chain.steps[0].source.endswith("x from 0 to 20")
+def test_a_formula_keeps_the_domain_on_its_line():
+    chain, _ = ask("f(x) = sin(x)/x for 0 < x < 20\nHow many roots has it?")
+    assert chain.steps[0].source == "f(x) = sin(x)/x for 0 < x < 20"
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "The curve y = x^2 + 1 meets a line. Where?",
+        "Let $y = x^2 + 4kx + 1$. Find $k$.",
+        r"Suppose $(x-1) \cdot p(x) = x^2 - 1$. Find $p(3)$.",
+        r"Let $g(x) = \log(x + 2)$. Is it rising?",
+        r"Let $g(x) = x^2$ for $x \ge 3$. What is its least value?",
+        "Solve\n\\begin{cases}\n2a + b - c &= 1, \\\\\na - b + c &= 4, \\\\\na + b + c &= 9.\n\\end{cases}",
+        "[asy]\ndraw((0,0)--(1,0));\ndraw((1,0)--(1,1));\ndraw((1,1)--(0,0));\n[/asy]\nFind the area.",
+    ],
+)
+def test_mathematics_that_is_not_understood_whole_is_not_drawn(question):
+    assert not ask(question)[0].steps
+
+
+def test_it_starts_from_an_earlier_drawers_restatement():
+    vlm = ScriptedVLM("Answer: 3")
+    drawers = [ScriptedDrawer(Restatement("What is the peak for [patient]?")), DataDrawer()]
+    ChainOfImages(drawer=drawers, vlm=vlm).run("What is the peak for Bo Li?", data={"t": [1, 3, 2]})
+    sent = vlm.calls[0][-1].text
+    assert "[patient]" in sent and "Bo Li" not in sent

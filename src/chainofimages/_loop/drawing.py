@@ -7,7 +7,7 @@ from dataclasses import replace
 from chainofimages._core.errors import ChainOfImagesError, DrawingError, LimitError
 from chainofimages._core.values import NoAnswer, Reply, Request, Step
 from chainofimages._loop.outcome import Outcome
-from chainofimages._protocols import Conclusion, Narrated, Note, Restatement, SymbolicDrawer
+from chainofimages._protocols import Conclusion, Narrated, Note, Restatement, SymbolicDrawer, Warn
 from chainofimages._runtime import scope
 from chainofimages._sketchpad.canvas import Canvas
 from chainofimages._sketchpad.lookup import latest_whole
@@ -84,6 +84,9 @@ class DrawerLoop:
                 self._count_chars(item.text)
                 self._outcome.notes.append(item.text)
                 self._ledger.warnings += [item.text] if item.warns else []
+            case Warn():
+                self._count_chars(item.text)
+                self._ledger.warnings.append(item.text)
             case Conclusion():
                 self._transcribe(item.text)
                 self.conclusion = item
@@ -93,7 +96,8 @@ class DrawerLoop:
             case _:
                 raise ChainOfImagesError(
                     f"The drawer yielded {type(item).__name__}. It may yield text, a Reply, a "
-                    "request such as a CloseUp, a Restatement, a Note, a Conclusion or NoAnswer."
+                    "request such as a CloseUp, a Restatement, a Note, Warn, a Conclusion "
+                    "or NoAnswer."
                 )
 
     def _scan(self, text: str) -> Iterator[Step]:

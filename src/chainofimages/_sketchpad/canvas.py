@@ -85,6 +85,11 @@ class Canvas:
         self._ledger = Ledger()
 
     @property
+    def restated(self) -> str:
+        """The question to start from: an earlier drawer's `prompt`, or else the `question`."""
+        return self.question if self.prompt is None else self.prompt
+
+    @property
     def steps(self) -> Numbered[Step]:
         """The steps so far. After yielding a marker, a drawer finds its picture at `steps[-1]`."""
         return Numbered(self._pad._steps)

@@ -50,7 +50,7 @@ class LLMDrawer:
         """Yield the first sound drawing that the model writes."""
         system = [Message("system", self.instructions)] if self.instructions else []
         conversation = Conversation(self.model, canvas, messages=system, role="drawer's model")
-        prompt = request = self.prompt.replace(_QUESTION, canvas.question)
+        prompt = request = self.prompt.replace(_QUESTION, canvas.restated)
         for _ in range(self.max_redraws + 1):
             reply = _ask(conversation, request)
             try:

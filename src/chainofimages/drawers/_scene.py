@@ -31,8 +31,8 @@ _CHOICES = re.compile(r"^[ \t]*+(?:\(?[A-Za-z\d][).]|-) .*", re.MULTILINE)
 @dataclass(frozen=True)
 class SceneDrawer:
     def draw(self, canvas: Canvas, /) -> Iterator[Scene]:
-        described = description_in(canvas.question) or _earlier_description(canvas)
-        yield Scene(described or canvas.question.strip())
+        described = description_in(canvas.restated) or _earlier_description(canvas)
+        yield Scene(described or canvas.restated.strip())
 
 
 def _earlier_description(canvas: Canvas) -> str:

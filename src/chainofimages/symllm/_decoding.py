@@ -50,12 +50,12 @@ class Decoder:
                 return
         write = self._write_by_turns if self.model.config.memory else self._write_whole
         with self.packer.cache() as cache:
-            text = yield from write(canvas, _Context(self, canvas.question, cache))
+            text = yield from write(canvas, _Context(self, canvas.restated, cache))
         if text is None:
             return
         refusal = None
         if self.task and self.task.review:
-            refusal = self.task.review(canvas.question, text)
+            refusal = self.task.review(canvas.restated, text)
         if refusal and text != DECLINED:  # A model that declines at once has drawn nothing.
             yield refusal
         elif text.endswith(DECLINED):
@@ -66,7 +66,7 @@ class Decoder:
     def _write_whole(self, canvas: Canvas, writer: "_Context") -> Generator[Item, None, str | None]:
         """The text and every picture stay in the context. Returns all that was written."""
         restate = self.task and self.task.restate
-        writer.tell(restate(canvas.question) if restate else canvas.question)
+        writer.tell(restate(canvas.restated) if restate else canvas.restated)
         steps_before = len(canvas.steps)
         text, at_marker = yield from writer.write()
         if text == DECLINED:
@@ -90,7 +90,7 @@ class Decoder:
         config = self.model.config
         drawing = _memory.EditedSvg()
         written = ""
-        cues = self.model.cues(canvas.question)
+        cues = self.model.cues(canvas.restated)
         steps_before = len(canvas.steps)
         if config.prefix:
             drawing.write(config.prefix)

@@ -45,7 +45,16 @@ _OTHER_TAGS = {
     **dict.fromkeys(("wkt", "geojson"), "geo"),
     "chess": "fen",
 }
-_DRAWING_TAGS = ("dot", "graphviz", "mermaid", "tikz", "plantuml", "vega", "vega-lite", "plot")
+_DRAWING_TAGS = {"dot", "graphviz", "mermaid", "tikz", "plantuml", "vega", "vega-lite", "plot"}
+_DRAWING_TAGS |= {"asy", "asymptote", "gnuplot", "d2"}
+_DRAWING_MARKS = {
+    "matplotlib.pyplot": "matplotlib",
+    "[asy]": "Asymptote",
+    "\\begin{tikzpicture}": "TikZ",
+    "\\begin{circuitikz}": "TikZ",
+    "\\begin{picture}": "LaTeX",
+    "@startuml": "PlantUML",
+}
 LOOSE_ELEMENT = re.compile(
     rf"(?<![`\w])<(?:{'|'.join(SHAPES)}|text|g|use|image|svg)\s++[\w:-]++\s*+="
 )
@@ -130,8 +139,7 @@ class Draw(Operation[Figure | Picture]):
         if LOOSE_ELEMENT.search(unread):
             return "Elements outside a complete <svg> draw nothing."
         tags = [fence.tag for fence in fences_in(unread) if fence.tag in _DRAWING_TAGS]
-        if "matplotlib.pyplot" in unread:
-            tags.append("matplotlib")
+        tags += [name for mark, name in _DRAWING_MARKS.items() if mark in unread]
         return f"There is no way to draw {tags[0]} here, and no code is run." if tags else None
 
 

@@ -30,7 +30,9 @@ _SENTENCE = re.compile(
     (?:,?[ ](?:on[ ])?page[ =](?P<page_after>\d{1,6}))?""",
     re.VERBOSE,
 )
-_ATTEMPT = re.compile(r"""(?im)^[ \t*_`>-]{0,9}+find[*_ ]*+[:(]|"(?:name|tool)"\s*+:\s*+"find""")
+_ATTEMPT = re.compile(
+    r"""(?im)^[ \t*_`>-]{0,9}+find[*_ ]*+(?:\(|:[*_ ]*+["“'`])|"(?:name|tool)"\s*+:\s*+"find"""
+)
 
 
 @dataclass(frozen=True)

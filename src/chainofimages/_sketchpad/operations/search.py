@@ -28,7 +28,7 @@ _SENTENCE = re.compile(
     re.VERBOSE,
 )
 _ATTEMPT = re.compile(
-    r"""(?im)^[ \t*_`>-]{0,9}+search[*_ ]*+[:(]|"(?:name|tool)"\s*+:\s*+"search"""
+    r"""(?im)^[ \t*_`>-]{0,9}+search[*_ ]*+(?:\(|:[*_ ]*+["“'`])|"(?:name|tool)"\s*+:\s*+"search"""
 )
 
 

@@ -38,5 +38,5 @@ class BoardDrawer:
     """The moves end in a lone square, as in Chess State Tracking: a move yet to be completed."""
 
     def draw(self, canvas: Canvas, /) -> Iterator[str]:
-        moves = canvas.question
+        moves = canvas.restated
         yield board_svg(parse(re.sub(r"\s[a-h][1-8]\s*$", "", moves) if self.half_move else moves))

@@ -34,7 +34,7 @@ class MateDrawer:
         return with_more("MateDrawer()", weights=self._network.digest)
 
     def draw(self, canvas: Canvas, /) -> Iterator[Item]:
-        board = position_asked_about(canvas.question)
+        board = position_asked_about(canvas.restated)
         yield board_svg(board) + MARKER
         move = self._read(canvas.steps[-1].image)
         if move is None:

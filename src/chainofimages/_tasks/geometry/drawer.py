@@ -42,7 +42,7 @@ class GeometryDrawer:
         return with_more(call, weights=self._reader.network.digest)
 
     def draw(self, canvas: Canvas, /) -> Iterator[Item]:
-        shapes = parse(canvas.question)
+        shapes = parse(canvas.restated)
         total = 0
         counter = _Counter(canvas, self._reader)
         yield header()

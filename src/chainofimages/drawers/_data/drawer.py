@@ -10,9 +10,9 @@ from chainofimages import (
     Item,
     Language,
     Narrated,
-    Reply,
     Restatement,
     Table,
+    Warn,
 )
 from chainofimages._inputs.tables.description import in_words
 from chainofimages._runtime import workers
@@ -54,13 +54,13 @@ class DataDrawer:
         for name, table in canvas.data.items():
             tables += yield from self._draw_table(name, table, canvas)
         question = yield from self._draw_text(canvas)
-        if tables or question != canvas.question:
+        if tables or question != canvas.restated:
             yield Restatement(tables + question)
 
     def _draw_table(self, name: str, table: Table, canvas: Canvas) -> Generator[Item, None, str]:
         """Returns what the VLM is told of it. One from an earlier question may need a new chart."""
         plan = workers.call(
-            plan_for, dict(table), canvas.question, name, seconds=_SECONDS, subject="The table"
+            plan_for, dict(table), canvas.restated, name, seconds=_SECONDS, subject="The table"
         )
         is_new = name in canvas.new_data
         earlier = {step.source for step in canvas.steps}
@@ -68,22 +68,22 @@ class DataDrawer:
         if not is_new and (is_drawn_already or not plan.is_asked_for):
             return ""
         shown = yield from _drawn(plan, f"the table {name!r}", canvas)
-        if not is_new:
+        if not is_new or f'The table "{name}" has' in canvas.restated:
             return ""
         return in_words({name: table}, whole=not shown, brief=bool(shown) and not self.keep_text)
 
     def _draw_text(self, canvas: Canvas) -> Generator[Item, None, str]:
         """Returns the question, with a few words in place of any data that is not to be kept."""
-        question, replacements = canvas.question, []
+        question, replacements = canvas.restated, []
         try:
             finds = workers.call(
                 find_all, question, seconds=_SECONDS, subject="The question's text"
             )
         except DrawingError as error:
-            yield _warning(f"No data was looked for. {error}")
+            yield Warn(f"No data was looked for. {error}")
             return question
         if len(finds) > MOST_FINDS:
-            yield _warning(f"Only the first {MOST_FINDS} pieces of data were drawn.")
+            yield Warn(f"Only the first {MOST_FINDS} pieces of data were drawn.")
         for spans, what, plan in finds[:MOST_FINDS]:
             shown = yield from _drawn(plan, what, canvas)
             if shown and not plan.left_out and not self.keep_text:
@@ -102,17 +102,13 @@ def _drawn(plan: FigurePlan, what: str, canvas: Canvas) -> Generator[Item, None,
         for source in plan.sources:
             yield Narrated(_figure(source), "", caption=source.caption)
     except (DrawingError, MissingExtraError) as error:
-        yield _warning(f"Could not draw {what}. {error}")
+        yield Warn(f"Could not draw {what}. {error}")
         return ""
     if left_out := ", ".join(plan.left_out)[:_LONGEST_NOTE]:
-        yield _warning(f"The picture of {what} leaves out {left_out}.")
+        yield Warn(f"The picture of {what} leaves out {left_out}.")
     last = len(canvas.steps)
     return f"picture {last}" if first == last else f"pictures {first} to {last}"
 
 
 def _figure(source: FigureSource) -> Figure:
     return Figure(source.text, "svg" if source.language == "svg" else _LANGUAGES[source.language]())
-
-
-def _warning(text: str) -> Reply:
-    return Reply("", warnings=(text,))

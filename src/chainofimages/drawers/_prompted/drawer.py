@@ -12,9 +12,9 @@ from chainofimages import (
     Item,
     Narrated,
     NoAnswer,
-    Reply,
     Step,
     VLMLike,
+    Warn,
 )
 from chainofimages._inputs.tables.description import in_words
 from chainofimages._messages import Parts, attachment_parts, reading_turn
@@ -95,19 +95,21 @@ class PromptedDrawer:
             reply = conversation.say(*self._opening(canvas), with_sizes=True)
             yield from self._converse(canvas, conversation, reply)
             if self._must_draw(canvas) and not canvas.steps:
-                yield _warning(_NO_PICTURE)
+                yield Warn(_NO_PICTURE)
             return
         if plan == "scene":
             try:
                 yield from SceneDrawer().draw(canvas)
             except DrawingError:  # The loop has recorded why.
-                yield _warning(_NO_PICTURE)
+                yield Warn(_NO_PICTURE)
         else:
-            yield _warning("The gate chose to answer with no picture.")
+            yield Warn("The gate chose to answer with no picture.")
         question = canvas.prompt or (in_words(canvas.new_data, whole=True) + canvas.question)
-        attachments = attachment_parts(canvas.images, canvas.earlier.images)
         parts = reading_turn(
-            "\n".join([*canvas.notes, question]), attachments, canvas.steps[canvas.earlier.steps :]
+            "\n".join([*canvas.notes, question]),
+            canvas.images,
+            canvas.steps[canvas.earlier.steps :],
+            first=canvas.earlier.images,
         )
         yield from self._converse(canvas, conversation, conversation.say(*parts))
 
@@ -121,7 +123,7 @@ class PromptedDrawer:
     def _verdict(self, prompt: str, canvas: Canvas) -> Generator[Item, None, str | None]:
         verdict = _gate.ask_one_word(self.vlm, prompt, canvas)
         if verdict is None:
-            yield _warning(_gate.UNCLEAR)
+            yield Warn(_gate.UNCLEAR)
         return verdict
 
     def _must_draw(self, canvas: Canvas) -> bool:
@@ -129,8 +131,8 @@ class PromptedDrawer:
         return self.draw_prompt is not None or not has_more_than_text
 
     def _opening(self, canvas: Canvas) -> Parts:
-        parts = attachment_parts(canvas.images, canvas.earlier.images)
-        parts += canvas.steps[canvas.earlier.steps :]  # those of drawers before this one
+        drawn = canvas.steps[canvas.earlier.steps :]  # by the drawers before this one
+        parts = [*attachment_parts(canvas.images, canvas.earlier.images, drawn), *drawn]
         # Without a language, the model can draw a table only if it has every row.
         tables = "" if canvas.prompt else in_words(canvas.new_data, whole=not canvas.languages)
         parts += canvas.notes
@@ -183,7 +185,7 @@ def _read(
             reply = conversation.say(plans.QUESTION)
             reading = read_turn(reply, asked, canvas)
     except DrawingError as error:
-        yield _warning(f"A drawing was refused: {error}")
+        yield Warn(f"A drawing was refused: {error}")
         reading = TurnReading([], [f"The drawing was refused. {error}"])
     return reply, reading
 
@@ -196,14 +198,10 @@ def _show(requests: Sequence[Asked], canvas: Canvas) -> Generator[Item, None, _S
             yield Narrated(asked.read(canvas), asked.text)
         except DrawingError as error:
             shown.refusals.append(f"A request was refused. {error}")
-            yield _warning(f"A drawing was refused: {error}")
+            yield Warn(f"A drawing was refused: {error}")
             continue
         if asked.operation is previous and asked.operation.supersedes:
             shown.steps.pop()  # The new picture outdates it.
         shown.steps.append(canvas.steps[-1])
         previous = asked.operation
     return shown
-
-
-def _warning(text: str) -> Reply:
-    return Reply("", warnings=(text,))

@@ -23,7 +23,7 @@ UNCLEAR = "The gate's reply was unclear, so a diagram is drawn."
 
 def ask_one_word(vlm: VLMLike, prompt: str, canvas: Canvas) -> str | None:
     """The model's yes, no, diagram or scene. `None` if its reply is unclear."""
-    question = in_words(canvas.new_data, whole=False) + canvas.question
+    question = canvas.prompt or (in_words(canvas.new_data, whole=False) + canvas.question)
     attachments = attachment_parts(canvas.images, canvas.earlier.images)
     reply = Conversation(vlm, canvas).say(prompt, *attachments, f"Question: {question}\nReply:")
     match = _VERDICT.match((final_answer(reply) or "").removeprefix("Reply:"))

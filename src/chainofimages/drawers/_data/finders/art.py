@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+from chainofimages.drawers._data.finders.formulas import MATHS
 from chainofimages.drawers._data.finders.found import (
     CHOICE,
     TAKEN,
@@ -14,6 +15,7 @@ from chainofimages.drawers._data.finders.found import (
     FigureSource,
     Found,
     lines_of,
+    masked,
 )
 
 _WIDEST = 2000  # characters of a line that are looked at
@@ -37,6 +39,7 @@ _WRITTEN = re.compile(  # equations, addresses, times, keys and values, LaTeX, a
     r"""\w ?[=≈≤≥] ?[-(\w]|://|\w@\w|\d:\d\d|"\w++":|^\s*+[\w-]{2,}+:(?: |$)"""
     r"|\\[a-z]{3}|[a-z]{3}[./_][a-z]{2}"
 )
+_IN_MATHS = re.compile(r"\\[a-z]{3}|\w\}? ?&?= ?[-\w\\]")  # Art may have dollars and brackets too.
 _STROKE = re.compile(r"[-|/\\+=*#~─-▟]")
 _AMOUNT = re.compile(r"\s*+(?![\d.]{4,}+\s*+$)[-+$(]?[\d.,/%)-]++(?: [\d.,/%)-]++)?\s*+")
 _SPACED_OUT = re.compile(r"\s*+(?:\S ++){2,}+\S\s*+")  # as in "X O X"
@@ -58,7 +61,8 @@ def grids_of_numbers(text: str) -> Iterator[Found]:
 
 
 def find(text: str) -> Iterator[Found]:
-    starts, lines = zip(*lines_of(text), strict=True)
+    maths = [match.span() for match in MATHS.finditer(text) if _IN_MATHS.search(match[0])]
+    starts, lines = zip(*lines_of(masked(text, maths)), strict=True)
     for rows in _blocks(lines):
         start = starts[rows[0]]
         end = starts[rows[-1]] + len(lines[rows[-1]])

@@ -28,7 +28,13 @@ _CODE = re.compile(rf"\s*+(?:{'|'.join(_STATEMENTS)})")
 _NEUTRAL = re.compile(r"\s*+(?:[\])}]++[;,]?\s*+$|[A-Za-z_][\w.\[\]]*+ ?= ?|//|#)|\s++\S")
 
 
+_TYPESET = re.compile(  # LaTeX's environments, and Asymptote
+    r"(?s)\\begin\{([a-zA-Z*]{1,20})\}.*?(?:\\end\{\1\}|\Z)|\[asy\].*?(?:\[/asy\]|\Z)"
+)
+
+
 def spans(text: str) -> Iterator[Span]:
+    yield from (match.span() for match in _TYPESET.finditer(text))
     for fence in fences_in(text):
         if not _DATA_TAG.fullmatch(fence.tag):
             yield fence.start, fence.end

@@ -39,7 +39,7 @@ def find(text: str) -> Iterator[Found]:
     are_points = re.search(r"(?i)\b(?:points|scatter)\b", text)
     if are_points and not re.search("(?i)polygon|vertices|corners|edges", text):
         for match in _PAIRS.finditer(text):
-            cells = read_column("points", re.findall(r"-?[\d.]+", match[0]), ".").cells
+            cells = read_column(re.findall(r"-?[\d.]+", match[0]), ".").cells
             if not any(isinstance(cell, str) for cell in cells):
                 yield Found(
                     [match.span()], "points", plan_for_points({"x": cells[::2], "y": cells[1::2]})
@@ -58,7 +58,7 @@ def _table(runs: list[re.Match[str]], text: str) -> dict[str, list[Any]]:
         name = label_before(text, run.start()) or unnamed
         if name in columns or name == "index":
             name += f" ({number})"
-        columns[name] = read_column(name, _cells(run[0]), "," if ";" in run[0] else ".").cells
+        columns[name] = read_column(_cells(run[0]), "," if ";" in run[0] else ".").cells
         if kind(columns[name]) != "number":
             raise ChainOfImagesError(f"The numbers of {name!r} are not all written the same way.")
     longest = max(map(len, columns.values()))
