@@ -59,7 +59,7 @@ def test_the_vlm_answers_without_the_drawers_words():
         (r"We get \boxed{\frac{1}{2}} in the end", r"\frac{1}{2}"),
         ("Answer: 1? No.\nAnswer: -2", "-2"),
         ("<think>Answer: 1</think>Two", "Two"),
-        ("The answer is red. The ball is round.\nThe answer is based on that.", "red"),
+        ("The answer is Dr. Jo March.", "Dr. Jo March"),
         ("Answer: St. Louis", "St. Louis"),
         ("Answer:\n\\[\n3\n\\]", "3"),
         ("## Final Answer\n```\nred\n```", "red"),
@@ -235,3 +235,43 @@ def test_importing_loads_no_model_library():
         "print({'torch', 'transformers', 'chess', 'numpy', 'scipy', 'cairosvg'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "(a) Across the slope.\nAnswer: 42 N\n\n(b) Along it.\nAnswer: 24 N",
+        "First, $\\boxed{3}$.\nSecond, $\\boxed{5}$.",
+        "Your answer: 3. That is not right, so count again.",
+        "The answer is Gen. Lee Roy. He led it.",
+    ],
+)
+def test_in_doubt_the_answer_is_all_that_was_said(reply):
+    assert ChainOfImages(drawer=ScriptedDrawer(), vlm=ScriptedVLM(reply)).run("?").answer == reply
+
+
+@pytest.mark.parametrize(
+    "thought",
+    [
+        "<seed:think>{}</seed:think>",
+        "<|channel|>analysis<|message|>{}<|end|><|start|>assistant<|channel|>final<|message|>",
+    ],
+)
+def test_a_draft_in_a_thought_is_neither_drawn_nor_the_answer(thought):
+    chain = ChainOfImages(vlm=ScriptedVLM(thought.format(f"{SVG} Answer: 1") + "Two")).run("?")
+    assert (chain.answer, chain.steps) == ("Two", ())
+
+
+def test_a_drawing_in_a_language_that_we_lack_is_no_answer():
+    vlm = ScriptedVLM(
+        "\\begin{tikzpicture}\\draw (0,0) circle (1);\\end{tikzpicture}", SVG, "Answer: 1"
+    )
+    assert ChainOfImages(vlm=vlm).run("?").answer == "1" and "TikZ" in vlm.calls[1][-1].text
+
+
+@pytest.mark.parametrize(("cached", "answer"), [(0, None), (3800, "7")])
+def test_a_server_that_dropped_the_question_gives_no_answer(cached, answer):
+    second = Reply("Answer: 7", usage=Usage(input_tokens=700, cached_tokens=cached))
+    replies = iter([Reply(SVG, usage=Usage(input_tokens=3900)), second])
+    (result,) = ChainOfImages(vlm=lambda messages: next(replies)).run_many(["?"])
+    assert getattr(result, "partial", result).answer == answer

@@ -7,13 +7,18 @@ from chainofimages._replies.fences import as_one_fence, blanked, fences_in
 _MOST_WRAPPERS = 4  # as in **$\\text{red}$**
 _THOUGHTS = {f"<{tag}>": f"</{tag}>" for tag in ("think", "thinking", "thought", "reasoning")}
 _THOUGHTS |= {"[think]": "[/think]", "◁think▷": "◁/think▷", "<|channel>thought": "<channel|>"}
+_THOUGHTS |= {"<seed:think>": "</seed:think>", "<|channel|>analysis": "<|channel|>final<|message|>"}
+_END_OF_TURN = re.compile(r"<\|(?:return|end)\|>\s*+\Z")
 _THOUGHT_MARK = re.compile("|".join(map(re.escape, (*_THOUGHTS, *_THOUGHTS.values()))), re.I)
 
-_LABEL = re.compile(r"(?im)\banswer[*_ ]{0,9}+[:：]|^[#*_ ]{0,9}+(?:final )?answer[*_ ]{0,9}+\r?$")
+_LABEL = re.compile(
+    r"(?im)(?<!your )\banswer[*_ ]{0,9}+[:：]|^[#*_ ]{0,9}+(?:final )?answer[*_ ]{0,9}+\r?$"
+)
 _LOOSE_LABEL = re.compile(
-    r"(?i)\banswer[*_ ]{0,9}+(?:=|is\b[* ]{0,9}+:?"
+    r"(?i)(?<!your )\banswer[*_ ]{0,9}+(?:=|is\b[* ]{0,9}+:?"
     r"(?! ?(?:based|because|not|derived|found|obtained|given)\b))"
 )
+_FINAL = re.compile(r"(?i)final[*_ ]*+answer[*_ :：\r]*+\Z")
 _QUOTED = re.compile(
     r"""(?<!\w) "[^"\n]{1,300}+" | [“„][^“”\n]{1,300}+[”“] | «[^«»\n]{1,300}+»
     | (?<!\w) ['‘][^'‘’\n]{1,300}+['’] (?!\w)
@@ -38,21 +43,22 @@ _BOLD = re.compile(r"(?<![\w)*/`])\*\*([\w$\\(\"-][^*\n]*+)(?<=\S)\*\*(?![\w(*/]
 RETRACTION = re.compile(
     r"(?i)^\(?(?:or|and|but|wait|no)\b|\b(?:alternatively|actually|maybe|perhaps|could also)\b"
 )
+_NUMBER = re.compile(r"-?\d++(?:\.\d++)?")
 # A number and then prose, unless that is a numbered list.
 _EXPLAINED = re.compile(
     r"(?s)(?!1\..*\s2\. )(-?\d++(?:\.\d++)?)(?:\.\s++|[ \t]*+\n\s*+)(?=[A-Z][a-z']*+,?(?: \S++){2})"
 )
-_AFTERWORD = re.compile(
-    r"(?i)\n[\s*_#]{0,9}+(?:(?:explanation|reasoning|rationale|justification)[*_ ]{0,9}+[:\n]"
-    r"|(?:I )?hope (?:this|that|it) helps|let me know if|feel free to ask)"
+_EXPLANATION = re.compile(
+    r"(?i)\n[\s*_#]{0,9}+(?:explanation|reasoning|rationale|justification)[*_ ]{0,9}+[:\n]"
+    r"|\n\s*+(?:(?:I )?hope (?:this|that|it) helps|let me know if|feel free to ask)[^\n]*+\Z"
 )
 _SENTENCE_END = re.compile(r"(?<!\b[A-Z])(?<!\b[A-Z][a-z])(?<!Mrs)[.!][*_]*+ (?=[A-Z][a-z']*+[ ,])")
 _FULL_STOP = re.compile(r"(?<!\b[A-Za-z]\.[A-Za-z])(?<![. ])\.$")  # not the one in "p.m."
 
 
 def marks_thoughts(token: str) -> bool:
-    """Whether this special token is a tag round thoughts, or the start of one."""
-    return any(mark.startswith(token.lower()) for mark in (*_THOUGHTS, *_THOUGHTS.values()))
+    """Whether this special token is a tag round thoughts, or a part of one."""
+    return any(token.lower() in mark for mark in (*_THOUGHTS, *_THOUGHTS.values()))
 
 
 def split_thoughts(reply: str) -> tuple[str, str]:
@@ -77,15 +83,20 @@ def split_thoughts(reply: str) -> tuple[str, str]:
             closer = None
     ends_in_thought = closer and not "".join(said).rpartition("\n")[2].strip()
     (thoughts if ends_in_thought else said).append(reply[position:])
-    return "".join(thoughts), "".join(said).strip()
+    return "".join(thoughts), _END_OF_TURN.sub("", "".join(said)).strip()
 
 
 def label_in(said: str) -> re.Match[str] | None:
-    """The last "Answer:", which in code counts only as the first thing in its fence."""
+    """The last "Answer:"."""
+    labels = _labels_in(said)
+    return labels[-1] if labels else None
+
+
+def _labels_in(said: str) -> list[re.Match[str]]:
+    """In code, one counts only as the first thing in its fence."""
     prose = blanked(said, [fence for fence in fences_in(said) if not _LABEL.match(fence.body)])
     prose = _QUOTED.sub(_unless_it_stands_alone, prose)
-    labels = list(_LABEL.finditer(prose)) or list(_LOOSE_LABEL.finditer(prose))
-    return labels[-1] if labels else None
+    return list(_LABEL.finditer(prose)) or list(_LOOSE_LABEL.finditer(prose))
 
 
 def _unless_it_stands_alone(quoted: re.Match[str]) -> str:
@@ -105,34 +116,55 @@ def is_marked(said: str) -> bool:
 
 
 def final_answer(reply: str) -> str | None:
-    """The answer that `reply` marks last, the whole reply if it marks none, or `None` if empty."""
+    """The one answer that `reply` marks. In doubt it is all that was said, and `None` if empty."""
     said = split_thoughts(reply)[1]
     if said.startswith(("{", "[")) and said.endswith(("}", "]")):  # JSON, whatever its strings say
         return said
-    label = label_in(said)
+    labels = _labels_in(said)
+    if _has_several_answers(said, labels):
+        return said
+    label = labels[-1] if labels else None
     rest = _after(label, said) if label else said
     if _BOX.search(rest) and not _is_code(rest):
-        return _boxed(rest, last_line_only=not label) or said
+        return _boxed(rest, is_labelled=bool(label)) or said
     if not label:
         return _unwrapped(said)[0] or None
-    if label.re is _LOOSE_LABEL and not re.match(r"[* ]*+[\n{\[`]", said[label.end() :]):
-        rest = first_sentence(rest)
-    answer = _bare(_AFTERWORD.split(rest, 1)[0])
-    if (number := _EXPLAINED.match(answer)) and not RETRACTION.search(answer[number.end() :]):
-        return number[1]
+    starts_a_block = re.match(r"[* ]*+[\n{\[`]", said[label.end() :])
+    if label.re is _LOOSE_LABEL and not starts_a_block and first_sentence(rest) != rest.strip():
+        return said
+    answer = _bare(_EXPLANATION.split(rest, 1)[0])
+    if number := _EXPLAINED.match(answer):
+        prose = answer[number.end() :]
+        if set(_NUMBER.findall(prose)) <= {number[1]} and not RETRACTION.search(prose):
+            return number[1]
     return answer or said
+
+
+def _has_several_answers(said: str, labels: list[re.Match[str]]) -> bool:
+    """As a question in parts has. One that alone is called final takes the others' place."""
+    finals = [x for x in labels if _FINAL.search(said, max(x.start() - _NEARBY, 0), x.end())]
+    if len(labels) < 2 or finals == labels[-1:]:
+        return False
+    ends = [label.start() for label in labels[1:]] + [len(said)]
+    lines = {
+        _bare(said[label.end() : end].strip("* \n").partition("\n")[0])
+        for label, end in zip(labels, ends, strict=True)
+    }
+    return sum(bool(line) and "?" not in line for line in lines) > 1
 
 
 def _is_code(text: str) -> bool:
     return text.startswith("`") and bool(as_one_fence(text) or _WRAPPED.fullmatch(text))
 
 
-def _boxed(text: str, *, last_line_only: bool) -> str:
-    """What the boxes hold. Without a label, those on earlier lines hold steps on the way."""
+def _boxed(text: str, *, is_labelled: bool) -> str:
+    """What the boxes hold. Different ones on several lines may be parts, or steps on the way."""
     boxes = list(_BOX.finditer(text))
-    start = text.rfind("\n", 0, boxes[-1].start()) + 1 if last_line_only else 0
-    contents = {_inside(box) for box in boxes if box.start() >= start}
-    return _bare(contents.pop() if len(contents) == 1 else _BOX.sub(_inside, text[start:]))
+    contents = set(map(_inside, boxes))
+    if len(contents) == 1:
+        return _bare(contents.pop())
+    start = 0 if is_labelled else text.rfind("\n", 0, boxes[-1].start()) + 1
+    return _bare(_BOX.sub(_inside, text[start:])) if start <= boxes[0].start() else ""
 
 
 def first_sentence(text: str) -> str:
