@@ -20,6 +20,9 @@ if TYPE_CHECKING:
 _LETTERS_A_TOKEN, _PIXELS_A_TOKEN, _MOST_FOR_AN_IMAGE = 4, 750, 1600
 
 
+_SMALLEST_CONTEXT = 1024  # tokens; no server drops a message of a shorter request
+
+
 @dataclass
 class Ledger:
     """One run's tokens and warnings. All its conversations write to the same one."""
@@ -78,6 +81,7 @@ class Conversation:
         self._ledger = canvas._ledger
         self._keep_pictures = keep_pictures
         self._last_cost = 0
+        self._last_read = 0  # tokens of the last request, if the next one holds all of it
         if messages is None:
             instructions = [Message("system", canvas.instructions)] if canvas.instructions else []
             messages = [*instructions, *canvas.history]
@@ -94,6 +98,7 @@ class Conversation:
         self._forget_pictures()
         self._ledger.check(needed=_tokens_in(self.messages))
         reply = ask(self.vlm, self.messages, self._role)
+        self._check_was_read(reply)
         self.record(reply)
         return reply.text
 
@@ -110,6 +115,19 @@ class Conversation:
         added = _tokens_in([user_turn(parts, self.sight)])
         return self._ledger.left > 2 * self._last_cost + 3 * added
 
+    def _check_was_read(self, reply: Reply) -> None:
+        """A server that drops the earliest messages reports fewer tokens for a longer request."""
+        read, before = reply.usage.input_tokens, self._last_read
+        self._last_read = read
+        has_shrunk = 0 < read + reply.usage.cached_tokens < before and before >= _SMALLEST_CONTEXT
+        if has_shrunk and not reply.warnings:  # A client warns when it leaves out pictures.
+            error = LimitError(
+                f"The request grew from {before:,} tokens, and the server read only {read:,}, so "
+                "it dropped the question. Raise its context length, or send less."
+            )
+            error.reply = reply
+            raise error
+
     def _as_seen(self, message: Message) -> Message:
         return as_seen(replace(message, sight=self._own_sight), self.sight)
 
@@ -119,6 +137,7 @@ class Conversation:
         made = [(n, place) for n, turn in enumerate(self.messages) for place in turn.made]
         for number, place in sorted(made[: -self._keep_pictures], reverse=True):
             self.messages[number] = _without_picture(self.messages[number], place)
+            self._last_read = 0
 
 
 def _without_picture(message: Message, place: int) -> Message:

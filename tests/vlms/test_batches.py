@@ -80,3 +80,39 @@ def test_a_timeout_ends_only_its_own_call(model, models):
         with pytest.raises(LimitError, match="time limit"):
             ChainOfImages(vlm=vlm, timeout=0.05).run("Answer")
         assert patient.result().usage.output_tokens >= 1000
+
+
+def replies_of(model, models, prompts, threads):
+    vlm = TransformersChat(
+        model, processor=AutoTokenizer.from_pretrained(models / "llama"), max_new_tokens=6
+    )
+
+    def ask(prompt):
+        try:
+            return vlm.chat([Message("user", prompt)]).text
+        except ChainOfImagesError as error:
+            return error.reply.text
+
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(ask, prompts))
+
+
+def test_short_calls_are_not_padded_to_a_long_one(model, models):
+    shapes, generate = [], model.generate
+    model.generate = lambda **given: shapes.append(given["input_ids"].shape) or generate(**given)
+    replies_of(model, models, ["x y " * 100, *["Answer"] * 7], 8)
+    assert all(rows == 1 or length < 20 for rows, length in shapes)
+
+
+def test_a_model_whose_positions_depend_on_the_length_runs_alone(model, models):
+    model.config.rope_parameters |= {"rope_type": "dynamic"}
+    replies_of(model, models, PROMPTS, 5)
+    assert set(model.sizes) == {1}
+
+
+def test_a_model_with_missing_weights_is_refused(model, models, tmp_path):
+    weights = {name: value for name, value in model.state_dict().items() if "q_proj" not in name}
+    model.save_pretrained(tmp_path, state_dict=weights)
+    AutoTokenizer.from_pretrained(models / "llama").save_pretrained(tmp_path)
+    with pytest.raises(ChainOfImagesError, match="q_proj"):
+        TransformersChat(tmp_path).chat([Message("user", "Hi")])

@@ -20,6 +20,8 @@ class Usage:
 
     input_tokens: int = 0
     output_tokens: int = 0
+    cached_tokens: int = 0
+    """The part of `input_tokens` that a server read from its cache."""
     unreported_calls: int = field(default=0, compare=False)
     """Calls whose tokens are not known. If there are any, the two counts are too low."""
 
@@ -27,6 +29,7 @@ class Usage:
         return Usage(
             input_tokens=self.input_tokens + other.input_tokens,
             output_tokens=self.output_tokens + other.output_tokens,
+            cached_tokens=self.cached_tokens + other.cached_tokens,
             unreported_calls=self.unreported_calls + other.unreported_calls,
         )
 

@@ -1,4 +1,4 @@
-"""Keep libraries from fetching compiled kernels from the Hub, which would run remote code."""
+"""Load pretrained models whole, and with no kernels from the Hub, which are remote code."""
 
 import os
 import sys
@@ -8,8 +8,11 @@ from contextlib import contextmanager, suppress
 from importlib import import_module
 from typing import Any
 
+from chainofimages._core.errors import ChainOfImagesError
+
 # For transformers' `from_pretrained`. Of a `.bin` file, nothing but tensors is read.
 SAFELY: dict[str, Any] = {"trust_remote_code": False, "weights_only": True, "use_kernels": False}
+_ATTENTION_LAYERS = {"full_attention", "sliding_attention", "chunked_attention"}
 _SWITCH = "USE_HUB_KERNELS"
 _LOCK = threading.Lock()
 
@@ -43,3 +46,27 @@ def switched_off() -> Iterator[None]:
     finally:
         if is_ours:
             os.environ.pop(_SWITCH, None)
+
+
+def load_whole(models: Any, name: str, **options: Any) -> Any:
+    """`models.from_pretrained`, safely. By itself it fills missing weights at random."""
+    model, report = models.from_pretrained(name, **SAFELY, **options, output_loading_info=True)
+    if missing := sorted(report["missing_keys"]):
+        raise ChainOfImagesError(
+            f"{name} lacks {len(missing):,} of its weights, such as {missing[0]}. If it was tuned "
+            "with LoRA, save the adapter itself, or merge it first."
+        )
+    return model
+
+
+def decodes_rows_alike(model: Any) -> bool:
+    """Whether its only memory is attention, with positions that do not depend on the length.
+
+    Any other model gives other results when its rows are padded or packed together.
+    """
+    config = model.config.get_text_config()
+    kinds = set(getattr(config, "layer_types", None) or ())
+    has_state = getattr(model, "_is_stateful", False) or not kinds <= _ATTENTION_LAYERS
+    has_state |= not hasattr(config, "num_attention_heads")
+    rotary = str(getattr(config, "rope_parameters", ""))
+    return not has_state and "longrope" not in rotary and "dynamic" not in rotary

@@ -47,12 +47,18 @@ class Service:
         timeout: float,
         max_retries: int,
         extra: Mapping[str, Any],
-        headers: Mapping[str, str] | None = None,
+        headers: Mapping[str, str] | None,
+        protocol_headers: Mapping[str, str] | None = None,
     ) -> None:
         self._url = parse_url(base_url)
         self.address = str(self._url.copy_with(userinfo=b"", query=None)).rstrip("/")
         self.host = self._url.host
         self.api_version = self._url.params.get("api-version")
+        if client is not None and not hasattr(client, "build_request"):
+            raise TypeError(
+                f"client must be an httpx.Client, not {type(client).__name__}. To use a vendor's "
+                "own client, wrap it in a function with convert_messages."
+            )
         if timeout <= 0 or max_retries < 0:
             raise ValueError("timeout must be above 0, and max_retries at least 0.")
         self._key = key
@@ -60,12 +66,16 @@ class Service:
         self._max_retries = max_retries
         query = [pair for pair in self._url.params.multi_items() if pair[0] != "api-version"]
         in_url = [self._url.password, *(value for _, value in query)]
-        self._secrets = Secrets([key.value, *in_url, *secrets_in(extra)])
+        given = key.headers | {name.lower(): value for name, value in (headers or {}).items()}
+        if not all(f"{n}{v}".isascii() and f"{n}{v}".isprintable() for n, v in given.items()):
+            raise ValueError("A header must be printable ASCII text, on one line.")
+        in_headers = [part for value in given.values() for part in (value, *value.split()[1:])]
+        self._secrets = Secrets([key.value, *in_url, *in_headers, *secrets_in(extra)])
         self._url_has_secrets = any(in_url)
         # The rest of the query may choose the model, and may be secret, so it shows as a digest.
         choosing = sorted(pair for pair in query if not is_secret_name(pair[0]))
         self.query_digest = digest(json.dumps(choosing).encode()) if choosing else None
-        self._headers = {**(headers or {}), **key.headers}
+        self._headers = {**(protocol_headers or {}), **given}
         self._borrowed = client
         self._clients: dict[int, httpx.Client] = {}  # by process, since a fork shares sockets
 

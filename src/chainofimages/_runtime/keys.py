@@ -6,7 +6,7 @@ service over HTTPS, to this machine, or to the server that the environment names
 
 import ipaddress
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import httpx
 
@@ -26,6 +26,8 @@ class Provider:
     url_variables: tuple[str, ...]
     other_headers: tuple[tuple[str, str], ...] = ()  # each with the variable that fills it
 
+    header_lines: str = ""  # a variable with more headers, one "name: value" a line
+
     def owns(self, url: httpx.URL) -> bool:
         return any(f".{url.host}".endswith(f".{domain}") for domain in self.domains)
 
@@ -42,12 +44,18 @@ class Provider:
         headers = {}
         if value:
             headers[self.header] = f"Bearer {value}" if self.header == "authorization" else value
-        for header, variable in self.other_headers:
-            if is_trusted and (setting := os.environ.get(variable, "").strip()):
-                headers[header] = setting
+        if is_trusted:
+            headers |= self._headers_from_the_environment()
         problem = "was rejected" if value else "is missing"
         remedy = f"Pass api_key=, or set {self.variable}." if is_trusted else "Check api_key=."
         return Key(value, headers, f"the API key {problem}. {remedy}")
+
+    def _headers_from_the_environment(self) -> dict[str, str]:
+        pairs = [(header, os.environ.get(variable, "")) for header, variable in self.other_headers]
+        pairs += [
+            line.partition(":")[::2] for line in os.environ.get(self.header_lines, "").split("\n")
+        ]
+        return {name.strip().lower(): value.strip() for name, value in pairs if value.strip()}
 
     def _trusts(self, url: httpx.URL) -> bool:
         if is_loopback(url) or (url.scheme == "https" and self.owns(url)):
@@ -79,11 +87,14 @@ GEMINI = Provider(
     "GEMINI_API_KEY", "authorization", ("generativelanguage.googleapis.com",), ("GEMINI_BASE_URL",)
 )
 ANTHROPIC = Provider(
-    "ANTHROPIC_API_KEY", "x-api-key", ("api.anthropic.com",), ("ANTHROPIC_BASE_URL",)
+    "ANTHROPIC_API_KEY",
+    "x-api-key",
+    ("api.anthropic.com",),
+    ("ANTHROPIC_BASE_URL",),
+    (("anthropic-workspace-id", "ANTHROPIC_WORKSPACE_ID"),),
+    "ANTHROPIC_CUSTOM_HEADERS",
 )
-ANTHROPIC_BEARER = Provider(
-    "ANTHROPIC_AUTH_TOKEN", "authorization", ANTHROPIC.domains, ANTHROPIC.url_variables
-)
+ANTHROPIC_BEARER = replace(ANTHROPIC, variable="ANTHROPIC_AUTH_TOKEN", header="authorization")
 
 
 def for_openai_api(base_url: str | None, given: str | None) -> tuple[str, Key]:

@@ -23,7 +23,7 @@ def with_whole_prompt(pipeline: Any, prompt: str, arguments: dict[str, Any]) -> 
     """The pipeline's arguments, with the prompt as text or, if it is long, as embeddings."""
     parts = pipeline.components
     tokenizers = [
-        part
+        getattr(part, "tokenizer", part)  # It may be a processor.
         for name, part in parts.items()
         if "tokenizer" in name
         and part

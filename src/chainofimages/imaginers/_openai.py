@@ -42,6 +42,7 @@ class OpenAIImages:
         base_url: str | None = None,
         api_key: str | None = None,
         extra: Mapping[str, Any] | None = None,
+        headers: Mapping[str, str] | None = None,
         client: httpx.Client | None = None,
         timeout: float = 600,
         max_retries: int = 2,
@@ -66,6 +67,7 @@ class OpenAIImages:
         self._service = Service(
             address,
             key=key,
+            headers=headers,
             client=client,
             timeout=timeout,
             max_retries=max_retries,
@@ -82,13 +84,11 @@ class OpenAIImages:
         data = self._generate(prompt)
         with reading(data, "a picture"):
             item = data["data"][0]
-            tokens = data.get("usage")
+            tokens = data.get("usage") or {}
             image = self._decode(item.get("b64_json") or item["url"])
-            usage = Usage(unreported_calls=1)
-            if tokens:
-                read = int(tokens["input_tokens"])
-                written = int(tokens.get("output_tokens", 0))
-                usage = Usage(input_tokens=read, output_tokens=written)
+            read = int(tokens.get("input_tokens") or tokens.get("prompt_tokens") or 0)
+            written = int(tokens.get("output_tokens") or tokens.get("completion_tokens") or 0)
+        usage = Usage(input_tokens=read, output_tokens=written, unreported_calls=int(not read))
         image.info["usage"] = usage
         if item.get("revised_prompt"):
             image.info["revised_prompt"] = str(item["revised_prompt"])

@@ -12,7 +12,7 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._learning.devices import in_four_bits
-from chainofimages._learning.hub_kernels import SAFELY
+from chainofimages._learning.hub_kernels import decodes_rows_alike, load_whole
 
 HEAD = 32  # of a model's width, for each of its attention heads
 
@@ -38,10 +38,15 @@ def load_base(
             f"{name} is a {config.model_type} model. base_model must be a causal language model "
             "that reads text alone, such as HuggingFaceTB/SmolLM2-135M-Instruct."
         )
-    options = SAFELY | {"dtype": dtype, "device_map": {"": device}}
+    options: dict[str, Any] = {"dtype": dtype, "device_map": {"": device}}
     if quantize:
         options |= in_four_bits(dtype)
-    model = AutoModelForCausalLM.from_pretrained(name, **options)
+    model = load_whole(AutoModelForCausalLM, name, **options)
+    if not decodes_rows_alike(model):
+        raise ChainOfImagesError(
+            f"{name} has recurrent layers or positions that depend on the length, which SyMLLM "
+            "would decode wrongly. Choose a base_model with plain attention."
+        )
     for module in model.modules():
         # On some CPUs, validation would repack 4-bit weights into a form with no gradient.
         if hasattr(module, "support_avx512bf16_for_cpu"):

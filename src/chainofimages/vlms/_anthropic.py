@@ -1,6 +1,7 @@
 """Anthropic's Messages API."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import httpx
@@ -33,6 +34,7 @@ class AnthropicChat:
         max_tokens: int = 16000,
         extra: Mapping[str, Any] | None = None,
         max_images: int | None = None,
+        headers: Mapping[str, str] | None = None,
         client: httpx.Client | None = None,
         timeout: float = 600,
         max_retries: int = 2,
@@ -49,7 +51,8 @@ class AnthropicChat:
         self._service = Service(
             address,
             key=key,
-            headers={"anthropic-version": "2023-06-01"},
+            protocol_headers={"anthropic-version": "2023-06-01"},
+            headers=headers,
             client=client,
             timeout=timeout,
             max_retries=max_retries,
@@ -75,7 +78,16 @@ class AnthropicChat:
             if read is not None:  # It leaves out what the server's cache held or took.
                 read += usage.get("cache_read_input_tokens") or 0
                 read += usage.get("cache_creation_input_tokens") or 0
-            reply = Reply(text, usage=usage_of(read, usage.get("output_tokens")), warnings=warnings)
+            reply = Reply(
+                text,
+                usage=usage_of(
+                    read, usage.get("output_tokens"), usage.get("cache_read_input_tokens")
+                ),
+                warnings=warnings,
+            )
+            if (details := data.get("stop_details")) and data.get("stop_reason") == "refusal":
+                cause = f"{details.get('category')}: {details.get('explanation')}"
+                reply = replace(reply, text=f"{cause} {text}".strip())
         check_was_read(self._model, messages, reply)
         stops = self._extra.get("stop_sequences")
         return finished(self._model, reply, data.get("stop_reason"), stops=stops)

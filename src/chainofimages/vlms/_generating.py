@@ -8,8 +8,11 @@ from transformers import StopStringCriteria
 
 from chainofimages._core.errors import LimitError
 from chainofimages._core.values import Message
+from chainofimages._learning.hub_kernels import decodes_rows_alike
 from chainofimages._messages import convert
 from chainofimages.vlms._batches import Call
+
+_MOST_PADDED, _FREE_PADDING = 1.5, 32  # A row is padded to so many times its length, and tokens.
 
 
 class Written(NamedTuple):
@@ -22,12 +25,20 @@ Calls = Sequence[Call[Sequence[Message], Written]]
 
 
 def generate(calls: Calls, processor: Any, model: Any, extra: Mapping[str, Any]) -> None:
+    if len(calls) > 1 and not decodes_rows_alike(model):
+        raise LimitError("This model's calls cannot share a batch.")
     tokenizer = getattr(processor, "tokenizer", processor)
     inputs = _inputs([call.request for call in calls], processor, tokenizer).to(model.device)
     if "pixel_values" in inputs:
         inputs = inputs.to(model.dtype)
     ids = inputs["input_ids"]
     mask = inputs.get("attention_mask", torch.ones_like(ids))
+    is_long = (_MOST_PADDED * mask.sum(1) + _FREE_PADDING >= mask.shape[1]).tolist()
+    if not all(is_long):
+        for wanted in (False, True):
+            alike = [call for call, long in zip(calls, is_long, strict=True) if long == wanted]
+            generate(alike, processor, model, extra)
+        return
     # A repetition penalty counts the padding too, so it repeats a token that the row has anyway.
     inputs["input_ids"] = torch.where(mask.bool(), ids, ids[:, -1:])
     options: dict[str, Any] = {"eos_token_id": _ends_of_a_turn(model, tokenizer), **extra}

@@ -50,7 +50,9 @@ _OTHERS = {
 
 def openai_host(address: str) -> Host:
     url = keys.parse_url(address)
-    if keys.OPENAI.owns(url) or keys.AZURE.owns(url):
+    if keys.AZURE.owns(url):
+        return replace(_OPENAI, images=50)
+    if keys.OPENAI.owns(url):
         return _OPENAI
     return _GEMINI if keys.GEMINI.owns(url) else _OTHERS.get(url.host, Host())
 

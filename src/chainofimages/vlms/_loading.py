@@ -9,7 +9,7 @@ from transformers.utils.hub import cached_file
 from transformers.utils.peft_utils import find_adapter_config_file
 
 from chainofimages._learning.devices import choose_device, in_four_bits, inference_dtype
-from chainofimages._learning.hub_kernels import SAFELY, import_bitsandbytes
+from chainofimages._learning.hub_kernels import import_bitsandbytes, load_whole
 
 
 def load(
@@ -35,7 +35,7 @@ def load(
     options = {"dtype": precision, "device_map": device_map or {"": place}}
     if quantize:
         options |= in_four_bits(precision)
-    model = models.from_pretrained(base, **SAFELY, **options)
+    model = load_whole(models, base, **options)
     if is_adapter:
         import_bitsandbytes()
         # By default PEFT only warns of an adapter that does not fit, and the base would answer.

@@ -26,6 +26,7 @@ class OpenAIChat:
             the server in `OPENAI_BASE_URL`.
         extra: More fields for each request, such as `{"temperature": 0}`.
         max_images: Send at most so many pictures, even if that leaves out some of the question's.
+        headers: More headers for each request. Their values are kept as secret as a key.
         client: Your own httpx client, which stays yours to close.
         timeout: Seconds for each try.
     """
@@ -38,6 +39,7 @@ class OpenAIChat:
         api_key: str | None = None,
         extra: Mapping[str, Any] | None = None,
         max_images: int | None = None,
+        headers: Mapping[str, str] | None = None,
         client: httpx.Client | None = None,
         timeout: float = 600,
         max_retries: int = 2,
@@ -52,6 +54,7 @@ class OpenAIChat:
         self._service = Service(
             address,
             key=key,
+            headers=headers,
             client=client,
             timeout=timeout,
             max_retries=max_retries,
@@ -61,7 +64,7 @@ class OpenAIChat:
     def chat(self, messages: Sequence[Message], /) -> Reply:
         """Return the next turn. A refusal, or a reply that is empty or cut off, is an error."""
         turns, warnings = self._host.request(messages, "openai", self._max_images)
-        body = {"model": self._model, "messages": turns}
+        body = {"model": self._model, "messages": turns, "stream": False}
         data = self._service.post("chat/completions", body | self._extra)
         with reading(data, "a chat completion"):
             choice = data["choices"][0]
@@ -74,6 +77,10 @@ class OpenAIChat:
                 reason = "refusal"
             elif choice.get("error"):
                 reason = "error"
+            elif not text.strip() and (
+                message.get("reasoning_content") or message.get("reasoning")
+            ):
+                reason = reason if reason == "length" else "only_thoughts"
             tokens = _tokens(usage)
         check_was_read(self._model, messages, Reply(text, usage=tokens))
         return finished(
@@ -94,6 +101,10 @@ class OpenAIChat:
 
 def _tokens(usage: Mapping[str, Any]) -> Usage:
     read, written = usage.get("prompt_tokens"), usage.get("completion_tokens")
+    details = usage.get("prompt_tokens_details") or {}
+    cached = details.get("cached_tokens") or usage.get("prompt_cache_hit_tokens") or 0
+    if read is not None and cached > read:  # Some leave out what their cache held.
+        read += cached
     if read is not None and written is not None:  # Some count thoughts only in the total.
         written = max(written, (usage.get("total_tokens") or 0) - read)
-    return usage_of(read, written)
+    return usage_of(read, written, cached)

@@ -29,11 +29,14 @@ def text_of(content: Any) -> str:
     return str(content or "")
 
 
-def usage_of(read: int | None, written: int | None) -> Usage:
+def usage_of(read: int | None, written: int | None, cached: int | None = None) -> Usage:
     """`None` is a count that the server did not give."""
     unreported = 1 if read is None or written is None else 0
     return Usage(
-        input_tokens=int(read or 0), output_tokens=int(written or 0), unreported_calls=unreported
+        input_tokens=int(read or 0),
+        output_tokens=int(written or 0),
+        cached_tokens=int(cached or 0),
+        unreported_calls=unreported,
     )
 
 
@@ -43,7 +46,7 @@ def check_was_read(model: str, messages: Sequence[Message], reply: Reply) -> Non
     if read < _SMALLEST_CONTEXT:
         return
     least = sum(len(_AT_LEAST_A_TOKEN.findall(message.text)) for message in messages)
-    if read < least / 2:
+    if read + reply.usage.cached_tokens < least / 2:
         error = LimitError(
             f"The request has at least {least:,} tokens, and {model} read only {read:,}. Raise the "
             "server's context length, or send less."
@@ -79,6 +82,11 @@ def _fault(model: str, text: str, reason: str, length_setting: str) -> ChainOfIm
         return None if text.strip() else ChainOfImagesError(f"{model} gave an empty reply.")
     if reason.startswith(_REFUSED):
         return ChainOfImagesError(f"{model} refused to answer ({reason:.40}): {excerpt(text, 200)}")
+    if reason == "only_thoughts":
+        return ChainOfImagesError(
+            f"{model} gave only thoughts, in reasoning_content, and no reply. Check the server's "
+            "reasoning parser."
+        )
     ending = f"It ended in {text[-80:]!r}."
     if reason in _TOO_LONG:
         return ChainOfImagesError(
