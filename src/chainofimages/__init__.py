@@ -1,7 +1,7 @@
 """Let any vision-language model think with pictures."""
 
-from chainofimages._chain.chain import Chain
 from chainofimages._conversation import Conversation
+from chainofimages._core.chain import Chain
 from chainofimages._core.documents import (
     Document,
     File,
@@ -12,22 +12,8 @@ from chainofimages._core.documents import (
     Region,
 )
 from chainofimages._core.errors import ChainOfImagesError, DrawingError, LimitError, ServiceError
-from chainofimages._core.sight import Boxes, Sight
-from chainofimages._core.values import (
-    CloseUp,
-    Fault,
-    Message,
-    NoAnswer,
-    Reply,
-    Request,
-    Step,
-    StrPath,
-    Table,
-    Usage,
-)
-from chainofimages._inputs.images import ImageLike
-from chainofimages._messages import MessageFormat
-from chainofimages._protocols import (
+from chainofimages._core.messages import MessageFormat
+from chainofimages._core.protocols import (
     VLM,
     AsyncImaginer,
     AsyncVLM,
@@ -46,6 +32,20 @@ from chainofimages._protocols import (
     VLMLike,
     Warn,
 )
+from chainofimages._core.sight import Boxes, Sight
+from chainofimages._core.values import (
+    CloseUp,
+    Fault,
+    Message,
+    NoAnswer,
+    Reply,
+    Request,
+    Step,
+    StrPath,
+    Table,
+    Usage,
+)
+from chainofimages._inputs.images import ImageLike
 from chainofimages._sketchpad.canvas import Canvas, Earlier, Numbered
 from chainofimages._sketchpad.formats import ToolFormat
 from chainofimages._sketchpad.operations.draw import Figure

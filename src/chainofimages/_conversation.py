@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 from PIL.Image import Image
 
 from chainofimages._core.errors import LimitError
+from chainofimages._core.messages import as_seen, user_turn
+from chainofimages._core.protocols import VLMLike
 from chainofimages._core.values import Message, Reply, Step, Usage
-from chainofimages._messages import as_seen, user_turn
-from chainofimages._protocols import VLMLike
 from chainofimages._runtime.backends import ask, sight_of
 
 if TYPE_CHECKING:

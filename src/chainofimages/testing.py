@@ -16,14 +16,11 @@ from typing import Any, TypeVar
 from PIL import Image, ImageChops
 
 from chainofimages import Canvas
-from chainofimages._chain.chain import Chain
+from chainofimages._core.chain import Chain
 from chainofimages._core.errors import ChainOfImagesError, DrawingError
-from chainofimages._core.values import CloseUp, Message, Reply
-from chainofimages._inputs.images import ImageLike
-from chainofimages._loop.system import ChainOfImages
-from chainofimages._pictures.images import is_blank
-from chainofimages._pictures.similarity import similarity
-from chainofimages._protocols import (
+from chainofimages._core.pixels.images import is_blank
+from chainofimages._core.pixels.similarity import similarity
+from chainofimages._core.protocols import (
     ImaginerLike,
     Item,
     Language,
@@ -31,6 +28,9 @@ from chainofimages._protocols import (
     SymbolicDrawer,
     VLMLike,
 )
+from chainofimages._core.values import CloseUp, Message, Reply
+from chainofimages._inputs.images import ImageLike
+from chainofimages._loop.system import ChainOfImages
 from chainofimages._runtime import backends, scope, threads
 from chainofimages._sketchpad.operations.draw import Figure
 from chainofimages._sketchpad.pad import Sketchpad

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image, ImageCms, ImageDraw
 
 from chainofimages import Chain, ChainOfImages, Sight, Sketchpad
-from chainofimages._storage import pictures
+from chainofimages._core.storage import pictures
 from chainofimages.testing import ScriptedVLM
 
 SYSTEM = ChainOfImages(vlm=ScriptedVLM("Answer: 1"))

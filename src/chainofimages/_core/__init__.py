@@ -1,1 +1,1 @@
-"""Values and errors. Nothing here imports the rest of the package."""
+"""Values, errors, protocols, messages, and `Chain` with its file. They import nothing above them."""

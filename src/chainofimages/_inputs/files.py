@@ -12,8 +12,8 @@ from typing import Any
 import chardet
 
 from chainofimages._core.errors import ChainOfImagesError, excerpt
+from chainofimages._core.pixels.images import lock_of
 from chainofimages._core.values import StrPath
-from chainofimages._pictures.images import lock_of
 
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 _CODE_PAGES = (*(f"cp{n}" for n in range(1250, 1259)), "cp932", "cp949", "gb18030", "big5hkscs")

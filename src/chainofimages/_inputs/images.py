@@ -8,8 +8,8 @@ from typing import IO, Any, Protocol, TypeAlias
 
 from PIL import Image
 
+from chainofimages._core.pixels.images import WEB_FORMATS, from_data_url, opened
 from chainofimages._inputs.files import content_of
-from chainofimages._pictures.images import WEB_FORMATS, from_data_url, opened
 
 MAX_FILE_BYTES = 500 * 2**20
 _FORMATS = (*WEB_FORMATS, "TIFF", "BMP", "PPM", "ICO", "AVIF", "JPEG2000", "HEIF")

@@ -11,8 +11,8 @@ import torch
 from google.protobuf.message import DecodeError
 
 from chainofimages._core.errors import ChainOfImagesError
+from chainofimages._core.storage.files import atomic_write
 from chainofimages._learning.inference import read_weights
-from chainofimages._storage.files import atomic_write
 
 _WEIGHTS = "weights"  # what a graph calls the file that its weights come from
 

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 
 from chainofimages._core.errors import ChainOfImagesError
+from chainofimages._core.storage.files import check_stamp
 from chainofimages._core.values import StrPath
 from chainofimages._runtime.extras import needs
-from chainofimages._storage.files import check_stamp
 
 with needs("readers"):
     import onnxruntime

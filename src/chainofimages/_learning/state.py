@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.optim import Optimizer
 
 from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._storage.files import atomic_write, check_settings, check_stamp, stamp
+from chainofimages._core.storage.files import atomic_write, check_settings, check_stamp, stamp
 
 VERSION = 1
 

@@ -7,9 +7,9 @@ import torch
 from safetensors.torch import save
 
 from chainofimages._core.errors import ChainOfImagesError
+from chainofimages._core.storage.files import atomic_write, stamp
 from chainofimages._core.values import StrPath
 from chainofimages._learning.inference import VERSION, read_weights
-from chainofimages._storage.files import atomic_write, stamp
 
 _ModuleT = TypeVar("_ModuleT", bound=torch.nn.Module)
 

@@ -2,10 +2,10 @@
 
 from chainofimages._conversation import Conversation, Ledger
 from chainofimages._core.errors import ChainOfImagesError
+from chainofimages._core.messages import Parts
+from chainofimages._core.replies.answers import final_answer
 from chainofimages._loop.outcome import Outcome
 from chainofimages._loop.typed import AnswerType, MismatchError
-from chainofimages._messages import Parts
-from chainofimages._replies.answers import final_answer
 
 
 class Answering:

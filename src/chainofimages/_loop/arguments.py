@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from chainofimages._chain.chain import Chain
+from chainofimages._core.chain import Chain
 from chainofimages._core.errors import ChainOfImagesError, LimitError
+from chainofimages._core.messages import numbered, reading_turn, user_turn
 from chainofimages._core.values import Message, Step
 from chainofimages._inputs.images import ImageLike
-from chainofimages._messages import numbered, reading_turn, user_turn
 
 _ROLES = ("system", "user", "assistant")
 

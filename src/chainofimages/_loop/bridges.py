@@ -8,7 +8,7 @@ from collections.abc import AsyncGenerator, Callable, Generator
 from concurrent.futures import Future
 from typing import Any
 
-from chainofimages._chain.chain import Chain
+from chainofimages._core.chain import Chain
 from chainofimages._core.values import Step
 from chainofimages._loop.run import Run
 from chainofimages._runtime import threads

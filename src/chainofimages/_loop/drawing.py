@@ -5,9 +5,16 @@ from collections.abc import Generator, Iterator
 from dataclasses import replace
 
 from chainofimages._core.errors import ChainOfImagesError, DrawingError, LimitError
+from chainofimages._core.protocols import (
+    Conclusion,
+    Narrated,
+    Note,
+    Restatement,
+    SymbolicDrawer,
+    Warn,
+)
 from chainofimages._core.values import NoAnswer, Reply, Request, Step
 from chainofimages._loop.outcome import Outcome
-from chainofimages._protocols import Conclusion, Narrated, Note, Restatement, SymbolicDrawer, Warn
 from chainofimages._runtime import scope
 from chainofimages._sketchpad.canvas import Canvas
 from chainofimages._sketchpad.lookup import latest_whole

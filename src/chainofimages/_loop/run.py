@@ -6,9 +6,11 @@ from collections.abc import Generator, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from chainofimages._chain.chain import Chain
 from chainofimages._conversation import Conversation, Ledger
+from chainofimages._core.chain import Chain
 from chainofimages._core.errors import ChainOfImagesError, LimitError
+from chainofimages._core.messages import best_come_first, reading_turn
+from chainofimages._core.protocols import Conclusion, VLMLike
 from chainofimages._core.values import Message, Step
 from chainofimages._inputs.tables.description import in_words
 from chainofimages._loop.answering import Answering
@@ -16,8 +18,6 @@ from chainofimages._loop.arguments import RunArguments, unseen_turns
 from chainofimages._loop.drawing import DrawerLoop
 from chainofimages._loop.outcome import Outcome
 from chainofimages._loop.typed import AnswerType
-from chainofimages._messages import best_come_first, reading_turn
-from chainofimages._protocols import Conclusion, VLMLike
 from chainofimages._runtime import scope, telemetry
 from chainofimages._runtime.backends import blaming, sight_of
 from chainofimages._sketchpad.canvas import Canvas

@@ -13,15 +13,15 @@ from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from chainofimages._bundled import DRAWERS
-from chainofimages._chain.chain import Chain
+from chainofimages._core.chain import Chain
 from chainofimages._core.errors import ChainOfImagesError
+from chainofimages._core.messages import CUE
+from chainofimages._core.protocols import SymbolicDrawer, VLMLike
 from chainofimages._core.values import Message, Step, StrPath
 from chainofimages._inputs.images import ImageLike
 from chainofimages._loop import bridges
 from chainofimages._loop.arguments import RunArguments
 from chainofimages._loop.run import Run
-from chainofimages._messages import CUE
-from chainofimages._protocols import SymbolicDrawer, VLMLike
 from chainofimages._runtime.backends import check_backend
 from chainofimages._runtime.identity import changed
 from chainofimages._runtime.threads import merged

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._replies.answers import final_answer, split_thoughts
+from chainofimages._core.replies.answers import final_answer, split_thoughts
 from chainofimages._runtime.extras import needs
 
 _MOST_STARTS = 50  # places in a reply where JSON is looked for

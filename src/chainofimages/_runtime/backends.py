@@ -10,10 +10,10 @@ from typing import Any
 from PIL.Image import Image
 
 from chainofimages._core.errors import ChainOfImagesError, DrawingError, retryable
+from chainofimages._core.pixels.images import not_finite, on_white
+from chainofimages._core.protocols import ImaginerLike, RasterizerLike, VLMLike
 from chainofimages._core.sight import UNLIMITED, Sight
 from chainofimages._core.values import Message, Reply, Usage
-from chainofimages._pictures.images import not_finite, on_white
-from chainofimages._protocols import ImaginerLike, RasterizerLike, VLMLike
 from chainofimages._runtime import scope, telemetry, threads
 
 _METHODS = {

@@ -10,9 +10,9 @@ from PIL.Image import Image
 
 from chainofimages._conversation import Ledger
 from chainofimages._core.documents import Document
+from chainofimages._core.protocols import Language, RasterizerLike
 from chainofimages._core.sight import UNLIMITED, Sight
 from chainofimages._core.values import Message, Request, Step, Table
-from chainofimages._protocols import Language, RasterizerLike
 
 if TYPE_CHECKING:
     from chainofimages._sketchpad.pad import Sketchpad

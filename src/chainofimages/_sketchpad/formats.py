@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple, get_args
 
-from chainofimages._messages import image_part
-from chainofimages._pictures.encoding import encode
+from chainofimages._core.messages import image_part
+from chainofimages._core.pixels.encoding import encode
 from chainofimages._sketchpad.operation import Tool
 from chainofimages._sketchpad.tools import ToolResult, schema_of
 

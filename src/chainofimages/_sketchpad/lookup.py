@@ -5,13 +5,13 @@ from contextlib import contextmanager
 
 from chainofimages._core.documents import Document, Region
 from chainofimages._core.errors import DrawingError
+from chainofimages._core.protocols import Language
+from chainofimages._core.storage.migration import drawing_of_close_up
 from chainofimages._core.values import Step
-from chainofimages._protocols import Language
 from chainofimages._runtime.extras import MissingExtraError
 from chainofimages._search.recognition import is_searchable
 from chainofimages._search.words import words_in
 from chainofimages._sketchpad.canvas import Canvas
-from chainofimages._storage.migration import drawing_of_close_up
 
 
 def step_at(canvas: Canvas, index: int) -> Step:

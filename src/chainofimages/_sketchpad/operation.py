@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from chainofimages._core.errors import DrawingError
+from chainofimages._core.replies.fences import Fence
 from chainofimages._core.values import Request, Step
-from chainofimages._replies.fences import Fence
 from chainofimages._sketchpad.canvas import Canvas
 from chainofimages._sketchpad.renderer import Renderer
 

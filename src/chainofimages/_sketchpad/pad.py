@@ -16,16 +16,16 @@ from typing import Any
 
 from PIL.Image import Image
 
-from chainofimages._chain.chain import Chain
+from chainofimages._core.chain import Chain
 from chainofimages._core.documents import Document
 from chainofimages._core.errors import ChainOfImagesError, DrawingError, LimitError
+from chainofimages._core.messages import caption, numbered
+from chainofimages._core.protocols import ImaginerLike, Language, Narrated, RasterizerLike
 from chainofimages._core.sight import ANY_SERVICE, BY_FORMAT, Sight
 from chainofimages._core.values import Fault, Request, Step, Table
 from chainofimages._inputs.documents.opening import open_document, reopen
 from chainofimages._inputs.images import ImageLike
 from chainofimages._inputs.tables.given import as_tables
-from chainofimages._messages import caption, numbered
-from chainofimages._protocols import ImaginerLike, Language, Narrated, RasterizerLike
 from chainofimages._runtime import scope, telemetry
 from chainofimages._sketchpad import formats, tools
 from chainofimages._sketchpad.canvas import Canvas, Earlier

@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from chainofimages._core.protocols import ImaginerLike, Language, RasterizerLike
 from chainofimages._core.sight import Sight
 from chainofimages._core.values import Step
-from chainofimages._protocols import ImaginerLike, Language, RasterizerLike
 from chainofimages._runtime.backends import check_backend
 from chainofimages._svg.limits import MAX_CHARS, check_size
 

@@ -13,7 +13,7 @@ from chainofimages import (
     Message,
     VLMLike,
 )
-from chainofimages._replies.answers import split_thoughts
+from chainofimages._core.replies.answers import split_thoughts
 from chainofimages._runtime.backends import check_backend
 from chainofimages._svg.scan import pictures
 

@@ -1,6 +1,6 @@
 """Find out whether pictures help, on CoIEval or on your own questions. Needs the `eval` extra."""
 
-from chainofimages._pictures.similarity import similarity
+from chainofimages._core.pixels.similarity import similarity
 from chainofimages.evaluation._dataset import to_dataset
 from chainofimages.evaluation._gate import gate_share
 from chainofimages.evaluation._questions.coieval import TASKS, load_task

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from PIL import Image
 
 from chainofimages import Canvas
+from chainofimages._core.protocols import SymbolicDrawer, VLMLike
 from chainofimages._core.sight import Sight
 from chainofimages._core.values import Message, Reply, Step
 from chainofimages._loop.system import ChainOfImages
-from chainofimages._protocols import SymbolicDrawer, VLMLike
 from chainofimages._runtime.backends import reply_of, sight_of
 from chainofimages._sketchpad.settings import DEFAULT_SIZE
 from chainofimages.evaluation._task import FORMAT

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from chainofimages._chain.chain import Chain
+from chainofimages._core.chain import Chain
 from chainofimages._core.errors import ChainOfImagesError, excerpt
+from chainofimages._core.messages import attachment_parts, convert, user_turn
+from chainofimages._core.pixels.encoding import encode
 from chainofimages._core.values import Message
-from chainofimages._messages import attachment_parts, convert, user_turn
-from chainofimages._pictures.encoding import encode
 from chainofimages._runtime.extras import needs
 
 

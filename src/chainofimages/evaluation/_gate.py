@@ -6,7 +6,7 @@ from tqdm import tqdm
 
 from chainofimages import Canvas
 from chainofimages._core.errors import ChainOfImagesError, excerpt
-from chainofimages._protocols import VLMLike
+from chainofimages._core.protocols import VLMLike
 from chainofimages._runtime.threads import merged
 from chainofimages._sketchpad.pad import Sketchpad
 from chainofimages.drawers._prompted.gate import WOULD_A_PICTURE_HELP, ask_one_word

@@ -8,11 +8,11 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from chainofimages._chain.chain import Chain
-from chainofimages._chain.html import render
+from chainofimages._core.chain import Chain
 from chainofimages._core.errors import ChainOfImagesError, excerpt
+from chainofimages._core.html import render
+from chainofimages._core.storage.files import atomic_write
 from chainofimages._core.values import StrPath
-from chainofimages._storage.files import atomic_write
 from chainofimages.evaluation._arms import title_of
 from chainofimages.evaluation._paper import PAPER
 from chainofimages.evaluation._results import COLUMNS, chain_path, read_header, read_rows

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._storage.files import atomic_write, check_settings, check_stamp, stamp
-from chainofimages._storage.migration import comparable_settings, current_result
+from chainofimages._core.storage.files import atomic_write, check_settings, check_stamp, stamp
+from chainofimages._core.storage.migration import comparable_settings, current_result
 
 VERSION = 4
 FILE = "results.jsonl"

@@ -7,9 +7,9 @@ from dataclasses import KW_ONLY, dataclass, field
 from string import ascii_uppercase
 from typing import Any
 
-from chainofimages._chain.chain import Chain
+from chainofimages._core.chain import Chain
+from chainofimages._core.protocols import SymbolicDrawer
 from chainofimages._inputs.images import ImageLike
-from chainofimages._protocols import SymbolicDrawer
 from chainofimages.evaluation._scoring.scorers import is_right, without_explanation
 
 FORMAT = 'End your reply with "Answer: ...".'

@@ -2,10 +2,10 @@
 
 from PIL.Image import Image
 
-from chainofimages._chain.chain import Chain
+from chainofimages._core.chain import Chain
+from chainofimages._core.pixels.images import on_white
+from chainofimages._core.protocols import ImaginerLike
 from chainofimages._core.values import StrPath
-from chainofimages._pictures.images import on_white
-from chainofimages._protocols import ImaginerLike
 from chainofimages._runtime.backends import check_backend, imagine
 from chainofimages._runtime.cache import Cache
 

@@ -8,8 +8,8 @@ import httpx
 from PIL import Image
 
 from chainofimages._core.errors import ChainOfImagesError, DrawingError, LimitError, ServiceError
+from chainofimages._core.pixels.images import from_data_url, opened
 from chainofimages._core.values import Usage
-from chainofimages._pictures.images import from_data_url, opened
 from chainofimages._runtime.http import Service, StatusError, reading
 from chainofimages._runtime.identity import spelled, with_more
 from chainofimages._runtime.keys import for_openai_api

@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 from string import ascii_uppercase
 from typing import Any
 
-from chainofimages._chain.chain import Chain
+from chainofimages._core.chain import Chain
 from chainofimages._core.errors import ChainOfImagesError
+from chainofimages._core.messages import as_seen, user_turn
+from chainofimages._core.pixels.encoding import encode
 from chainofimages._core.sight import ANY_SERVICE, Sight
 from chainofimages._core.values import Message, Reply, Usage
 from chainofimages._inputs.documents.opening import open_document
 from chainofimages._loop.system import ChainOfImages
-from chainofimages._messages import as_seen, user_turn
-from chainofimages._pictures.encoding import encode
 from chainofimages._runtime.extras import needs
 from chainofimages._runtime.identity import unknown
 from chainofimages.evaluation._scoring.scorers import chosen

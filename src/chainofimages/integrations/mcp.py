@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from chainofimages import __version__
+from chainofimages._core.pixels.encoding import encode
 from chainofimages._core.values import StrPath
-from chainofimages._pictures.encoding import encode
 from chainofimages._runtime import scope, threads
 from chainofimages._runtime.extras import needs
 from chainofimages._sketchpad.folders import FolderPad

@@ -10,10 +10,10 @@ from urllib.parse import urlsplit
 from PIL.Image import Image
 
 from chainofimages._core.errors import ServiceError
+from chainofimages._core.messages import as_seen
+from chainofimages._core.pixels.encoding import encode
 from chainofimages._core.sight import ANY_SERVICE, Sight
 from chainofimages._core.values import Message, Reply
-from chainofimages._messages import as_seen
-from chainofimages._pictures.encoding import encode
 from chainofimages._runtime import scope
 from chainofimages._runtime.extras import needs
 from chainofimages._runtime.identity import digest, spelled, unknown, with_more

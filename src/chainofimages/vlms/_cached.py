@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from PIL.Image import Image
 
-from chainofimages._chain.chain import Chain
+from chainofimages._core.chain import Chain
+from chainofimages._core.pixels.images import on_white
+from chainofimages._core.protocols import VLMLike
 from chainofimages._core.values import Message, Reply, StrPath
-from chainofimages._pictures.images import on_white
-from chainofimages._protocols import VLMLike
 from chainofimages._runtime.backends import check_backend, reply_of, sight_of
 from chainofimages._runtime.cache import Cache
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from chainofimages._core import sight
+from chainofimages._core.messages import MessageFormat, convert
+from chainofimages._core.pixels.encoding import encode
 from chainofimages._core.sight import Sight
 from chainofimages._core.values import Message
-from chainofimages._messages import MessageFormat, convert
-from chainofimages._pictures.encoding import encode
 from chainofimages._runtime import keys
 from chainofimages.vlms._pictures import as_sent
 

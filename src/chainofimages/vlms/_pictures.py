@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from chainofimages._core.errors import LimitError
+from chainofimages._core.messages import as_seen
 from chainofimages._core.sight import Sight
 from chainofimages._core.values import Message
-from chainofimages._messages import as_seen
 
 _PartIndex = tuple[int, int]  # of a picture: its message, and its part
 

@@ -9,9 +9,9 @@ from weakref import WeakKeyDictionary
 from PIL import ImageOps
 
 from chainofimages._core.errors import ChainOfImagesError, retryable
+from chainofimages._core.replies.answers import marks_thoughts
 from chainofimages._core.sight import UNLIMITED
 from chainofimages._core.values import Message, Reply, Usage
-from chainofimages._replies.answers import marks_thoughts
 from chainofimages._runtime import scope
 from chainofimages._runtime.extras import needs
 from chainofimages._runtime.identity import digest_of_model, spelled, unknown, with_more

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from PIL import ExifTags, Image
 
-from chainofimages._pictures.images import with_square_pixels
+from chainofimages._core.pixels.images import with_square_pixels
 
 _JPEG_MARKER = re.compile(rb"\xff([\xc0-\xcf\xd8-\xfe])")  # Other bytes after FF belong to a scan.
 _START, _END, _ADOBE, _JFIF = 0xD8, 0xD9, 0xEE, 0xE0

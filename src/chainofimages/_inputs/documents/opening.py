@@ -7,11 +7,11 @@ from PIL import Image
 
 from chainofimages._core.documents import Document, File, PagePrint
 from chainofimages._core.errors import ChainOfImagesError, LimitError, retryable
+from chainofimages._core.pixels.images import lock_of, on_white
 from chainofimages._inputs.documents.metadata import without_metadata
 from chainofimages._inputs.documents.pdf import Pdf
 from chainofimages._inputs.documents.rasters import Frames, SinglePicture
 from chainofimages._inputs.images import ImageLike, bytes_of, from_array, is_path, open_header
-from chainofimages._pictures.images import lock_of, on_white
 from chainofimages._runtime.threads import abandonable
 
 # Pillow has no error of its own for a damaged file.

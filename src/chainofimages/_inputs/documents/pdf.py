@@ -7,9 +7,9 @@ from typing import Any
 from PIL import Image
 
 from chainofimages._core.documents import File, Heading, PageFacts, PagePrint, Region
+from chainofimages._core.pixels.crops import LARGEST, close_up_side
 from chainofimages._inputs.documents.ocr import Recognisable
 from chainofimages._inputs.documents.remembered import Remembered
-from chainofimages._pictures.crops import LARGEST, close_up_side
 from chainofimages._runtime import workers
 from chainofimages._runtime.extras import require
 

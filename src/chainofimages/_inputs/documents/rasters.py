@@ -7,13 +7,13 @@ from collections.abc import Callable, Hashable, Sequence
 from PIL import Image, ImageSequence, TiffImagePlugin
 
 from chainofimages._core.documents import File, PageFacts, Region
+from chainofimages._core.pixels.crops import cropped, cut
+from chainofimages._core.pixels.images import on_white, resized
 from chainofimages._core.sight import Sight
 from chainofimages._inputs.documents import overview
 from chainofimages._inputs.documents.metadata import has_metadata
 from chainofimages._inputs.documents.ocr import Recognisable
 from chainofimages._inputs.images import open_header
-from chainofimages._pictures.crops import cropped, cut
-from chainofimages._pictures.images import on_white, resized
 from chainofimages._runtime import scope
 
 MAX_FRAMES = 2000

@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 
 from chainofimages._core.errors import ChainOfImagesError
+from chainofimages._core.replies.fences import as_one_fence
 from chainofimages._inputs.tables.columns import check_cells
 from chainofimages._inputs.tables.sheet import Sheet, filled_rows
-from chainofimages._replies.fences import as_one_fence
 from chainofimages._runtime import scope
 
 _SEPARATORS = "\t;|,"  # in order of preference, since commas also stand inside numbers

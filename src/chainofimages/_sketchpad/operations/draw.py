@@ -8,10 +8,10 @@ from functools import partial
 from typing import Any
 
 from chainofimages._core.errors import DrawingError, excerpt
+from chainofimages._core.protocols import Language
+from chainofimages._core.replies.fences import Fence, blanked, fences_in
 from chainofimages._core.values import Request, Step
 from chainofimages._inputs.tables.description import in_words
-from chainofimages._protocols import Language
-from chainofimages._replies.fences import Fence, blanked, fences_in
 from chainofimages._runtime.backends import blaming
 from chainofimages._sketchpad.canvas import Canvas
 from chainofimages._sketchpad.legibility import side_for_labels

@@ -2,7 +2,7 @@
 
 import re
 
-from chainofimages._replies.answers import is_marked, label_in, split_thoughts
+from chainofimages._core.replies.answers import is_marked, label_in, split_thoughts
 
 _INTENT = re.compile(
     r"\b(?:I(?:'ll| will| shall| should| must| need| have to| want| would like|'d like"

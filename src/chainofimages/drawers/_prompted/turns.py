@@ -5,8 +5,8 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from chainofimages import Canvas, Request
-from chainofimages._replies.answers import is_marked, label_in, split_thoughts
-from chainofimages._replies.fences import fences_in
+from chainofimages._core.replies.answers import is_marked, label_in, split_thoughts
+from chainofimages._core.replies.fences import fences_in
 from chainofimages._sketchpad.operations import OPERATIONS, Operation, ReplyText
 from chainofimages.drawers._prompted import plans
 

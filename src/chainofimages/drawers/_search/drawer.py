@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from chainofimages import Canvas, CloseUp, Document, Item, Narrated, Note, PagePrint, Region, Sight
-from chainofimages._messages import WHOLE_PAGE
+from chainofimages._core.messages import WHOLE_PAGE
 from chainofimages._search import recognition
 from chainofimages._search.choosing import Choice, Chooser
 from chainofimages._search.places import Place, places_on

@@ -6,7 +6,7 @@ from statistics import median
 from typing import NamedTuple
 
 from chainofimages import Document, PagePrint, Region, Sight
-from chainofimages._pictures.crops import LARGEST
+from chainofimages._core.pixels.crops import LARGEST
 from chainofimages._search.framing import PageLayout, without_margins
 from chainofimages._search.places import Place
 

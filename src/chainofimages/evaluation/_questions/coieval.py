@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from chainofimages._chain.chain import Chain
+from chainofimages._core.chain import Chain
 from chainofimages._core.errors import ChainOfImagesError
+from chainofimages._core.protocols import VLMLike
+from chainofimages._core.replies.answers import final_answer
 from chainofimages._core.values import Message, StrPath
-from chainofimages._protocols import VLMLike
-from chainofimages._replies.answers import final_answer
 from chainofimages._runtime.backends import ask, check_backend
 from chainofimages._runtime.extras import needs
 from chainofimages.drawers import DataDrawer

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from chainofimages._core.errors import ChainOfImagesError, DrawingError
+from chainofimages._core.pixels.images import is_blank
 from chainofimages._core.values import faults_among
 from chainofimages._inputs.files import json_lines, read_text
-from chainofimages._pictures.images import is_blank
 from chainofimages._runtime import user_code
 from chainofimages._svg.scan import MARKER, Scanner
 from chainofimages.rasterizers import BY_NAME

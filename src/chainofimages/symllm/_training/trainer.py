@@ -16,11 +16,11 @@ from tqdm import tqdm
 from transformers.modeling_layers import GradientCheckpointingLayer
 
 from chainofimages._core.errors import ChainOfImagesError
+from chainofimages._core.storage.files import atomic_write
 from chainofimages._core.values import StrPath
 from chainofimages._learning.devices import choose_dtype
 from chainofimages._learning.fit import make_accelerator
 from chainofimages._runtime import user_code
-from chainofimages._storage.files import atomic_write
 from chainofimages.symllm import _checkpoint
 from chainofimages.symllm._config import Config
 from chainofimages.symllm._language_model import make_base

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from chainofimages._replies.fences import fences_in
+from chainofimages._core.replies.fences import fences_in
 from chainofimages.drawers._data.finders.found import Span
 
 _DATA_TAG = re.compile(

@@ -13,11 +13,11 @@ from typing import Any, TypeVar
 from PIL import Image
 
 from chainofimages._core.documents import Line, PagePrint, Region
+from chainofimages._core.storage import pictures as stored_pictures
+from chainofimages._core.storage.files import check_stamp, stamp
+from chainofimages._core.storage.migration import current_chain
+from chainofimages._core.storage.pictures import Allowance, Entry, Fetch, Keep, PictureStore
 from chainofimages._core.values import CloseUp, Fault, Message, Step, Table, Usage
-from chainofimages._storage import pictures as stored_pictures
-from chainofimages._storage.files import check_stamp, stamp
-from chainofimages._storage.migration import current_chain
-from chainofimages._storage.pictures import Allowance, Entry, Fetch, Keep, PictureStore
 
 VERSION = 4
 MALFORMED = (

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from PIL import Image, ImageOps
 
-from chainofimages._pictures.images import data_url, on_white, resized, to_png
+from chainofimages._core.pixels.images import data_url, on_white, resized, to_png
 
 _SMALL = 512 * 512  # pixels; a PNG of so few is cheap, whatever it shows
 _CHEAP_PNG = 2**19  # bytes

@@ -9,10 +9,10 @@ from PIL.Image import Image
 
 from chainofimages._core.documents import ABOUT
 from chainofimages._core.errors import DrawingError
+from chainofimages._core.pixels.encoding import encode, padded
+from chainofimages._core.pixels.images import on_white
 from chainofimages._core.sight import Sight
 from chainofimages._core.values import Message, Step
-from chainofimages._pictures.encoding import encode, padded
-from chainofimages._pictures.images import on_white
 
 MessageFormat = Literal["openai", "anthropic", "transformers"]
 Part = str | Image | Step

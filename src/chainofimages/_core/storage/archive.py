@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from chainofimages._core.errors import ChainOfImagesError
+from chainofimages._core.storage.files import atomic_write
+from chainofimages._core.storage.pictures import Allowance
+from chainofimages._core.storage.records import MALFORMED, decode, encode
 from chainofimages._core.values import StrPath
-from chainofimages._storage.files import atomic_write
-from chainofimages._storage.pictures import Allowance
-from chainofimages._storage.records import MALFORMED, decode, encode
 
 _RECORD = "chain.json"
 

@@ -3,7 +3,7 @@
 from PIL import Image, ImageOps
 
 from chainofimages._core.documents import Region
-from chainofimages._pictures.images import resized
+from chainofimages._core.pixels.images import resized
 
 LARGEST = 1536  # pixels on the longer side, about the most that hosted models look at
 _CLIPPED_PERCENT = 0.2  # of the darkest and of the lightest pixels, when the contrast is stretched

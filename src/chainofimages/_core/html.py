@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
+from chainofimages._core.pixels.encoding import encode
 from chainofimages._core.sight import Sight
+from chainofimages._core.storage.migration import drawing_of_close_up
 from chainofimages._core.values import CloseUp, Step
-from chainofimages._pictures.encoding import encode
-from chainofimages._storage.migration import drawing_of_close_up
 
 _ON_A_PAGE = Sight(max_side=2048)
 
@@ -17,7 +17,7 @@ def _templates() -> Any:
     import jinja2  # A run that shows no page does not wait for it.
 
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("chainofimages._chain"),
+        loader=jinja2.PackageLoader("chainofimages._core"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

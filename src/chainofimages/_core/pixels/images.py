@@ -10,8 +10,8 @@ from typing import IO, Any, cast
 from PIL import ExifTags, Image, ImageMath, ImageOps, UnidentifiedImageError
 
 from chainofimages._core.documents import ABOUT
+from chainofimages._core.pixels.colours import in_srgb
 from chainofimages._core.sight import scaled
-from chainofimages._pictures.colours import in_srgb
 
 MAX_PIXELS = 175_000_000  # in one picture; Pillow itself refuses a little more than this
 _TOO_LARGE = f"it has more than {MAX_PIXELS:,} pixels, which is the limit for one picture"

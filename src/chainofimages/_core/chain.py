@@ -8,12 +8,10 @@ from typing import Any
 
 from PIL.Image import Image
 
-from chainofimages._chain.html import render
 from chainofimages._core.documents import File, PagePrint
 from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._core.sight import BY_FORMAT, Sight
-from chainofimages._core.values import Message, Step, StrPath, Table, Usage
-from chainofimages._messages import (
+from chainofimages._core.html import render
+from chainofimages._core.messages import (
     CUE,
     MessageFormat,
     as_seen,
@@ -23,9 +21,11 @@ from chainofimages._messages import (
     reading_turn,
     user_turn,
 )
-from chainofimages._storage import archive, records
-from chainofimages._storage.files import atomic_write
-from chainofimages._storage.pictures import Allowance, Entry
+from chainofimages._core.sight import BY_FORMAT, Sight
+from chainofimages._core.storage import archive, records
+from chainofimages._core.storage.files import atomic_write
+from chainofimages._core.storage.pictures import Allowance, Entry
+from chainofimages._core.values import Message, Step, StrPath, Table, Usage
 
 
 @dataclass(frozen=True, kw_only=True)

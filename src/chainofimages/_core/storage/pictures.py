@@ -12,10 +12,10 @@ from PIL import Image, ImageChops
 
 from chainofimages._core.documents import ABOUT, File, Region
 from chainofimages._core.errors import ChainOfImagesError, LimitError
+from chainofimages._core.pixels.crops import adjusted, cut
+from chainofimages._core.pixels.images import on_white, opened, to_png
 from chainofimages._core.sight import scaled
 from chainofimages._core.values import CloseUp
-from chainofimages._pictures.crops import adjusted, cut
-from chainofimages._pictures.images import on_white, opened, to_png
 
 _MAX_BYTES = 4 * 2**30
 _FREE_BYTES = 64 * 2**20

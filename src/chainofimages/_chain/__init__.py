@@ -1,1 +1,0 @@
-"""`Chain`, the result of a run, and its pages."""
