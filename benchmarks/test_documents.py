@@ -15,8 +15,8 @@ from PIL import Image
 from timing import seconds
 
 from chainofimages import ChainOfImages, CloseUp, Find, Narrated, Sketchpad
-from chainofimages._inputs.documents import ocr
-from chainofimages._inputs.documents.remembered import Remembered
+from chainofimages._core.memory_cache import Remembered
+from chainofimages._documents import ocr
 from chainofimages.drawers import SearchDrawer
 from chainofimages.evaluation import Task, load_questions
 from chainofimages.testing import ScriptedDrawer

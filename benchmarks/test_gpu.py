@@ -17,10 +17,10 @@ import transformers
 
 from chainofimages import ChainOfImages, ChainOfImagesError, Message
 from chainofimages._bundled import checkpoints
-from chainofimages._learning import fit
 from chainofimages.drawers import SyMLLM
 from chainofimages.imaginers import SDXL
 from chainofimages.symllm import train
+from chainofimages.symllm._learning import fit
 from chainofimages.symllm._model import IGNORED
 from chainofimages.vlms import TransformersChat
 

@@ -16,7 +16,7 @@ import Stemmer
 from timing import seconds
 
 from chainofimages import ChainOfImages
-from chainofimages._inputs.documents import ocr
+from chainofimages._documents import ocr
 from chainofimages.drawers import SearchDrawer
 
 pytestmark = pytest.mark.needs("--mmlongbench")

@@ -20,12 +20,12 @@ from servers import png
 
 from chainofimages import Chain, ChainOfImages, ChainOfImagesError, CloseUp, Edit, Find, Usage
 from chainofimages._cli import parser
-from chainofimages._learning.state import load_state
 from chainofimages.drawers import DataDrawer, SyMLLM
 from chainofimages.evaluation import Question, Report, Task, evaluate
 from chainofimages.imaginers import CachedImaginer, OpenAIImages
 from chainofimages.symllm._config import Config
 from chainofimages.symllm._encoders import load_encoder
+from chainofimages.symllm._learning.state import load_state
 from chainofimages.testing import ScriptedDrawer, ScriptedVLM
 from chainofimages.vlms import CachedVLM, OpenAIChat
 

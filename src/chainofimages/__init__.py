@@ -45,7 +45,7 @@ from chainofimages._core.values import (
     Table,
     Usage,
 )
-from chainofimages._inputs.images import ImageLike
+from chainofimages._documents.sources import ImageLike
 from chainofimages._sketchpad.canvas import Canvas, Earlier, Numbered
 from chainofimages._sketchpad.formats import ToolFormat
 from chainofimages._sketchpad.operations.draw import Figure

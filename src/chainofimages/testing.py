@@ -29,7 +29,7 @@ from chainofimages._core.protocols import (
     VLMLike,
 )
 from chainofimages._core.values import CloseUp, Message, Reply
-from chainofimages._inputs.images import ImageLike
+from chainofimages._documents.sources import ImageLike
 from chainofimages._loop.system import ChainOfImages
 from chainofimages._runtime import backends, scope, threads
 from chainofimages._sketchpad.operations.draw import Figure

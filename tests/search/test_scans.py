@@ -8,8 +8,8 @@ from pdfs import pdf, text
 from PIL import Image, ImageDraw
 
 from chainofimages import Chain, ChainOfImages, CloseUp, Find, Sketchpad
-from chainofimages._inputs.documents import ocr
-from chainofimages._inputs.documents.remembered import Remembered
+from chainofimages._core.memory_cache import Remembered
+from chainofimages._documents import ocr
 from chainofimages.drawers import SearchDrawer
 
 

@@ -82,7 +82,7 @@ def test_training_goes_on_from_a_checkpoint_with_a_mix(trained, tmp_path):
 
 
 def test_a_new_model_resumes_exactly(tmp_path, monkeypatch):
-    from chainofimages._learning import fit
+    from chainofimages.symllm._learning import fit
 
     recipe, save = (
         write(tmp_path, OWN | SOURCE | PACE | {"epochs": 0.5, "checkpoint_every": 2}),

@@ -6,13 +6,13 @@ import torch
 from helpers import CROSSING
 
 from chainofimages import ChainOfImages, ChainOfImagesError
-from chainofimages._learning.inference import Network
-from chainofimages._learning.weights import load_weights, save_weights
 from chainofimages._tasks.chess import drawer as chess_drawer
 from chainofimages._tasks.chess import encoding as seeing
 from chainofimages._tasks.chess.network import MateNet
 from chainofimages._tasks.geometry import cells, reader
 from chainofimages._tasks.geometry.network import CrossingNet
+from chainofimages.symllm._learning.inference import Network
+from chainofimages.symllm._learning.weights import load_weights, save_weights
 
 SCHOLARS = "1. e4 e5 2. Qh5 Nc6 3. Bc4 Nf6"
 READERS = {

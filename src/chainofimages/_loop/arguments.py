@@ -8,7 +8,7 @@ from chainofimages._core.chain import Chain
 from chainofimages._core.errors import ChainOfImagesError, LimitError
 from chainofimages._core.messages import numbered, reading_turn, user_turn
 from chainofimages._core.values import Message, Step
-from chainofimages._inputs.images import ImageLike
+from chainofimages._documents.sources import ImageLike
 
 _ROLES = ("system", "user", "assistant")
 

@@ -12,7 +12,6 @@ from chainofimages._core.errors import ChainOfImagesError, LimitError
 from chainofimages._core.messages import best_come_first, reading_turn
 from chainofimages._core.protocols import Conclusion, VLMLike
 from chainofimages._core.values import Message, Step
-from chainofimages._inputs.tables.description import in_words
 from chainofimages._loop.answering import Answering
 from chainofimages._loop.arguments import RunArguments, unseen_turns
 from chainofimages._loop.drawing import DrawerLoop
@@ -22,6 +21,7 @@ from chainofimages._runtime import scope, telemetry
 from chainofimages._runtime.backends import blaming, sight_of
 from chainofimages._sketchpad.canvas import Canvas
 from chainofimages._sketchpad.pad import Sketchpad
+from chainofimages._tables.description import in_words
 
 if TYPE_CHECKING:
     from chainofimages._loop.system import ChainOfImages

@@ -18,7 +18,7 @@ from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.messages import CUE
 from chainofimages._core.protocols import SymbolicDrawer, VLMLike
 from chainofimages._core.values import Message, Step, StrPath
-from chainofimages._inputs.images import ImageLike
+from chainofimages._documents.sources import ImageLike
 from chainofimages._loop import bridges
 from chainofimages._loop.arguments import RunArguments
 from chainofimages._loop.run import Run

@@ -8,9 +8,9 @@ from chainofimages._core.errors import DrawingError
 from chainofimages._core.protocols import Language
 from chainofimages._core.storage.migration import drawing_of_close_up
 from chainofimages._core.values import Step
+from chainofimages._documents.search.recognition import is_searchable
+from chainofimages._documents.search.words import words_in
 from chainofimages._runtime.extras import MissingExtraError
-from chainofimages._search.recognition import is_searchable
-from chainofimages._search.words import words_in
 from chainofimages._sketchpad.canvas import Canvas
 
 

@@ -23,9 +23,8 @@ from chainofimages._core.messages import caption, numbered
 from chainofimages._core.protocols import ImaginerLike, Language, Narrated, RasterizerLike
 from chainofimages._core.sight import ANY_SERVICE, BY_FORMAT, Sight
 from chainofimages._core.values import Fault, Request, Step, Table
-from chainofimages._inputs.documents.opening import open_document, reopen
-from chainofimages._inputs.images import ImageLike
-from chainofimages._inputs.tables.given import as_tables
+from chainofimages._documents.opening import open_document, reopen
+from chainofimages._documents.sources import ImageLike
 from chainofimages._runtime import scope, telemetry
 from chainofimages._sketchpad import formats, tools
 from chainofimages._sketchpad.canvas import Canvas, Earlier
@@ -35,6 +34,7 @@ from chainofimages._sketchpad.operations.draw import Figure
 from chainofimages._sketchpad.renderer import Renderer
 from chainofimages._sketchpad.settings import Settings
 from chainofimages._sketchpad.tools import ToolResult
+from chainofimages._tables.given import as_tables
 
 
 class Sketchpad:

@@ -9,7 +9,7 @@ from typing import Any
 
 from chainofimages._core.chain import Chain
 from chainofimages._core.protocols import SymbolicDrawer
-from chainofimages._inputs.images import ImageLike
+from chainofimages._documents.sources import ImageLike
 from chainofimages.evaluation._scoring.scorers import is_right, without_explanation
 
 FORMAT = 'End your reply with "Answer: ...".'

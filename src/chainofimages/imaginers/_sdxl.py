@@ -129,8 +129,8 @@ class SDXL(LocalModel):
             import torch
             from diffusers import AutoPipelineForText2Image
 
-            from chainofimages._learning import hub_kernels
-            from chainofimages._learning.devices import choose_device, choose_dtype
+            from chainofimages._runtime import pretrained as hub_kernels
+            from chainofimages._runtime.devices import choose_device, choose_dtype
         device = choose_device(self.device, apple=True)
         usual = "float32" if device.type == "cpu" else "float16"
         dtype = choose_dtype(device, self._dtype or usual)

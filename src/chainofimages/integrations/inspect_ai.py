@@ -11,7 +11,7 @@ from chainofimages._core.messages import as_seen, user_turn
 from chainofimages._core.pixels.encoding import encode
 from chainofimages._core.sight import ANY_SERVICE, Sight
 from chainofimages._core.values import Message, Reply, Usage
-from chainofimages._inputs.documents.opening import open_document
+from chainofimages._documents.opening import open_document
 from chainofimages._loop.system import ChainOfImages
 from chainofimages._runtime.extras import needs
 from chainofimages._runtime.identity import unknown

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 from chainofimages._core.errors import DrawingError, excerpt
 from chainofimages._core.values import Table
-from chainofimages._inputs.formulas import Formula
-from chainofimages._inputs.numbers import plain
 from chainofimages._runtime.extras import require
+from chainofimages._tables.formulas import Formula
+from chainofimages._tables.numbers import plain
 from chainofimages.languages._charts.drawing import draw_chart
 from chainofimages.languages._shared import COLOURS, in_worker
 

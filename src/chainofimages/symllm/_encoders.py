@@ -18,7 +18,7 @@ from transformers.utils.constants import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT
 
 from chainofimages._bundled import ENCODERS
 from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._learning.hub_kernels import SAFELY, import_bitsandbytes
+from chainofimages._runtime.pretrained import SAFELY, import_bitsandbytes
 from chainofimages.symllm._config import Config
 from chainofimages.symllm._language_model import quietly
 

@@ -10,8 +10,8 @@ import torch
 from PIL.Image import Image
 from torch import Tensor, nn
 
-from chainofimages._inputs.numbers import plain
-from chainofimages._learning.devices import has_bfloat16
+from chainofimages._runtime.devices import has_bfloat16
+from chainofimages._tables.numbers import plain
 from chainofimages.symllm import _memory
 from chainofimages.symllm._config import Config
 from chainofimages.symllm._encoders import ConvolutionalEncoder, load_encoder, with_lora

@@ -9,7 +9,7 @@ from transformers import StopStringCriteria
 from chainofimages._core.errors import LimitError
 from chainofimages._core.messages import convert
 from chainofimages._core.values import Message
-from chainofimages._learning.hub_kernels import decodes_rows_alike
+from chainofimages._runtime.pretrained import decodes_rows_alike
 from chainofimages.vlms._batches import Call
 
 _MOST_PADDED, _FREE_PADDING = 1.5, 32  # A row is padded to so many times its length, and tokens.

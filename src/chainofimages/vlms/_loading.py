@@ -8,8 +8,8 @@ from peft import PeftConfig, PeftModel
 from transformers.utils.hub import cached_file
 from transformers.utils.peft_utils import find_adapter_config_file
 
-from chainofimages._learning.devices import choose_device, in_four_bits, inference_dtype
-from chainofimages._learning.hub_kernels import import_bitsandbytes, load_whole
+from chainofimages._runtime.devices import choose_device, in_four_bits, inference_dtype
+from chainofimages._runtime.pretrained import import_bitsandbytes, load_whole
 
 
 def load(

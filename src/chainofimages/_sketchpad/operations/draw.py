@@ -11,7 +11,6 @@ from chainofimages._core.errors import DrawingError, excerpt
 from chainofimages._core.protocols import Language
 from chainofimages._core.replies.fences import Fence, blanked, fences_in
 from chainofimages._core.values import Request, Step
-from chainofimages._inputs.tables.description import in_words
 from chainofimages._runtime.backends import blaming
 from chainofimages._sketchpad.canvas import Canvas
 from chainofimages._sketchpad.legibility import side_for_labels
@@ -25,6 +24,7 @@ from chainofimages._sketchpad.operation import Argument, Operation, ReplyText, T
 from chainofimages._sketchpad.renderer import LINK, Renderer
 from chainofimages._svg.names import SHAPES
 from chainofimages._svg.scan import Picture, only_picture, pictures
+from chainofimages._tables.description import in_words
 
 CAPTION = "the drawing so far"
 _SVG = "svg: One complete <svg> with a viewBox. Give ids to elements that you may want to edit."

@@ -10,10 +10,10 @@ from typing import Any
 from chainofimages._core.documents import Document
 from chainofimages._core.errors import DrawingError, excerpt
 from chainofimages._core.values import CloseUp, Request, Step
-from chainofimages._search.finding import Match, Matches, find
-from chainofimages._search.framing import PageLayout
-from chainofimages._search.printed import words_within
-from chainofimages._search.recognition import name_of, what_was_not_read
+from chainofimages._documents.search.finding import Match, Matches, find
+from chainofimages._documents.search.framing import PageLayout
+from chainofimages._documents.search.printed import words_within
+from chainofimages._documents.search.recognition import name_of, what_was_not_read
 from chainofimages._sketchpad.canvas import Canvas
 from chainofimages._sketchpad.lookup import can_search, has_pages, searching
 from chainofimages._sketchpad.operation import Argument, Operation, ReplyText, Tool, Written

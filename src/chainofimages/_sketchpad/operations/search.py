@@ -9,11 +9,11 @@ from typing import Any
 from chainofimages._core.documents import PagePrint
 from chainofimages._core.errors import DrawingError, excerpt
 from chainofimages._core.values import Request, Step
-from chainofimages._inputs.documents.overview import sheet_of, thumbnail_side
-from chainofimages._search.choosing import Chooser
-from chainofimages._search.places import places_on
-from chainofimages._search.recognition import name_of
-from chainofimages._search.words import telling_words
+from chainofimages._documents.overview import sheet_of, thumbnail_side
+from chainofimages._documents.search.page_choice import Chooser
+from chainofimages._documents.search.places import places_on
+from chainofimages._documents.search.recognition import name_of
+from chainofimages._documents.search.words import telling_words
 from chainofimages._sketchpad.canvas import Canvas
 from chainofimages._sketchpad.lookup import can_search, has_pages, searching
 from chainofimages._sketchpad.operation import Argument, Operation, ReplyText, Tool, Written

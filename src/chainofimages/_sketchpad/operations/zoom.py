@@ -12,7 +12,7 @@ from chainofimages._core.errors import DrawingError
 from chainofimages._core.pixels.crops import adjusted, cut
 from chainofimages._core.replies.answers import is_marked
 from chainofimages._core.values import CloseUp, Step
-from chainofimages._search.printed import print_to_show, words_within
+from chainofimages._documents.search.printed import print_to_show, words_within
 from chainofimages._sketchpad import boxes
 from chainofimages._sketchpad.canvas import Canvas
 from chainofimages._sketchpad.lookup import (

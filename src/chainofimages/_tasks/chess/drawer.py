@@ -9,13 +9,13 @@ from PIL.Image import Image
 
 from chainofimages import Canvas, Item
 from chainofimages._core.values import NoAnswer, StrPath
-from chainofimages._learning.inference import Network
 from chainofimages._runtime.identity import with_more
 from chainofimages._svg.scan import MARKER
 from chainofimages._tasks.chess.board import board_svg
 from chainofimages._tasks.chess.encoding import NO_MATE, PROMOTING_FROM, as_pixels, as_seen
 from chainofimages._tasks.chess.question import position_asked_about
 from chainofimages._tasks.chess.review import SEES_NO_MATE, check_move
+from chainofimages.symllm._learning.inference import Network
 
 WEIGHTS = Path(__file__).with_name("reader.safetensors")
 

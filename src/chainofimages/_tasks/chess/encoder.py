@@ -4,11 +4,11 @@ import torch
 from PIL.Image import Image
 from torch import Tensor, nn
 
-from chainofimages._learning.weights import load_weights
 from chainofimages._tasks.chess.drawer import WEIGHTS
 from chainofimages._tasks.chess.encoding import NO_MATE, PROMOTING_FROM, as_pixels
 from chainofimages._tasks.chess.move_net import KINDS
 from chainofimages._tasks.chess.network import MateNet
+from chainofimages.symllm._learning.weights import load_weights
 
 FILES_AND_RANKS = 16
 END_OF_A_MOVE = FILES_AND_RANKS + KINDS  # features: where it is, and what stands there

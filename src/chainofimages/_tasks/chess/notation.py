@@ -11,7 +11,7 @@ from itertools import islice
 import chess
 
 from chainofimages._core.errors import ChainOfImagesError, excerpt
-from chainofimages._inputs.numbers import plain
+from chainofimages._tables.numbers import plain
 
 MAX_CHARS = 200_000
 

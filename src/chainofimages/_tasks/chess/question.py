@@ -5,7 +5,7 @@ import re
 import chess
 
 from chainofimages._core.errors import ChainOfImagesError, excerpt
-from chainofimages._inputs.numbers import plain
+from chainofimages._tables.numbers import plain
 from chainofimages._tasks.chess.notation import parse
 
 _NOT_PROSE = re.compile(

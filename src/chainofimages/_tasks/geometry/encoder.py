@@ -5,10 +5,10 @@ from PIL import ImageOps
 from PIL.Image import Image
 from torch import Tensor, nn
 
-from chainofimages._learning.weights import load_weights
 from chainofimages._tasks.geometry.cells import FLOOR, STRIDE, as_pixels, windows
 from chainofimages._tasks.geometry.network import CrossingNet
 from chainofimages._tasks.geometry.reader import WEIGHTS
+from chainofimages.symllm._learning.weights import load_weights
 
 _WAVES = 24
 

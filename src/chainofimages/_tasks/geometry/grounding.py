@@ -10,8 +10,8 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._inputs.numbers import IN_WORDS, plain, read_number
 from chainofimages._svg.values import Box, Point
+from chainofimages._tables.numbers import IN_WORDS, plain, read_number
 from chainofimages._tasks.geometry.shapes import Shape
 from chainofimages._tasks.geometry.words import unit_of
 

@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from chainofimages._core.errors import ChainOfImagesError, excerpt
-from chainofimages._inputs.numbers import NUMBER_WORDS
 from chainofimages._runtime import scope
 from chainofimages._svg.values import Point
+from chainofimages._tables.numbers import NUMBER_WORDS
 from chainofimages._tasks.geometry import tokens, words
 from chainofimages._tasks.geometry.shapes import Shape
 from chainofimages._tasks.geometry.tokens import Sentence, sentences_of, words_of

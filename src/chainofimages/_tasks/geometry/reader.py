@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from PIL.Image import Image
 
 from chainofimages._core.values import StrPath
-from chainofimages._learning.inference import Network
 from chainofimages._tasks.geometry import cells
 from chainofimages._tasks.geometry.cells import FLOOR, STRIDE, Mask, Pixels
+from chainofimages.symllm._learning.inference import Network
 
 WEIGHTS = Path(__file__).with_name("reader.safetensors")
 _FAINT = 0.06  # in the second and third maps, less than this is noise

@@ -4,8 +4,8 @@ import re
 from typing import NamedTuple
 
 from chainofimages._core.errors import ChainOfImagesError, excerpt
-from chainofimages._inputs.numbers import plain, read_number
 from chainofimages._svg.values import Point
+from chainofimages._tables.numbers import plain, read_number
 from chainofimages._tasks.geometry.words import NOUN
 
 MAX_VALUE = 1e12

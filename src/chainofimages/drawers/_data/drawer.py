@@ -14,9 +14,9 @@ from chainofimages import (
     Table,
     Warn,
 )
-from chainofimages._inputs.tables.description import in_words
 from chainofimages._runtime import workers
 from chainofimages._runtime.extras import MissingExtraError
+from chainofimages._tables.description import in_words
 from chainofimages.drawers._data.finders.charts.choosing import plan_for
 from chainofimages.drawers._data.finders.everything import MOST_FINDS, find_all
 from chainofimages.drawers._data.finders.found import FigurePlan, FigureSource

@@ -18,9 +18,9 @@ from chainofimages import (
 )
 from chainofimages._core.messages import Parts, attachment_parts, reading_turn
 from chainofimages._core.replies.answers import is_marked, split_thoughts
-from chainofimages._inputs.tables.description import in_words
 from chainofimages._runtime.backends import check_backend
 from chainofimages._sketchpad.operations import OPERATIONS
+from chainofimages._tables.description import in_words
 from chainofimages.drawers._prompted import gate as _gate
 from chainofimages.drawers._prompted import plans
 from chainofimages.drawers._prompted.turns import Asked, TurnReading, read_turn

@@ -5,7 +5,7 @@ import re
 from chainofimages import Canvas, Conversation, VLMLike
 from chainofimages._core.messages import attachment_parts
 from chainofimages._core.replies.answers import final_answer
-from chainofimages._inputs.tables.description import in_words
+from chainofimages._tables.description import in_words
 
 WOULD_A_PICTURE_HELP = (
     "Would a picture help to answer the last question? Reply with yes or no.\n\n"

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from chainofimages import Canvas, CloseUp, Document, Item, Narrated, Note, PagePrint, Region, Sight
 from chainofimages._core.messages import WHOLE_PAGE
-from chainofimages._search import recognition
-from chainofimages._search.choosing import Choice, Chooser
-from chainofimages._search.places import Place, places_on
-from chainofimages._search.printed import header_before, print_of, words_within
-from chainofimages._search.ranking import PageId
-from chainofimages._search.words import stems_of, telling_words
+from chainofimages._documents.search import recognition
+from chainofimages._documents.search.page_choice import Choice, Chooser
+from chainofimages._documents.search.places import Place, places_on
+from chainofimages._documents.search.printed import header_before, print_of, words_within
+from chainofimages._documents.search.ranking import PageId
+from chainofimages._documents.search.words import stems_of, telling_words
 from chainofimages.drawers._search import views
 
 _LEAST_PICTURES = 4  # that the pages may take in all, as close-ups of small print

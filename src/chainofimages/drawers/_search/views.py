@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from chainofimages import Document, PagePrint, Region, Sight
 from chainofimages._core.pixels.crops import LARGEST
-from chainofimages._search.framing import PageLayout, without_margins
-from chainofimages._search.places import Place
+from chainofimages._documents.search.framing import PageLayout, without_margins
+from chainofimages._documents.search.places import Place
 
 _LEGIBLE = 10  # pixels, of a line's height
 _MOST_BANDS, _HEADING_LINES = 2, 4

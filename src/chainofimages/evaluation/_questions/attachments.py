@@ -18,8 +18,14 @@ from pathlib import Path
 from typing import Any
 
 from chainofimages._core.errors import ChainOfImagesError, excerpt
-from chainofimages._inputs.images import ImageLike, bytes_of, is_attachment, is_path, open_header
-from chainofimages._inputs.tables.given import as_tables
+from chainofimages._documents.sources import (
+    ImageLike,
+    bytes_of,
+    is_attachment,
+    is_path,
+    open_header,
+)
+from chainofimages._tables.given import as_tables
 from chainofimages.evaluation._questions.columns import ColumnNames
 from chainofimages.evaluation._task import Question
 

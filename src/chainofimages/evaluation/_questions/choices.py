@@ -11,7 +11,7 @@ from string import ascii_lowercase, ascii_uppercase
 from typing import Any, NamedTuple
 
 from chainofimages._core.errors import ChainOfImagesError, excerpt
-from chainofimages._inputs.tables.cells import SPREADSHEET_ERRORS
+from chainofimages._tables.cells import SPREADSHEET_ERRORS
 from chainofimages.evaluation._scoring.scorers import normal
 
 _CHOICE_COLUMN = re.compile(r"(?:choice|option)(?:(\d\d?)|([a-r]))")

@@ -9,8 +9,8 @@ from typing import Any
 
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.values import StrPath
-from chainofimages._inputs.numbers import NUMBER_WORDS
 from chainofimages._svg.scan import MARKER_PATTERN
+from chainofimages._tables.numbers import NUMBER_WORDS
 from chainofimages.evaluation._questions.attachments import Attachments
 from chainofimages.evaluation._questions.choices import (
     Choices,

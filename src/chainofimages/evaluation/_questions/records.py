@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._inputs.files import json_lines, read_text
-from chainofimages._inputs.numbers import decimal
-from chainofimages._inputs.tables import arrow, workbooks
-from chainofimages._inputs.tables.delimited import read_delimited
-from chainofimages._inputs.tables.layout import check_widths
-from chainofimages._inputs.tables.sheet import Row, Sheet
+from chainofimages._runtime.user_files import json_lines, read_text
+from chainofimages._tables import arrow, workbooks
+from chainofimages._tables.delimited import read_delimited
+from chainofimages._tables.layout import check_widths
+from chainofimages._tables.numbers import decimal
+from chainofimages._tables.sheet import Row, Sheet
 from chainofimages.evaluation._questions.columns import ColumnNames, key_of
 
 _HEADER_ROWS = 30

@@ -7,8 +7,8 @@ from fractions import Fraction
 
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.replies.answers import RETRACTION, first_sentence
-from chainofimages._inputs.dates import read_dates
-from chainofimages._inputs.numbers import IN_WORDS, plain, read_number
+from chainofimages._tables.dates import read_dates
+from chainofimages._tables.numbers import IN_WORDS, plain, read_number
 from chainofimages.evaluation._scoring.values import same_value, undressed
 
 _NUMBER = re.compile(

@@ -4,8 +4,8 @@ import math
 import re
 
 from chainofimages._core.errors import DrawingError
-from chainofimages._inputs.formulas import FUNCTIONS, Formula
-from chainofimages._inputs.numbers import plain
+from chainofimages._tables.formulas import FUNCTIONS, Formula
+from chainofimages._tables.numbers import plain
 
 _DRESS = [
     (re.compile(pattern), replacement)

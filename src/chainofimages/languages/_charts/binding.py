@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from chainofimages._core.errors import DrawingError, excerpt
 from chainofimages._core.values import Table
-from chainofimages._inputs.tables.columns import kind, length
+from chainofimages._tables.columns import kind, length
 from chainofimages.languages._charts import channels, fields, rows
 from chainofimages.languages._charts.channels import ChartColumns
 from chainofimages.languages._charts.filters import with_dates

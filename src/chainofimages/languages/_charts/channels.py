@@ -7,7 +7,7 @@ from datetime import UTC, date, datetime
 from typing import Any
 
 from chainofimages._core.errors import DrawingError, excerpt
-from chainofimages._inputs.tables.columns import kind
+from chainofimages._tables.columns import kind
 from chainofimages.languages._charts.fields import escaped
 
 Channel = dict[str, Any]

@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from chainofimages._inputs.dates import ISO_DATE
+from chainofimages._tables.dates import ISO_DATE
 
 _COMPARED = re.compile(
     rf"""(datum(?:\.\w++|\[["'][^"']++["']\]))\s*+([<>]=?|[=!]==?)\s*+["']({ISO_DATE.pattern})["']"""

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from chainofimages._core.values import Table
-from chainofimages._inputs.tables.columns import kind, length
+from chainofimages._tables.columns import kind, length
 from chainofimages.languages._charts.fields import escaped
 
 _BUCKETS = 600  # along a thinned line

@@ -12,8 +12,8 @@ from PIL import Image
 from torch import Tensor
 
 from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._learning.ahead import ahead
 from chainofimages.rasterizers import BY_NAME
+from chainofimages.symllm._learning.ahead import ahead
 from chainofimages.symllm._model import IGNORED, PICTURE, Batch, Model
 from chainofimages.symllm._task import Example
 from chainofimages.symllm._training.examples import drawings

@@ -9,8 +9,8 @@ from typing import Any
 from chainofimages._core.errors import ChainOfImagesError, DrawingError
 from chainofimages._core.pixels.images import is_blank
 from chainofimages._core.values import faults_among
-from chainofimages._inputs.files import json_lines, read_text
 from chainofimages._runtime import user_code
+from chainofimages._runtime.user_files import json_lines, read_text
 from chainofimages._svg.scan import MARKER, Scanner
 from chainofimages.rasterizers import BY_NAME
 from chainofimages.symllm import _memory

@@ -10,9 +10,9 @@ from typing import Any
 from chainofimages._bundled import ENCODERS, TASKS, recipes
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.values import StrPath
-from chainofimages._inputs.files import read_text
 from chainofimages._runtime.extras import needs
 from chainofimages._runtime.user_code import names_code
+from chainofimages._runtime.user_files import read_text
 from chainofimages.symllm._keys import check_keys
 from chainofimages.symllm._training.recipe import Recipe, Source
 

@@ -13,7 +13,7 @@ from accelerate import Accelerator
 from torch import Tensor, nn
 
 from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._learning.fit import Plan, fit
+from chainofimages.symllm._learning.fit import Plan, fit
 from chainofimages.symllm._model import Batch, Model
 from chainofimages.symllm._training import rows
 from chainofimages.symllm._training.data import Data

@@ -18,12 +18,12 @@ from transformers.modeling_layers import GradientCheckpointingLayer
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.storage.files import atomic_write
 from chainofimages._core.values import StrPath
-from chainofimages._learning.devices import choose_dtype
-from chainofimages._learning.fit import make_accelerator
 from chainofimages._runtime import user_code
+from chainofimages._runtime.devices import choose_dtype
 from chainofimages.symllm import _checkpoint
 from chainofimages.symllm._config import Config
 from chainofimages.symllm._language_model import make_base
+from chainofimages.symllm._learning.fit import make_accelerator
 from chainofimages.symllm._model import Model
 from chainofimages.symllm._task import Example, task_named
 from chainofimages.symllm._training.card import write_card

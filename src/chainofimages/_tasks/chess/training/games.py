@@ -6,7 +6,7 @@ from pathlib import Path
 import chess
 
 from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._inputs.files import read_text
+from chainofimages._runtime.user_files import read_text
 from chainofimages._tasks.chess.notation import NoGameError, parse, split_games
 
 

@@ -9,7 +9,7 @@ from typing import Literal
 import chess
 
 from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._inputs.files import read_text
+from chainofimages._runtime.user_files import read_text
 from chainofimages._tasks.chess.notation import split_games
 
 Split = Literal["train", "validation", "test"]

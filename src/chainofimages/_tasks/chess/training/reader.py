@@ -8,10 +8,6 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, one_hot, softplus
 
 from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._learning.export import check_outputs, export
-from chainofimages._learning.fit import Plan, fit, make_accelerator
-from chainofimages._learning.pool import ExamplePool, NamedTensors
-from chainofimages._learning.weights import load_weights, save_weights
 from chainofimages._tasks.chess.encoding import NO_MATE, SIDE
 from chainofimages._tasks.chess.move_net import CONDITIONS, KINDS, MoveNet, choose
 from chainofimages._tasks.chess.network import MateNet, SquareNet
@@ -23,6 +19,10 @@ from chainofimages._tasks.chess.training.reader_data import (
     mirrored,
     pictures,
 )
+from chainofimages.symllm._learning.export import check_outputs, export
+from chainofimages.symllm._learning.fit import Plan, fit, make_accelerator
+from chainofimages.symllm._learning.pool import ExamplePool, NamedTensors
+from chainofimages.symllm._learning.weights import load_weights, save_weights
 
 _RATE = 7e-3
 _RATE_FROM_A_START = 3e-3  # The higher rate would undo what given weights have learned.

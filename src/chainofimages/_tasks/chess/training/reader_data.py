@@ -9,7 +9,6 @@ import chess
 import numpy as np
 import torch
 
-from chainofimages._learning.pool import NamedTensors
 from chainofimages._tasks.chess.board import board_svg, last_move
 from chainofimages._tasks.chess.encoding import PROMOTING_FROM, as_pixels
 from chainofimages._tasks.chess.move_net import CONDITIONS, KINDS
@@ -17,6 +16,7 @@ from chainofimages._tasks.chess.notation import parse
 from chainofimages._tasks.chess.training import lichess, positions
 from chainofimages._tasks.chess.training.positions import CHECK, LEGAL
 from chainofimages.rasterizers import CairoSVG, Resvg
+from chainofimages.symllm._learning.pool import NamedTensors
 
 MATES = (1 << CONDITIONS) - 1  # the bits of a move for which every condition holds
 _MOST_MOVES = 96

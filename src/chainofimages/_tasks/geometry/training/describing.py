@@ -5,8 +5,8 @@ import re
 from collections.abc import Sequence
 from itertools import cycle
 
-from chainofimages._inputs.numbers import NUMBER_WORDS
 from chainofimages._svg.values import Point
+from chainofimages._tables.numbers import NUMBER_WORDS
 from chainofimages._tasks.geometry.shapes import Shape
 from chainofimages._tasks.geometry.training import phrases, stories
 

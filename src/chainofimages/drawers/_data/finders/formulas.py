@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from chainofimages._core.errors import DrawingError
-from chainofimages._inputs.formulas import Formula
+from chainofimages._tables.formulas import Formula
 from chainofimages.drawers._data.finders.found import FigurePlan, FigureSource, Found, masked
 from chainofimages.languages._plot import RANGE
 

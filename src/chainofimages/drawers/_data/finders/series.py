@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._inputs.tables.cells import read_column
-from chainofimages._inputs.tables.columns import kind
+from chainofimages._tables.cells import read_column
+from chainofimages._tables.columns import kind
 from chainofimages.drawers._data.finders.charts.choosing import plan_for_points, plan_for_series
 from chainofimages.drawers._data.finders.found import FigurePlan, Found, is_ink, label_before
 

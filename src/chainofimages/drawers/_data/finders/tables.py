@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.values import Table
-from chainofimages._inputs.tables.cells import is_number
-from chainofimages._inputs.tables.given import as_table
-from chainofimages._inputs.tables.layout import table_in
-from chainofimages._inputs.tables.sheet import Row, Sheet
+from chainofimages._tables.cells import is_number
+from chainofimages._tables.given import as_table
+from chainofimages._tables.layout import table_in
+from chainofimages._tables.sheet import Row, Sheet
 from chainofimages.drawers._data.finders.charts.choosing import plan_for
 from chainofimages.drawers._data.finders.found import (
     TAKEN,

@@ -6,8 +6,8 @@ from itertools import pairwise
 from typing import Any
 
 from chainofimages._core.values import Table
-from chainofimages._inputs.tables.cells import is_number
-from chainofimages._inputs.tables.columns import kind, length
+from chainofimages._tables.cells import is_number
+from chainofimages._tables.columns import kind, length
 
 MOST_COLOURS = 10
 _FEW_LEVELS, _ROWS_A_LEVEL = 12, 3  # Such numbers are groups, as a count of cylinders is.

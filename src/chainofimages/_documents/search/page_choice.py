@@ -1,0 +1,233 @@
+"""Choose the pages to show for a question, and say what that leaves out."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from chainofimages._core.documents import Document
+from chainofimages._core.errors import ChainOfImagesError
+from chainofimages._documents import ocr
+from chainofimages._documents.search import pointers, recognition
+from chainofimages._documents.search.ranking import PageId, Scores, score_pages, stems_shown
+from chainofimages._documents.search.words import telling_words
+
+Rank = Callable[[str, Document], Sequence[float]]
+
+# These were chosen on MMLongBench-Doc's questions for training. Each is a share of the best score.
+_NEIGHBOUR = 0.15  # of the better neighbour's score, added to a page's
+_FRONT = 0.2  # for the first page, and less for each later one
+_SECTION = 0.5  # for a page whose title in the outline is all that the question asks about
+_CLEAR_LEAD = 0.4  # No other page has more, if one clearly has it all.
+_MAY_MATCH = 0.5
+
+_NOT_SERVED = 0.5  # of the question's words; with so many on no page, all print is looked for
+_FEW_SCANS = 2  # that are recognised where the typed text lacks fewer words
+_MOST_ROUNDS = 3  # of choosing again, after a page turns out to match by hidden words
+
+
+@dataclass
+class Choice:
+    pages: list[PageId] = field(default_factory=list)  # the best first
+    pointed_at: set[PageId] = field(default_factory=set)  # by their number, or by a caption
+    warnings: list[str] = field(default_factory=list)
+    more: int = 0  # pages that may match too
+    has_a_match: bool = True
+    printed: frozenset[str] = frozenset()  # the question's stems that some page has
+
+
+class Chooser:
+    def __init__(
+        self,
+        documents: Mapping[int, Document],
+        question: str,
+        most: int,
+        *,
+        first_new: int = 0,
+        rank: Rank | None = None,
+        only_matches: bool = False,
+    ) -> None:
+        """The attachments from number `first_new` on came with this question."""
+        self._documents, self._question, self._most, self._rank = documents, question, most, rank
+        self._only_matches = only_matches  # Otherwise a short document is chosen whole.
+        self._new = {image: each for image, each in documents.items() if image >= first_new}
+        self._first = self._new or documents
+        self._choice = Choice()
+
+    def choose(self) -> Choice:
+        choice = self._choice
+        named = self._named_pages()
+        if self._rank:
+            self._choose_by(self._ranked_by(self._rank), self._with_a_caption(), alone=False)
+        elif not named:
+            self._search(self._question, with_ocr=True)
+        elif telling_words(rest := pointers.without_page_numbers(self._question)):
+            self._only_matches = True
+            self._search(rest, with_ocr=False)
+        if named:
+            self._put_first(named)
+        return choice
+
+    def _named_pages(self) -> list[list[PageId]]:
+        """For each page number in the question, the pages that it may mean, the likeliest first."""
+        named = []
+        for name in pointers.named_pages(self._question):
+            called = [
+                PageId(image, page)
+                for image, document in self._first.items()
+                for page in pointers.pages_called(name, document)
+            ]
+            if called:
+                named.append(called)
+            elif name.isdigit():
+                self._choice.warnings.append(f"Page {name} does not exist.")
+        return named if any(each.page_count > 1 for each in self._first.values()) else []
+
+    def _put_first(self, named: Sequence[Sequence[PageId]]) -> None:
+        """A number after "page" may be no page at all, so the best-ranked pages go beside them."""
+        choice = self._choice
+        ranked = [page for page in choice.pages if choice.has_a_match and page.image in self._first]
+        likeliest = [pages[0] for pages in named]
+        others = [page for pages in named for page in pages[1:]]
+        pages = list(dict.fromkeys([*likeliest, *ranked[:1], *others, *ranked]))
+        choice.pages = pages[: self._most]
+        choice.pointed_at |= {*likeliest, *others}
+        choice.more += len(pages) - len(choice.pages)
+        choice.has_a_match = True
+        if ranked and ranked[0] not in choice.pages:
+            best = recognition.name_of(ranked[0], self._documents)
+            choice.warnings.append(
+                f"The pages that the question names leave no room for {best}, which fits its "
+                "words best."
+            )
+
+    def _ranked_by(self, rank: Rank) -> dict[PageId, float]:
+        scores: dict[PageId, float] = {}
+        for image, document in self._documents.items():
+            own = [float(score) for score in rank(self._question, document)]
+            if len(own) != document.page_count or any(map(math.isnan, own)):
+                raise ChainOfImagesError(
+                    f"rank must give one number for each of the {document.page_count:,} pages of "
+                    f"attachment:{image}, and gave {len(own):,}."
+                )
+            scores |= {PageId(image, page): score for page, score in enumerate(own, 1)}
+        return scores
+
+    def _search(self, question: str, *, with_ocr: bool) -> None:
+        choice, documents = self._choice, self._documents
+        scores = score_pages(documents, question)
+        if with_ocr:
+            scores = self._with_ocr(scores)
+        captioned = self._with_a_caption()
+        checked: set[PageId] = set()
+        for _ in range(_MOST_ROUNDS):
+            weights = self._weights(scores)
+            self._choose_by(weights, captioned, alone=not captioned and _one_has_it_all(scores))
+            fresh = set(choice.pages) - checked
+            checked |= fresh
+            if all(self._shows_its_matches(page, scores) for page in fresh):
+                break
+            scores = score_pages(documents, question, checked)
+        best = max(scores.of_page.values())
+        others = scores.of_page.keys() - choice.pages
+        choice.more = sum(scores.of_page[page] > _MAY_MATCH * best for page in others)
+        choice.has_a_match = bool(best or captioned)
+        choice.printed = scores.stems - scores.missing
+        choice.warnings += recognition.what_was_not_read(
+            self._first, with_pictures=not _is_served(scores)
+        )
+
+    def _shows_its_matches(self, page: PageId, scores: Scores) -> bool:
+        document = self._documents[page.image]
+        if page.page in document.recognised or not scores.found_on[page]:
+            return True
+        return scores.found_on[page] <= stems_shown(document, page.page)
+
+    def _with_ocr(self, scores: Scores) -> Scores:
+        """The scores again, once OCR has looked for the words that the typed text lacks."""
+        documents = self._first
+        facts = [page for document in documents.values() for page in document.facts()]
+        if not ocr.is_installed() and any(page.text for page in facts):
+            return scores
+        scans = sum(page.is_scan for page in facts)
+        is_mostly_scanned = 2 * scans >= len(facts)
+        # A table of contents has all the words too, so a scan is read whole where that is possible.
+        reads_all = len(facts) <= self._most or (
+            is_mostly_scanned and scans <= recognition.MOST_SCANS
+        )
+        if reads_all or not _has_all(scores):
+            is_needed = is_mostly_scanned or not _is_served(scores)
+            most = recognition.MOST_SCANS if is_needed else _FEW_SCANS * bool(scores.missing)
+            for _ in recognition.read_scans(documents, scores, most):
+                scores = score_pages(self._documents, self._question)
+                if _has_all(scores) and not reads_all:
+                    break
+        if not _is_served(scores):
+            for _ in recognition.read_the_rest(documents, scores):
+                if _is_served(scores := score_pages(self._documents, self._question)):
+                    break
+        return scores
+
+    def _with_a_caption(self) -> list[PageId]:
+        pages = []
+        for image, document in self._first.items():
+            for page, start in pointers.captions(self._question, document):
+                shown = "".join(line.text for line in document.print_on(page).lines)
+                if "".join(start.split()) in "".join(shown.split()):
+                    pages.append(PageId(image, page))
+        self._choice.pointed_at = set(pages)
+        return pages
+
+    def _weights(self, scores: Scores) -> dict[PageId, float]:
+        """For the pages that match, and for those beside them."""
+        best = max(scores.of_page.values()) or 1
+        sections = {
+            PageId(image, page): share
+            for image, document in self._documents.items()
+            for page, share in pointers.sections(self._question, document).items()
+        }
+        weights = {}
+        for page, score in scores.of_page.items():
+            beside = max(scores.of_page.get(page._replace(page=page.page + n), 0) for n in (-1, 1))
+            weight = (score + _NEIGHBOUR * beside) / best + _SECTION * sections.get(page, 0)
+            if weight:
+                weights[page] = weight + _FRONT / page.page
+        return weights
+
+    def _choose_by(
+        self, weights: Mapping[PageId, float], pointed_at: Sequence[PageId], *, alone: bool
+    ) -> None:
+        """With `alone`, the best page needs no others of its attachment."""
+        ranked = list(dict.fromkeys([*pointed_at, *sorted(weights, key=lambda p: -weights[p])]))
+        new = [
+            PageId(image, page)
+            for image, document in self._new.items()
+            for page in range(1, document.page_count + 1)
+        ]
+        if self._only_matches:
+            new = []
+        own = [page for page in ranked if page.image in self._first]
+        firsts = {page.image: page for page in reversed([*own, *new])}.values()
+        leaders = [page for page in dict.fromkeys([*own, *new]) if page in firsts]
+        if not self._new:  # Of earlier attachments, only those that match well are shown.
+            leaders = []
+        rest = own[:1] if alone else own
+        if 0 < len(new) <= self._most or not own:
+            rest = [*own, *new]
+        earlier = [] if alone else [page for page in ranked if page.image not in self._first]
+        self._choice.pages = list(dict.fromkeys([*leaders, *rest, *earlier]))[: self._most]
+
+
+def _has_all(scores: Scores) -> bool:
+    return bool(scores.stems) and scores.stems in scores.found_on.values()
+
+
+def _is_served(scores: Scores) -> bool:
+    return len(scores.missing) < _NOT_SERVED * len(scores.stems) or not scores.stems
+
+
+def _one_has_it_all(scores: Scores) -> bool:
+    """It has every word of the question's that is anywhere, and no other page comes near."""
+    best, *others = sorted(scores.of_page, key=lambda page: -scores.of_page[page])
+    if not _is_served(scores) or scores.found_on[best] != scores.stems - scores.missing:
+        return False
+    return not others or scores.of_page[others[0]] < _CLEAR_LEAD * scores.of_page[best]

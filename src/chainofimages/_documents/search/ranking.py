@@ -1,0 +1,157 @@
+"""Score pages with BM25, over the stems of their words and each pair of neighbouring stems."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from chainofimages._core.documents import Document
+from chainofimages._core.memory_cache import Remembered
+from chainofimages._documents.search.words import alike, is_number, stems_of, telling_words
+from chainofimages._runtime import scope
+from chainofimages._runtime.extras import needs
+
+# A stop after a capital or a title, as in "U.S." or "Mr.", ends no sentence.
+_SENTENCE_END = re.compile(r"(?<=[!?？\n])|(?<=\.)(?<![A-Z]\.)(?<!\b[A-Z][a-z]\.)(?= [^\da-z])")
+_ASKED_WEIGHT = 2  # more, for the words of a sentence that asks than for those of an instruction
+_MOST_TERMS = 500  # of a question, from its end
+_TABLE_WEIGHT, _TABLE_SHARE = 0.6, 0.45  # more, for a page of which so many words are numbers
+_SHORT_PAGE = 20  # words
+_MOST_CHARACTERS = 64 * 2**20  # that are remembered
+
+_SHORTEST_START = 5  # letters of a word that is misspelt only after its stem
+
+
+class PageId(NamedTuple):
+    image: int  # the number of its attachment
+    page: int
+
+
+class _Terms(NamedTuple):
+    """One page's stems in order, with two spaces between, so that each is counted as a string."""
+
+    spaced: str
+    length: int
+    numbers: int  # how many of the stems are numbers
+
+
+class Scores(NamedTuple):
+    of_page: dict[PageId, float]
+    found_on: dict[PageId, frozenset[str]]  # which of the question's stems each page has
+    stems: frozenset[str]  # of the question's sentences that ask, or else of all of it
+
+    @property
+    def missing(self) -> frozenset[str]:
+        """The question's stems that are on no page."""
+        return self.stems.difference(*self.found_on.values())
+
+
+_typed: Remembered[list[_Terms]] = Remembered(
+    _MOST_CHARACTERS, lambda pages: sum(len(page.spaced) + 100 for page in pages)
+)
+
+
+def score_pages(
+    documents: Mapping[int, Document], question: str, shown: Iterable[PageId] = ()
+) -> Scores:
+    """The pages in `shown` are scored by what they show. Any other may match by hidden words."""
+    stems = stems_of(telling_words(question))[-_MOST_TERMS:]
+    asking = (part for part in _SENTENCE_END.split(question) if part.endswith(("?", "？")))
+    asked = stems_of(telling_words(" ".join(asking)))[-_MOST_TERMS:] or stems
+    pages: dict[PageId, _Terms] = {}
+    for image, document in documents.items():
+        typed = _typed_terms(document)
+        pages |= {PageId(image, page): terms for page, terms in enumerate(typed, 1)}
+        for page in document.recognised:
+            pages[PageId(image, page)] = _forgiven(_shown_text(document, page), stems)
+    for image, page in shown:
+        if page not in documents[image].recognised:
+            (pages[PageId(image, page)],) = _terms_of([_shown_text(documents[image], page)])
+    return _scores(pages, [*stems, *asked], asked)
+
+
+def corrected(documents: Mapping[int, Document], words: Sequence[str]) -> list[str]:
+    """Each word or, if its stem is typed nowhere, the typed stem that is most like it."""
+    pages = [page for document in documents.values() for page in _typed_terms(document)]
+    stems = dict(zip(words, stems_of(words), strict=True))
+    missing = [w for w in words if not any(f" {stems[w]} " in page.spaced for page in pages)]
+    vocabulary = {stem for page in pages for stem in page.spaced.split()} if missing else set()
+    nearest = {}
+    for word in missing:
+        starts = (word[:end] for end in range(_SHORTEST_START, len(word)))
+        likenesses = {stem: 0.0 for stem in starts if stem in vocabulary}
+        likenesses |= alike(word, vocabulary) | alike(stems[word], vocabulary)
+        nearest[word] = max(sorted(likenesses), key=likenesses.__getitem__, default=word)
+    return [nearest.get(word, word) for word in words]
+
+
+def _typed_terms(document: Document) -> list[_Terms]:
+    texts = tuple(text or "" for text in document.texts())
+    return _typed.get(texts, lambda: _terms_of(texts))
+
+
+def _shown_text(document: Document, page: int) -> str:
+    return "\n".join(line.text for line in document.print_on(page).lines)
+
+
+def _terms_of(texts: Sequence[str]) -> list[_Terms]:
+    pages = [telling_words(text) for text in scope.checked(texts)]
+    vocabulary = list(set().union(*pages))
+    stem_of = dict(zip(vocabulary, stems_of(vocabulary), strict=True))
+    return [_spaced(list(map(stem_of.__getitem__, words))) for words in pages]
+
+
+def _spaced(stems: Sequence[str]) -> _Terms:
+    spaced = f" {'  '.join(stems)} "
+    return _Terms(spaced, len(stems), sum(spaced.count(f" {digit}") for digit in "0123456789"))
+
+
+def stems_shown(document: Document, page: int) -> set[str]:
+    return set(stems_of(telling_words(_shown_text(document, page))))
+
+
+def _forgiven(text: str, sought: Sequence[str]) -> _Terms:
+    """For a recognised page: a stem that may be a misreading of one that is sought becomes that."""
+    stems = stems_of(telling_words(text))
+    vocabulary = set(stems)
+    meant = {
+        misread: stem for stem in set(sought) - vocabulary for misread in alike(stem, vocabulary)
+    }
+    return _spaced([stem if stem in sought else meant.get(stem, stem) for stem in stems])
+
+
+def _scores(pages: Mapping[PageId, _Terms], stems: Sequence[str], asked: Sequence[str]) -> Scores:
+    singles, pairs = set(stems), set(pairwise(stems))
+    counts: dict[PageId, Counter[str]] = {}
+    for page, (spaced, *_) in scope.checked(pages.items()):
+        own = Counter({stem: n for stem in singles if (n := spaced.count(f" {stem} "))})
+        held = ("  ".join(pair) for pair in pairs if pair[0] in own and pair[1] in own)
+        own.update({pair: n for pair in held if (n := spaced.count(f" {pair} "))})
+        counts[page] = own
+    lengths = [terms.length for terms in pages.values()]
+    chief = {*asked, *map("  ".join, pairwise(asked))}
+    of_page = dict(zip(pages, _bm25(list(counts.values()), lengths, chief), strict=True))
+    if any(map(is_number, asked)):  # A question with a number in it is often about a table.
+        for page, terms in pages.items():
+            share = min(terms.numbers / (terms.length + _SHORT_PAGE) / _TABLE_SHARE, 1)
+            of_page[page] *= 1 + _TABLE_WEIGHT * share
+    found_on = {page: frozenset(asked).intersection(own) for page, own in counts.items()}
+    return Scores(of_page, found_on, frozenset(asked))
+
+
+def _bm25(counts: Sequence[Counter[str]], lengths: Sequence[int], chief: set[str]) -> list[float]:
+    """Only the question's terms are indexed. One more term fills each page up to its length."""
+    with needs("documents"):
+        import bm25s
+    numbers = {term: number for number, term in enumerate(sorted(set().union(*counts)), 1)}
+    if not numbers:
+        return [0.0] * len(counts)
+    corpus = [
+        [numbers[term] for term in own.elements()] + [0] * max(length - own.total(), 1)
+        for own, length in zip(counts, lengths, strict=True)
+    ]
+    index = bm25s.BM25()
+    index.index((corpus, {"": 0, **numbers}), show_progress=False)
+    query = [*numbers, *sorted(chief & numbers.keys()) * _ASKED_WEIGHT]
+    return list(index.get_scores(query).tolist())

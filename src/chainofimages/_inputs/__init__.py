@@ -1,1 +1,0 @@
-"""What users hand over: images, tables, files and numbers."""

@@ -1,0 +1,138 @@
+"""A column of text, as people and spreadsheets write it, read as numbers or dates if it is such."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from chainofimages._core.errors import ChainOfImagesError
+from chainofimages._runtime import scope
+from chainofimages._tables.dates import is_date, read_dates
+from chainofimages._tables.numbers import DECIMAL_MARKS, UNIT, decimal, plain
+
+SPREADSHEET_ERRORS = frozenset(("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"))
+_MISSING = {"", "na", "n/a", "nan", "null", "none", "nat", "-", "--", "?", ".", ".."}
+_MISSING |= {error.lower() for error in SPREADSHEET_ERRORS}
+_INFINITE = {sign + word for sign in ("", "+", "-") for word in ("inf", "infinity", "∞")}
+_RANGE = re.compile(r"\d{4}–\d\d")  # of years. A date has a hyphen.
+_MARKED_NEGATIVE = re.compile(r"\(.*\)|.*-")  # as accounts write it
+_LARGEST_EXACT = 2**53  # A longer whole number is an id, which a chart would round.
+_SLIPS = 20  # One cell in so many may be mistyped.
+
+
+class Stored(str):
+    """A number that a workbook holds as one. Its decimal mark is a point, whatever the text's."""
+
+    __slots__ = ()
+
+
+class Column(NamedTuple):
+    cells: list[Any]
+    unit: str = ""  # a sign or a currency that was written beside each number
+    doubt: str = ""  # why it stays text, though it looks like numbers or dates
+
+
+def tidied(text: str) -> str:
+    return (text if text.isascii() else plain(text).replace("\u202f", " ")).strip()
+
+
+def is_missing(text: str) -> bool:
+    return tidied(text).lower() in _MISSING
+
+
+def is_number(text: str) -> bool:
+    return any(decimal(tidied(text), mark) is not None for mark in DECIMAL_MARKS)
+
+
+def is_value(text: str) -> bool:
+    """Whether it is a number or a date, as no name of a column usually is."""
+    return is_number(text) or is_date(tidied(text))
+
+
+def decimal_mark(texts: Iterable[str], usual: str | None = None) -> str | None:
+    """The mark that some of these numbers can only be read with, if they agree.
+
+    Among several that have two readings, one odd cell may be a slip. It proves only the `usual`.
+    """
+    needing, either = Counter[str](), 0
+    for text in texts:
+        readings = {mark: decimal(tidied(text), mark) for mark in DECIMAL_MARKS}
+        marks = [mark for mark, value in readings.items() if value is not None]
+        if len(marks) == 1:
+            needing.update(marks)
+        else:
+            either += len(set(readings.values())) > 1
+    if len(needing) != 1:
+        return None
+    mark, count = needing.popitem()
+    may_be_a_slip = either > 1 and count <= max(1, either / _SLIPS)
+    return None if may_be_a_slip and mark != usual else mark
+
+
+def read_column(texts: Sequence[str], point: str | None) -> Column:
+    """`point` is the decimal mark to assume where a number could have either, if one is known."""
+    stored = {text: decimal(text) for text in texts if isinstance(text, Stored)}
+    typed = dict.fromkeys(text for text in scope.checked(texts) if not isinstance(text, Stored))
+    cells = {text: tidied(text) for text in typed if not is_missing(text)}
+    infinite = {cell: math.inf for cell in cells.values() if cell.lower() in _INFINITE}
+    given = [cell for cell in dict.fromkeys(cells.values()) if cell not in infinite]
+    values: Sequence[Any]
+    try:
+        values = _numbers(given, point)
+        numbers = [*stored.items(), *zip(given, values, strict=False)]
+        if not numbers and not any(map(_RANGE.fullmatch, cells)):
+            values = read_dates(given)
+    except ChainOfImagesError as error:
+        if error.retryable:  # The run's time is up.
+            raise
+        return Column([text.strip() or None for text in texts], doubt=str(error))
+    units = {unit[0] for cell, _ in numbers if (unit := UNIT.search(cell))}
+    if len(values) < len(given) or not (values or stored) or not _are_amounts(numbers, units):
+        return Column([text.strip() or None for text in texts])
+    value_of = dict(zip(given, values, strict=True)) | infinite
+    return Column(
+        [stored[t] if isinstance(t, Stored) else value_of.get(cells.get(t, "")) for t in texts],
+        "".join(units),
+    )
+
+
+def _numbers(cells: list[str], point: str | None) -> list[int | float]:
+    """None, unless all are numbers."""
+    readings = {mark: values for mark in DECIMAL_MARKS if (values := _all_decimals(cells, mark))}
+    if not readings:
+        return []
+    if (mark := point if point in readings else decimal_mark(cells)) in readings:
+        return readings[mark]
+    for cell in cells:
+        one, other = (decimal(cell, mark) for mark in DECIMAL_MARKS)
+        if one != other and None not in (one, other):
+            raise ChainOfImagesError(
+                f"{cell!r} is ambiguous: it could be {one} or {other}. Check the column for a "
+                "misplaced mark, or write it with no thousands separator."
+            )
+    return next(iter(readings.values()))
+
+
+def _are_amounts(numbers: Sequence[tuple[str, Any]], units: set[str]) -> bool:
+    """Whether these cells, each with its value, lose nothing by becoming numbers."""
+    if len(units) > 1 or any(type(n) is int and abs(n) > _LARGEST_EXACT for _, n in numbers):
+        return False
+    if units:  # A bare 0.25 among percentages may be a share.
+        return units != {"%"} or all("%" in cell or not value for cell, value in numbers)
+    marked = [cell for cell, _ in numbers if _MARKED_NEGATIVE.fullmatch(cell)]
+    is_an_account = len(marked) < len(numbers) and any(set(cell) & set(".,") for cell, _ in numbers)
+    if marked and not is_an_account:  # They may be ranks such as (7), or years such as 2013-.
+        return False
+    # Sections and versions, such as 1.1 and 1.10, differ only in their last zeros.
+    endings = {(value, re.split("[.,]", cell)[-1]) for cell, value in numbers if value % 1}
+    return len(endings) == len({value for value, _ in endings})
+
+
+def _all_decimals(cells: list[str], point: str) -> list[int | float]:
+    values = []
+    for cell in scope.checked(cells):
+        if (value := decimal(cell, point)) is None:
+            return []
+        values.append(value)
+    return values

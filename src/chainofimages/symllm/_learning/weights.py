@@ -1,0 +1,35 @@
+"""The small networks' weights: versioned safetensors files, stored at half precision."""
+
+from collections.abc import Mapping
+from typing import TypeVar
+
+import torch
+from safetensors.torch import save
+
+from chainofimages._core.errors import ChainOfImagesError
+from chainofimages._core.storage.files import atomic_write, stamp
+from chainofimages._core.values import StrPath
+from chainofimages.symllm._learning.inference import VERSION, read_weights
+
+_ModuleT = TypeVar("_ModuleT", bound=torch.nn.Module)
+
+
+def save_tensors(
+    tensors: Mapping[str, torch.Tensor], path: StrPath, metadata: dict[str, str] | None = None
+) -> None:
+    halved = {name: value.detach().half().cpu().contiguous() for name, value in tensors.items()}
+    with atomic_write(path) as file:
+        file.write(save(halved, metadata))
+
+
+def save_weights(network: torch.nn.Module, path: StrPath) -> None:
+    metadata = {name: str(value) for name, value in stamp("weights", VERSION).items()}
+    save_tensors(network.state_dict(), path, metadata)
+
+
+def load_weights(network: _ModuleT, path: StrPath) -> _ModuleT:
+    try:
+        network.load_state_dict({k: torch.from_numpy(v) for k, v in read_weights(path).items()})
+    except RuntimeError as error:
+        raise ChainOfImagesError(f"Cannot load the weights in {path}: {error}") from error
+    return network.eval()
