@@ -16,7 +16,7 @@ import torch
 import transformers
 
 from chainofimages import ChainOfImages, ChainOfImagesError, Message
-from chainofimages._bundled import checkpoints
+from chainofimages._engine.bundled import checkpoints
 from chainofimages.drawers import SyMLLM
 from chainofimages.imaginers import SDXL
 from chainofimages.symllm import train

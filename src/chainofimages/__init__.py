@@ -1,6 +1,5 @@
 """Let any vision-language model think with pictures."""
 
-from chainofimages._conversation import Conversation
 from chainofimages._core.chain import Chain
 from chainofimages._core.documents import (
     Document,
@@ -46,19 +45,20 @@ from chainofimages._core.values import (
     Usage,
 )
 from chainofimages._documents.sources import ImageLike
-from chainofimages._sketchpad.canvas import Canvas, Earlier, Numbered
-from chainofimages._sketchpad.formats import ToolFormat
-from chainofimages._sketchpad.operations.draw import Figure
-from chainofimages._sketchpad.operations.edit import Edit
-from chainofimages._sketchpad.operations.find import Find
-from chainofimages._sketchpad.operations.scene import Scene
-from chainofimages._sketchpad.operations.search import Search
-from chainofimages._sketchpad.pad import Sketchpad
-from chainofimages._sketchpad.tools import ToolResult
+from chainofimages._engine.canvas import Canvas, Earlier, Numbered
+from chainofimages._engine.conversation import Conversation
+from chainofimages._engine.operations.draw import Figure
+from chainofimages._engine.operations.edit import Edit
+from chainofimages._engine.operations.find import Find
+from chainofimages._engine.operations.scene import Scene
+from chainofimages._engine.operations.search import Search
+from chainofimages._engine.sketchpad import Sketchpad
+from chainofimages._engine.tool_formats import ToolFormat
+from chainofimages._engine.tools import ToolResult
 
 # isort: split
 # This comes last, since the bundled drawers import the names above from here, as yours do.
-from chainofimages._loop.system import ChainOfImages
+from chainofimages._engine.system import ChainOfImages
 
 __version__ = "0.4.0"
 

@@ -30,10 +30,10 @@ from chainofimages._core.protocols import (
 )
 from chainofimages._core.values import CloseUp, Message, Reply
 from chainofimages._documents.sources import ImageLike
-from chainofimages._loop.system import ChainOfImages
+from chainofimages._engine.operations.draw import Figure
+from chainofimages._engine.sketchpad import Sketchpad
+from chainofimages._engine.system import ChainOfImages
 from chainofimages._runtime import backends, scope, threads
-from chainofimages._sketchpad.operations.draw import Figure
-from chainofimages._sketchpad.pad import Sketchpad
 from chainofimages._svg.cleaning import clean
 
 __all__ = [

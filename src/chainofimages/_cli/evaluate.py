@@ -5,8 +5,8 @@ import os
 from pathlib import Path
 
 from chainofimages import ChainOfImages, ChainOfImagesError
-from chainofimages._bundled import DRAWER_OF_BENCHMARK
 from chainofimages._cli import system
+from chainofimages._engine.bundled import DRAWER_OF_BENCHMARK
 from chainofimages.evaluation import TASKS, Task, evaluate, gate_share, load_questions, load_task
 from chainofimages.evaluation._results import COLUMNS, FILE
 

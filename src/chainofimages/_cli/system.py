@@ -5,7 +5,7 @@ import json
 from typing import Any
 
 from chainofimages import VLM, ChainOfImages, Imaginer, SymbolicDrawer, languages
-from chainofimages._bundled import DRAWERS, checkpoints
+from chainofimages._engine.bundled import DRAWERS, checkpoints
 from chainofimages._runtime import user_code
 from chainofimages.drawers import DataDrawer, LLMDrawer, PromptedDrawer, SearchDrawer
 from chainofimages.rasterizers import BY_NAME, Resvg

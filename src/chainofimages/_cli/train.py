@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from chainofimages import symllm
-from chainofimages._bundled import READER_TRAINERS, recipes
+from chainofimages._engine.bundled import READER_TRAINERS, recipes
 
 RECIPES = recipes()
 

@@ -12,7 +12,7 @@ from PIL.Image import Image
 from chainofimages._core.values import Message, NoAnswer, Reply, Request, Table
 
 if TYPE_CHECKING:
-    from chainofimages._sketchpad.canvas import Canvas
+    from chainofimages._engine.canvas import Canvas
 
 
 @runtime_checkable

@@ -10,9 +10,9 @@ from chainofimages import Canvas
 from chainofimages._core.protocols import SymbolicDrawer, VLMLike
 from chainofimages._core.sight import Sight
 from chainofimages._core.values import Message, Reply, Step
-from chainofimages._loop.system import ChainOfImages
+from chainofimages._engine.settings import DEFAULT_SIZE
+from chainofimages._engine.system import ChainOfImages
 from chainofimages._runtime.backends import reply_of, sight_of
-from chainofimages._sketchpad.settings import DEFAULT_SIZE
 from chainofimages.evaluation._task import FORMAT
 
 ARMS = {

@@ -7,8 +7,8 @@ from tqdm import tqdm
 from chainofimages import Canvas
 from chainofimages._core.errors import ChainOfImagesError, excerpt
 from chainofimages._core.protocols import VLMLike
+from chainofimages._engine.sketchpad import Sketchpad
 from chainofimages._runtime.threads import merged
-from chainofimages._sketchpad.pad import Sketchpad
 from chainofimages.drawers._prompted.gate import WOULD_A_PICTURE_HELP, ask_one_word
 from chainofimages.evaluation._scoring.statistics import Estimate, proportion, require_statistics
 from chainofimages.evaluation._task import Question, Task, sampled

@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.values import StrPath
-from chainofimages._loop.system import ChainOfImages
+from chainofimages._engine.system import ChainOfImages
 from chainofimages._runtime.extras import needs
 from chainofimages._runtime.identity import identity
 from chainofimages._runtime.threads import merged

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._loop.system import ChainOfImages
+from chainofimages._engine.system import ChainOfImages
 from chainofimages._runtime.identity import identity, is_known
 from chainofimages.evaluation._arms import vlm_of
 from chainofimages.evaluation._questions.attachments import fingerprint

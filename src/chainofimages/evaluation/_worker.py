@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from chainofimages._core.chain import Chain
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.values import Usage
-from chainofimages._loop.system import ChainOfImages
+from chainofimages._engine.system import ChainOfImages
 from chainofimages._runtime.scope import Scope
 from chainofimages.evaluation._arms import THINK, as_asked, asking_for_the_answer, control
 from chainofimages.evaluation._gold import is_drawn_right, with_gold_pictures

@@ -12,7 +12,7 @@ from chainofimages._core.pixels.encoding import encode
 from chainofimages._core.sight import ANY_SERVICE, Sight
 from chainofimages._core.values import Message, Reply, Usage
 from chainofimages._documents.opening import open_document
-from chainofimages._loop.system import ChainOfImages
+from chainofimages._engine.system import ChainOfImages
 from chainofimages._runtime.extras import needs
 from chainofimages._runtime.identity import unknown
 from chainofimages.evaluation._scoring.scorers import chosen

@@ -7,10 +7,10 @@ from typing import Any
 from chainofimages import __version__
 from chainofimages._core.pixels.encoding import encode
 from chainofimages._core.values import StrPath
+from chainofimages._engine.folders import FolderPad
+from chainofimages._engine.tools import ToolResult, schema_of
 from chainofimages._runtime import scope, threads
 from chainofimages._runtime.extras import needs
-from chainofimages._sketchpad.folders import FolderPad
-from chainofimages._sketchpad.tools import ToolResult, schema_of
 
 with needs("mcp"):
     from mcp import types

@@ -14,10 +14,10 @@ from chainofimages._core.messages import as_seen
 from chainofimages._core.pixels.encoding import encode
 from chainofimages._core.sight import ANY_SERVICE, Sight
 from chainofimages._core.values import Message, Reply
+from chainofimages._engine.sketchpad import Sketchpad
 from chainofimages._runtime import scope
 from chainofimages._runtime.extras import needs
 from chainofimages._runtime.identity import digest, spelled, unknown, with_more
-from chainofimages._sketchpad.pad import Sketchpad
 from chainofimages.vlms._replies import finished, usage_of
 
 with needs("pydantic-ai"):

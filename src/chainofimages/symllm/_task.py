@@ -6,9 +6,9 @@ from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
-from chainofimages import _bundled
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.values import NoAnswer
+from chainofimages._engine import bundled as _bundled
 from chainofimages._runtime import user_code
 
 DECLINED = "<!--Declined-->"  # the whole transcript, for a question of another kind

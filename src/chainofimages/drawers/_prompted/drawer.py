@@ -18,8 +18,8 @@ from chainofimages import (
 )
 from chainofimages._core.messages import Parts, attachment_parts, reading_turn
 from chainofimages._core.replies.answers import is_marked, split_thoughts
+from chainofimages._engine.operations import OPERATIONS
 from chainofimages._runtime.backends import check_backend
-from chainofimages._sketchpad.operations import OPERATIONS
 from chainofimages._tables.description import in_words
 from chainofimages.drawers._prompted import gate as _gate
 from chainofimages.drawers._prompted import plans

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from chainofimages import Canvas, Request
 from chainofimages._core.replies.answers import is_marked, label_in, split_thoughts
 from chainofimages._core.replies.fences import fences_in
-from chainofimages._sketchpad.operations import OPERATIONS, Operation, ReplyText
+from chainofimages._engine.operations import OPERATIONS, Operation, ReplyText
 from chainofimages.drawers._prompted import plans
 
 _DRAWING_AS_THE_ANSWER = re.compile(r"[*_\s]*+(?:```|<svg)")

@@ -4,7 +4,7 @@ import math
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from chainofimages._bundled import ENCODERS, TASKS
+from chainofimages._engine.bundled import ENCODERS, TASKS
 from chainofimages._runtime.user_code import names_code
 from chainofimages._svg.limits import MAX_SIZE
 from chainofimages.rasterizers import BY_NAME

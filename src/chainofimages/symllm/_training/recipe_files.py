@@ -7,9 +7,9 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from chainofimages._bundled import ENCODERS, TASKS, recipes
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.values import StrPath
+from chainofimages._engine.bundled import ENCODERS, TASKS, recipes
 from chainofimages._runtime.extras import needs
 from chainofimages._runtime.user_code import names_code
 from chainofimages._runtime.user_files import read_text

@@ -6,25 +6,25 @@ from collections.abc import Generator, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from chainofimages._conversation import Conversation, Ledger
 from chainofimages._core.chain import Chain
 from chainofimages._core.errors import ChainOfImagesError, LimitError
 from chainofimages._core.messages import best_come_first, reading_turn
 from chainofimages._core.protocols import Conclusion, VLMLike
 from chainofimages._core.values import Message, Step
-from chainofimages._loop.answering import Answering
-from chainofimages._loop.arguments import RunArguments, unseen_turns
-from chainofimages._loop.drawing import DrawerLoop
-from chainofimages._loop.outcome import Outcome
-from chainofimages._loop.typed import AnswerType
+from chainofimages._engine.answering import Answering
+from chainofimages._engine.arguments import RunArguments, unseen_turns
+from chainofimages._engine.canvas import Canvas
+from chainofimages._engine.conversation import Conversation, Ledger
+from chainofimages._engine.loop import DrawerLoop
+from chainofimages._engine.outcome import Outcome
+from chainofimages._engine.sketchpad import Sketchpad
+from chainofimages._engine.typed import AnswerType
 from chainofimages._runtime import scope, telemetry
 from chainofimages._runtime.backends import blaming, sight_of
-from chainofimages._sketchpad.canvas import Canvas
-from chainofimages._sketchpad.pad import Sketchpad
 from chainofimages._tables.description import in_words
 
 if TYPE_CHECKING:
-    from chainofimages._loop.system import ChainOfImages
+    from chainofimages._engine.system import ChainOfImages
 
 
 class Run:

@@ -9,8 +9,8 @@ from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 from chainofimages._core.errors import DrawingError
 from chainofimages._core.replies.fences import Fence
 from chainofimages._core.values import Request, Step
-from chainofimages._sketchpad.canvas import Canvas
-from chainofimages._sketchpad.renderer import Renderer
+from chainofimages._engine.canvas import Canvas
+from chainofimages._engine.renderer import Renderer
 
 _RequestT = TypeVar("_RequestT", bound=Request)
 

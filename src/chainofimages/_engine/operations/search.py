@@ -14,10 +14,10 @@ from chainofimages._documents.search.page_choice import Chooser
 from chainofimages._documents.search.places import places_on
 from chainofimages._documents.search.recognition import name_of
 from chainofimages._documents.search.words import telling_words
-from chainofimages._sketchpad.canvas import Canvas
-from chainofimages._sketchpad.lookup import can_search, has_pages, searching
-from chainofimages._sketchpad.operation import Argument, Operation, ReplyText, Tool, Written
-from chainofimages._sketchpad.renderer import Renderer
+from chainofimages._engine.canvas import Canvas
+from chainofimages._engine.lookup import can_search, has_pages, searching
+from chainofimages._engine.operation import Argument, Operation, ReplyText, Tool, Written
+from chainofimages._engine.renderer import Renderer
 
 _MOST_PAGES, _MOST_LINES, _LONGEST_LINE = 6, 3, 240
 _SYNTAX = """To see which pages best fit a topic, write: Search: "your own words"."""

@@ -11,17 +11,17 @@ from chainofimages._core.errors import DrawingError, excerpt
 from chainofimages._core.protocols import Language
 from chainofimages._core.replies.fences import Fence, blanked, fences_in
 from chainofimages._core.values import Request, Step
-from chainofimages._runtime.backends import blaming
-from chainofimages._sketchpad.canvas import Canvas
-from chainofimages._sketchpad.legibility import side_for_labels
-from chainofimages._sketchpad.lookup import (
+from chainofimages._engine.canvas import Canvas
+from chainofimages._engine.legibility import side_for_labels
+from chainofimages._engine.lookup import (
     describe_images,
     has_pages,
     language_named,
     size_as_seen,
 )
-from chainofimages._sketchpad.operation import Argument, Operation, ReplyText, Tool, Written
-from chainofimages._sketchpad.renderer import LINK, Renderer
+from chainofimages._engine.operation import Argument, Operation, ReplyText, Tool, Written
+from chainofimages._engine.renderer import LINK, Renderer
+from chainofimages._runtime.backends import blaming
 from chainofimages._svg.names import SHAPES
 from chainofimages._svg.scan import Picture, only_picture, pictures
 from chainofimages._tables.description import in_words

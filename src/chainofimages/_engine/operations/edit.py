@@ -9,15 +9,15 @@ from typing import Any
 from chainofimages._core.errors import DrawingError
 from chainofimages._core.replies.fences import Fence
 from chainofimages._core.values import Request, Step
-from chainofimages._sketchpad.canvas import Canvas
-from chainofimages._sketchpad.lookup import (
+from chainofimages._engine.canvas import Canvas
+from chainofimages._engine.lookup import (
     latest_whole,
     step_at,
     whole_of,
 )
-from chainofimages._sketchpad.operation import Argument, Operation, ReplyText, Tool, Written
-from chainofimages._sketchpad.operations.draw import CAPTION
-from chainofimages._sketchpad.renderer import Renderer
+from chainofimages._engine.operation import Argument, Operation, ReplyText, Tool, Written
+from chainofimages._engine.operations.draw import CAPTION
+from chainofimages._engine.renderer import Renderer
 from chainofimages._svg.edits import edited
 from chainofimages._svg.scan import Picture
 

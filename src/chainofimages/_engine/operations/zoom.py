@@ -13,16 +13,16 @@ from chainofimages._core.pixels.crops import adjusted, cut
 from chainofimages._core.replies.answers import is_marked
 from chainofimages._core.values import CloseUp, Step
 from chainofimages._documents.search.printed import print_to_show, words_within
-from chainofimages._sketchpad import boxes
-from chainofimages._sketchpad.canvas import Canvas
-from chainofimages._sketchpad.lookup import (
+from chainofimages._engine import boxes
+from chainofimages._engine.canvas import Canvas
+from chainofimages._engine.lookup import (
     describe_images,
     document_at,
     has_pages,
     size_as_seen,
     step_at,
 )
-from chainofimages._sketchpad.operation import (
+from chainofimages._engine.operation import (
     Argument,
     Operation,
     ReplyText,
@@ -30,8 +30,8 @@ from chainofimages._sketchpad.operation import (
     Written,
     with_types,
 )
-from chainofimages._sketchpad.regions import WHOLE, of_a_whole_picture, region_of, with_target
-from chainofimages._sketchpad.renderer import Renderer
+from chainofimages._engine.regions import WHOLE, of_a_whole_picture, region_of, with_target
+from chainofimages._engine.renderer import Renderer
 from chainofimages._svg.scan import Picture
 
 _THUMBNAIL_SIDE = 400

@@ -14,11 +14,11 @@ from chainofimages._documents.search.finding import Match, Matches, find
 from chainofimages._documents.search.framing import PageLayout
 from chainofimages._documents.search.printed import words_within
 from chainofimages._documents.search.recognition import name_of, what_was_not_read
-from chainofimages._sketchpad.canvas import Canvas
-from chainofimages._sketchpad.lookup import can_search, has_pages, searching
-from chainofimages._sketchpad.operation import Argument, Operation, ReplyText, Tool, Written
-from chainofimages._sketchpad.operations.zoom import Zoom
-from chainofimages._sketchpad.renderer import Renderer
+from chainofimages._engine.canvas import Canvas
+from chainofimages._engine.lookup import can_search, has_pages, searching
+from chainofimages._engine.operation import Argument, Operation, ReplyText, Tool, Written
+from chainofimages._engine.operations.zoom import Zoom
+from chainofimages._engine.renderer import Renderer
 
 _MOST_NAMED = 40  # pages that may match
 _MOST_LISTED, _LONGEST_QUOTE = 6, 60

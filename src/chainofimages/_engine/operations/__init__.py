@@ -3,13 +3,13 @@
 from typing import Any
 
 from chainofimages._core.values import Request
-from chainofimages._sketchpad.operation import Operation, ReplyText
-from chainofimages._sketchpad.operations.draw import Draw
-from chainofimages._sketchpad.operations.edit import EditElement
-from chainofimages._sketchpad.operations.find import FindWords
-from chainofimages._sketchpad.operations.scene import Paint
-from chainofimages._sketchpad.operations.search import SearchPages
-from chainofimages._sketchpad.operations.zoom import Zoom
+from chainofimages._engine.operation import Operation, ReplyText
+from chainofimages._engine.operations.draw import Draw
+from chainofimages._engine.operations.edit import EditElement
+from chainofimages._engine.operations.find import FindWords
+from chainofimages._engine.operations.scene import Paint
+from chainofimages._engine.operations.search import SearchPages
+from chainofimages._engine.operations.zoom import Zoom
 
 __all__ = ["OPERATIONS", "Operation", "ReplyText", "operation_for"]
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from chainofimages._runtime.extras import needs
 
-_FOLDER = Path(__file__).with_name("_tasks")
+_FOLDER = Path(__file__).parents[1] / "_tasks"
 
 
 class Code(NamedTuple):
@@ -56,4 +56,4 @@ def checkpoints() -> dict[str, Path]:
 
 
 def recipes() -> dict[str, Path]:
-    return {path.stem: path for path in sorted(_FOLDER.glob("*/training/recipes/*.toml"))}
+    return {path.stem: path for path in sorted(_FOLDER.glob("*/recipes/*.toml"))}

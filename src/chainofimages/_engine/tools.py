@@ -8,9 +8,9 @@ from PIL.Image import Image
 
 from chainofimages._core.errors import DrawingError, excerpt
 from chainofimages._core.values import Request
-from chainofimages._sketchpad.canvas import Canvas
-from chainofimages._sketchpad.operation import Tool, with_types
-from chainofimages._sketchpad.operations import OPERATIONS
+from chainofimages._engine.canvas import Canvas
+from chainofimages._engine.operation import Tool, with_types
+from chainofimages._engine.operations import OPERATIONS
 
 
 class ToolResult(NamedTuple):

@@ -13,12 +13,12 @@ from chainofimages._core.pixels.encoding import encode
 from chainofimages._core.pixels.images import MAX_PIXELS, is_blank, on_white
 from chainofimages._core.sight import Sight
 from chainofimages._core.values import CloseUp, Step
-from chainofimages._runtime import backends
-from chainofimages._sketchpad.canvas import Canvas
-from chainofimages._sketchpad.lookup import (
+from chainofimages._engine.canvas import Canvas
+from chainofimages._engine.lookup import (
     document_at,
 )
-from chainofimages._sketchpad.settings import DEFAULT_SIZE, Settings
+from chainofimages._engine.settings import DEFAULT_SIZE, Settings
+from chainofimages._runtime import backends
 from chainofimages._svg.cleaning import Cleaner, CleanSvg
 from chainofimages._svg.scan import Picture
 from chainofimages.rasterizers import Resvg

@@ -7,8 +7,8 @@ from dataclasses import replace
 from chainofimages._core.documents import Region
 from chainofimages._core.errors import DrawingError
 from chainofimages._core.values import CloseUp
-from chainofimages._sketchpad.canvas import Canvas
-from chainofimages._sketchpad.lookup import (
+from chainofimages._engine.canvas import Canvas
+from chainofimages._engine.lookup import (
     document_at,
     latest_whole,
     step_at,

@@ -9,12 +9,12 @@ from chainofimages._core.documents import ABOUT
 from chainofimages._core.errors import ChainOfImagesError, excerpt
 from chainofimages._core.sight import ANY_SERVICE, Sight
 from chainofimages._core.values import StrPath
+from chainofimages._engine.canvas import Canvas, Earlier
+from chainofimages._engine.lookup import describe_images
+from chainofimages._engine.operation import Argument, Tool
+from chainofimages._engine.sketchpad import Sketchpad
+from chainofimages._engine.tools import ToolResult, as_object, tools_of
 from chainofimages._runtime import scope
-from chainofimages._sketchpad.canvas import Canvas, Earlier
-from chainofimages._sketchpad.lookup import describe_images
-from chainofimages._sketchpad.operation import Argument, Tool
-from chainofimages._sketchpad.pad import Sketchpad
-from chainofimages._sketchpad.tools import ToolResult, as_object, tools_of
 from chainofimages._tables.description import in_words
 from chainofimages._tables.given import SUFFIXES
 

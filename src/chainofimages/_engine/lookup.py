@@ -10,8 +10,8 @@ from chainofimages._core.storage.migration import drawing_of_close_up
 from chainofimages._core.values import Step
 from chainofimages._documents.search.recognition import is_searchable
 from chainofimages._documents.search.words import words_in
+from chainofimages._engine.canvas import Canvas
 from chainofimages._runtime.extras import MissingExtraError
-from chainofimages._sketchpad.canvas import Canvas
 
 
 def step_at(canvas: Canvas, index: int) -> Step:

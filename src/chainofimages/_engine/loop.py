@@ -14,13 +14,13 @@ from chainofimages._core.protocols import (
     Warn,
 )
 from chainofimages._core.values import NoAnswer, Reply, Request, Step
-from chainofimages._loop.outcome import Outcome
+from chainofimages._engine.canvas import Canvas
+from chainofimages._engine.lookup import latest_whole
+from chainofimages._engine.operations import operation_for
+from chainofimages._engine.operations.draw import LOOSE_ELEMENT
+from chainofimages._engine.outcome import Outcome
+from chainofimages._engine.renderer import BLANK
 from chainofimages._runtime import scope
-from chainofimages._sketchpad.canvas import Canvas
-from chainofimages._sketchpad.lookup import latest_whole
-from chainofimages._sketchpad.operations import operation_for
-from chainofimages._sketchpad.operations.draw import LOOSE_ELEMENT
-from chainofimages._sketchpad.renderer import BLANK
 from chainofimages._svg.scan import MARKER_PATTERN, Scanner
 
 _NO_PICTURE = NoAnswer(

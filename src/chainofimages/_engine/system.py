@@ -12,20 +12,20 @@ from contextlib import aclosing, closing
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
-from chainofimages._bundled import DRAWERS
 from chainofimages._core.chain import Chain
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.messages import CUE
 from chainofimages._core.protocols import SymbolicDrawer, VLMLike
 from chainofimages._core.values import Message, Step, StrPath
 from chainofimages._documents.sources import ImageLike
-from chainofimages._loop import bridges
-from chainofimages._loop.arguments import RunArguments
-from chainofimages._loop.run import Run
+from chainofimages._engine import bridges
+from chainofimages._engine.arguments import RunArguments
+from chainofimages._engine.bundled import DRAWERS
+from chainofimages._engine.run import Run
+from chainofimages._engine.settings import Settings
 from chainofimages._runtime.backends import check_backend
 from chainofimages._runtime.identity import changed
 from chainofimages._runtime.threads import merged
-from chainofimages._sketchpad.settings import Settings
 from chainofimages.drawers import PromptedDrawer, SyMLLM
 from chainofimages.drawers._scene import SceneDrawer
 

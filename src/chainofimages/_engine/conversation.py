@@ -14,7 +14,7 @@ from chainofimages._core.values import Message, Reply, Step, Usage
 from chainofimages._runtime.backends import ask, sight_of
 
 if TYPE_CHECKING:
-    from chainofimages._sketchpad.canvas import Canvas
+    from chainofimages._engine.canvas import Canvas
 
 # For an estimate of tokens, before a request is sent and where a VLM reports none.
 _LETTERS_A_TOKEN, _PIXELS_A_TOKEN, _MOST_FOR_AN_IMAGE = 4, 750, 1600

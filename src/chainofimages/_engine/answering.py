@@ -1,11 +1,11 @@
 """From the pictures, or from a drawer's conclusion, to the answer."""
 
-from chainofimages._conversation import Conversation, Ledger
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.messages import Parts
 from chainofimages._core.replies.answers import final_answer
-from chainofimages._loop.outcome import Outcome
-from chainofimages._loop.typed import AnswerType, MismatchError
+from chainofimages._engine.conversation import Conversation, Ledger
+from chainofimages._engine.outcome import Outcome
+from chainofimages._engine.typed import AnswerType, MismatchError
 
 
 class Answering:

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.values import Request, Step
+from chainofimages._engine.canvas import Canvas
+from chainofimages._engine.operation import Operation
+from chainofimages._engine.renderer import Renderer, take_warnings
 from chainofimages._runtime import backends
-from chainofimages._sketchpad.canvas import Canvas
-from chainofimages._sketchpad.operation import Operation
-from chainofimages._sketchpad.renderer import Renderer, take_warnings
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from typing import Any
 
 from chainofimages._core.chain import Chain
 from chainofimages._core.values import Step
-from chainofimages._loop.run import Run
+from chainofimages._engine.run import Run
 from chainofimages._runtime import threads
 
 _CLOSE_SECONDS = 2  # how long a cancelled async call waits for a busy backend to hand over

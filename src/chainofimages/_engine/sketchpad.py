@@ -25,15 +25,16 @@ from chainofimages._core.sight import ANY_SERVICE, BY_FORMAT, Sight
 from chainofimages._core.values import Fault, Request, Step, Table
 from chainofimages._documents.opening import open_document, reopen
 from chainofimages._documents.sources import ImageLike
+from chainofimages._engine import tool_formats as formats
+from chainofimages._engine import tools
+from chainofimages._engine.canvas import Canvas, Earlier
+from chainofimages._engine.operations import operation_for
+from chainofimages._engine.operations.draw import Figure
+from chainofimages._engine.renderer import Renderer
+from chainofimages._engine.settings import Settings
+from chainofimages._engine.tool_formats import Call, ToolFormat
+from chainofimages._engine.tools import ToolResult
 from chainofimages._runtime import scope, telemetry
-from chainofimages._sketchpad import formats, tools
-from chainofimages._sketchpad.canvas import Canvas, Earlier
-from chainofimages._sketchpad.formats import Call, ToolFormat
-from chainofimages._sketchpad.operations import operation_for
-from chainofimages._sketchpad.operations.draw import Figure
-from chainofimages._sketchpad.renderer import Renderer
-from chainofimages._sketchpad.settings import Settings
-from chainofimages._sketchpad.tools import ToolResult
 from chainofimages._tables.given import as_tables
 
 

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from PIL.Image import Image
 
-from chainofimages._conversation import Ledger
 from chainofimages._core.documents import Document
 from chainofimages._core.protocols import Language, RasterizerLike
 from chainofimages._core.sight import UNLIMITED, Sight
 from chainofimages._core.values import Message, Request, Step, Table
+from chainofimages._engine.conversation import Ledger
 
 if TYPE_CHECKING:
-    from chainofimages._sketchpad.pad import Sketchpad
+    from chainofimages._engine.sketchpad import Sketchpad
 
 _T = TypeVar("_T")
 

@@ -5,8 +5,8 @@ from typing import Any, Literal, NamedTuple, get_args
 
 from chainofimages._core.messages import image_part
 from chainofimages._core.pixels.encoding import encode
-from chainofimages._sketchpad.operation import Tool
-from chainofimages._sketchpad.tools import ToolResult, schema_of
+from chainofimages._engine.operation import Tool
+from chainofimages._engine.tools import ToolResult, schema_of
 
 ToolFormat = Literal["openai", "openai-responses", "anthropic"]
 Json = dict[str, Any]

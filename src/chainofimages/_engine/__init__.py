@@ -1,0 +1,1 @@
+"""`ChainOfImages`, the loop that drives a drawer, and the sketchpad that makes its pictures."""

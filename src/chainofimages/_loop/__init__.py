@@ -1,1 +1,0 @@
-"""`ChainOfImages`, and the loop that drives a drawer."""
