@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from chainofimages.drawers._data.finders.charts.choosing import plan_for
+from chainofimages.drawers._data.charts.chart_choice import plan_for
 
 CARS = {
     "name": [f"car {n}" for n in range(90)],

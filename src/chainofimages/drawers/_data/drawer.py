@@ -17,9 +17,9 @@ from chainofimages import (
 from chainofimages._runtime import workers
 from chainofimages._runtime.extras import MissingExtraError
 from chainofimages._tables.description import in_words
-from chainofimages.drawers._data.finders.charts.choosing import plan_for
+from chainofimages.drawers._data.charts.chart_choice import plan_for
 from chainofimages.drawers._data.finders.everything import MOST_FINDS, find_all
-from chainofimages.drawers._data.finders.found import FigurePlan, FigureSource
+from chainofimages.drawers._data.found import FigurePlan, FigureSource
 from chainofimages.languages import (
     ChessBoard,
     FunctionPlot,

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from chainofimages.drawers._data.finders.formulas import MATHS
-from chainofimages.drawers._data.finders.found import (
+from chainofimages.drawers._data.found import (
     CHOICE,
     TAKEN,
     FigurePlan,

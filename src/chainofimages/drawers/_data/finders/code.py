@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from chainofimages._core.replies.fences import fences_in
-from chainofimages.drawers._data.finders.found import Span
+from chainofimages.drawers._data.found import Span
 
 _DATA_TAG = re.compile(
     r"|te?xt|plain(?:text)?|ascii|art|grid|[ct]sv|markdown|md|(?:geo)?json|wkt|fen|svg|xml|math|latex"

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from chainofimages._core.errors import DrawingError
 from chainofimages._tables.formulas import Formula
-from chainofimages.drawers._data.finders.found import FigurePlan, FigureSource, Found, masked
+from chainofimages.drawers._data.found import FigurePlan, FigureSource, Found, masked
 from chainofimages.languages._plot import RANGE
 
 MATHS = re.compile(

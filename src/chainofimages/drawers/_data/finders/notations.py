@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from chainofimages._core.errors import DrawingError
-from chainofimages.drawers._data.finders.found import FigurePlan, FigureSource, Found
+from chainofimages.drawers._data.found import FigurePlan, FigureSource, Found
 from chainofimages.languages._geo_text import geometries_in
 
 _SVG = re.compile(r"(?s)<svg\s(?:(?!<svg\s).)*?</svg>")

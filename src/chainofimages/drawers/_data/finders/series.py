@@ -7,8 +7,8 @@ from typing import Any
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._tables.cells import read_column
 from chainofimages._tables.columns import kind
-from chainofimages.drawers._data.finders.charts.choosing import plan_for_points, plan_for_series
-from chainofimages.drawers._data.finders.found import FigurePlan, Found, is_ink, label_before
+from chainofimages.drawers._data.charts.chart_choice import plan_for_points, plan_for_series
+from chainofimages.drawers._data.found import FigurePlan, Found, is_ink, label_before
 
 _LEAST, _LEAST_IN_PROSE = 5, 8
 _DIGITS = r"(?:\d++(?:[.,]\d++)*+|\.\d++)(?:[eE][-+]?\d++)?(?:\.(?=[\s,]++[-\d]|\]))?"

@@ -15,8 +15,8 @@ from chainofimages._tables.cells import is_number
 from chainofimages._tables.given import as_table
 from chainofimages._tables.layout import table_in
 from chainofimages._tables.sheet import Row, Sheet
-from chainofimages.drawers._data.finders.charts.choosing import plan_for
-from chainofimages.drawers._data.finders.found import (
+from chainofimages.drawers._data.charts.chart_choice import plan_for
+from chainofimages.drawers._data.found import (
     TAKEN,
     FigurePlan,
     Found,
@@ -25,7 +25,7 @@ from chainofimages.drawers._data.finders.found import (
     lines_of,
     masked,
 )
-from chainofimages.drawers._data.finders.graphs.graph import names_edges
+from chainofimages.drawers._data.graphs.graph import names_edges
 
 _SEPARATORS = ("|", "\t", ";", ",", "  ")
 _RULE = re.compile(r"[\s|+:]*+-[-\s|+:=]*+")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from chainofimages.drawers._data.finders.found import Span
+from chainofimages.drawers._data.found import Span
 
 _BETWEEN = re.compile(r"(?:[\s,;.*•-]|\band\b|(?<=\n)\d++[.)] )*+")
 _SENTENCE_END = re.compile(r"[.?!](?=\s)|\n(?=[^\n]*\S)")

@@ -4,13 +4,13 @@ import json
 from collections.abc import Sequence
 
 from chainofimages._core.values import Table
-from chainofimages.drawers._data.finders.charts import forms
-from chainofimages.drawers._data.finders.charts.forms import Chart
-from chainofimages.drawers._data.finders.charts.groups import MOST_BARS, Groups
-from chainofimages.drawers._data.finders.charts.naming import Key, key_of, named_columns
-from chainofimages.drawers._data.finders.charts.roles import MOST_COLOURS, ColumnRoles
-from chainofimages.drawers._data.finders.found import FigurePlan, FigureSource
-from chainofimages.drawers._data.finders.graphs.graph import UnclearError, graph_in, to_dot
+from chainofimages.drawers._data.charts import forms
+from chainofimages.drawers._data.charts.forms import Chart
+from chainofimages.drawers._data.charts.groups import MOST_BARS, Groups
+from chainofimages.drawers._data.charts.naming import Key, key_of, named_columns
+from chainofimages.drawers._data.charts.roles import MOST_COLOURS, ColumnRoles
+from chainofimages.drawers._data.found import FigurePlan, FigureSource
+from chainofimages.drawers._data.graphs.graph import UnclearError, graph_in, to_dot
 
 _MOST_MEASURES, _IN_AN_OVERVIEW = 6, 3
 _IN_FULL = 2  # So many measures get their sum and range beside their mean.

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from chainofimages.drawers._data.finders.charts.roles import ColumnRoles
+from chainofimages.drawers._data.charts.roles import ColumnRoles
 
 VegaView = dict[str, Any]
 

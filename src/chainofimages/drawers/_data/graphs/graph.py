@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from chainofimages._core.values import Table
-from chainofimages.drawers._data.finders.found import FigureSource, Span
+from chainofimages.drawers._data.found import FigureSource, Span
 
 MAX_NODES = 2000
 _MOST_RANKED = 12  # In ranks, more nodes make a picture too tall to read.

@@ -8,10 +8,10 @@ from collections.abc import Callable, Sequence
 from statistics import fmean
 from typing import Any
 
-from chainofimages.drawers._data.finders.charts import forms
-from chainofimages.drawers._data.finders.charts.forms import Chart
-from chainofimages.drawers._data.finders.charts.naming import Key
-from chainofimages.drawers._data.finders.charts.roles import ColumnRoles
+from chainofimages.drawers._data.charts import forms
+from chainofimages.drawers._data.charts.forms import Chart
+from chainofimages.drawers._data.charts.naming import Key
+from chainofimages.drawers._data.charts.roles import ColumnRoles
 
 MOST_BARS = 50
 _EXTREMES, _MOST_NAMED = 15, 20  # of more groups, so many at each end, and so many named ones

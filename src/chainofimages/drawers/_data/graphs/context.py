@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from chainofimages.drawers._data.finders.found import CHOICE, TAKEN
-from chainofimages.drawers._data.finders.graphs.blocks import lead_in
-from chainofimages.drawers._data.finders.graphs.graph import (
+from chainofimages.drawers._data.found import CHOICE, TAKEN
+from chainofimages.drawers._data.graphs.blocks import lead_in
+from chainofimages.drawers._data.graphs.graph import (
     ABOUT_GRAPHS,
     MAX_NODES,
     Graph,

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from chainofimages.drawers._data.finders.found import FigurePlan, Found
-from chainofimages.drawers._data.finders.graphs import adjacency, edge_lists, matrices
-from chainofimages.drawers._data.finders.graphs.context import checked
-from chainofimages.drawers._data.finders.graphs.graph import UnclearError, to_dot
+from chainofimages.drawers._data.found import FigurePlan, Found
+from chainofimages.drawers._data.graphs import adjacency, edge_lists, matrices
+from chainofimages.drawers._data.graphs.context import checked
+from chainofimages.drawers._data.graphs.graph import UnclearError, to_dot
 
 _NOTATIONS = (matrices.find, adjacency.find, edge_lists.find)
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from chainofimages.drawers._data.finders.charts.roles import ColumnRoles
+from chainofimages.drawers._data.charts.roles import ColumnRoles
 
 _MOST_VALUES_SOUGHT = 5000  # different cells of a column
 _SHORTEST_STEM = 4  # letters, as "temp" has of "temperature"

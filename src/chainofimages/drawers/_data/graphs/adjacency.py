@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from chainofimages.drawers._data.finders.graphs.blocks import Block, blocks_of, span_of
-from chainofimages.drawers._data.finders.graphs.graph import (
+from chainofimages.drawers._data.graphs.blocks import Block, blocks_of, span_of
+from chainofimages.drawers._data.graphs.graph import (
     ABOUT_GRAPHS,
     MEASURE,
     NUMBER,

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from chainofimages.drawers._data.finders.graphs.context import listed_nodes
-from chainofimages.drawers._data.finders.graphs.graph import (
+from chainofimages.drawers._data.graphs.context import listed_nodes
+from chainofimages.drawers._data.graphs.graph import (
     ABOUT_GRAPHS,
     Edge,
     Graph,

@@ -3,10 +3,10 @@
 import re
 from itertools import pairwise
 
-from chainofimages.drawers._data.finders.found import CHOICE, TAKEN
-from chainofimages.drawers._data.finders.graphs.blocks import Block, blocks_of, lead_in, span_of
-from chainofimages.drawers._data.finders.graphs.context import LEGEND
-from chainofimages.drawers._data.finders.graphs.graph import (
+from chainofimages.drawers._data.found import CHOICE, TAKEN
+from chainofimages.drawers._data.graphs.blocks import Block, blocks_of, lead_in, span_of
+from chainofimages.drawers._data.graphs.context import LEGEND
+from chainofimages.drawers._data.graphs.graph import (
     ABOUT_GRAPHS,
     MEASURE,
     NUMBER,
