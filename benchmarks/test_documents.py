@@ -15,7 +15,7 @@ from PIL import Image
 from timing import seconds
 
 from chainofimages import ChainOfImages, CloseUp, Find, Narrated, Sketchpad
-from chainofimages._core.memory_cache import Remembered
+from chainofimages._core.memory_cache import MemoryCache
 from chainofimages._documents import ocr
 from chainofimages.drawers import SearchDrawer
 from chainofimages.evaluation import Task, load_questions
@@ -88,7 +88,7 @@ def test_receipts_in_the_models_own_tiles(run, option):
 @pytest.mark.needs("--data")
 def test_the_cost_of_close_ups_against_tiles(run, option, monkeypatch, target):
     """Each of these questions is about a receipt of its own, and pays for its OCR."""
-    monkeypatch.setattr(ocr, "_pages", Remembered(most=1))
+    monkeypatch.setattr(ocr, "_pages", MemoryCache(most=1))
     task = receipts(option)
     task = replace(task, questions=list({q.images: q for q in task.questions[::3]}.values())[:30])
     once = {"arms": ["images"], **ONE_AT_A_TIME}

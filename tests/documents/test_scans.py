@@ -8,7 +8,7 @@ from pdfs import pdf, text
 from PIL import Image, ImageDraw
 
 from chainofimages import Chain, ChainOfImages, CloseUp, Find, Sketchpad
-from chainofimages._core.memory_cache import Remembered
+from chainofimages._core.memory_cache import MemoryCache
 from chainofimages._documents import ocr
 from chainofimages.drawers import SearchDrawer
 
@@ -32,7 +32,7 @@ def test_a_saved_chain_keeps_what_was_recognised(tmp_path, monkeypatch):
     assert "12.50" in first.steps[0].words
     first.save(tmp_path / "a.chain")
 
-    monkeypatch.setattr(ocr, "_pages", Remembered(most=8))  # as in a new process
+    monkeypatch.setattr(ocr, "_pages", MemoryCache(most=8))  # as in a new process
     monkeypatch.setattr(ocr, "_recognised", lambda *_: pytest.fail("It was recognised again."))
     loaded = Chain.load(tmp_path / "a.chain")
     assert loaded.recognised == first.recognised

@@ -19,7 +19,7 @@ class _Slot(Generic[_T]):
     weight: int = 0
 
 
-class Remembered(Generic[_T]):
+class MemoryCache(Generic[_T]):
     """The latest results, up to a weight of `most`. Only the first thread to want one makes it."""
 
     def __init__(self, most: int, weigh: Callable[[_T], int] = lambda result: 1) -> None:

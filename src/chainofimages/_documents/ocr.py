@@ -10,7 +10,7 @@ from itertools import islice, product
 from PIL import Image, ImageDraw, ImageFilter
 
 from chainofimages._core.documents import GAP, Document, Line, PagePrint, Region
-from chainofimages._core.memory_cache import Remembered
+from chainofimages._core.memory_cache import MemoryCache
 from chainofimages._documents import rapid_ocr
 from chainofimages._documents.reading_order import in_reading_order
 from chainofimages._runtime import workers
@@ -24,8 +24,8 @@ _SAMPLE, _SAME = 3, 0.75  # lines, and how alike their typed and their recognise
 _MARGIN = 0.002  # of the page, round a line
 _SECONDS = 180.0
 
-_pages: Remembered[PagePrint] = Remembered(most=2048)
-_verdicts: Remembered[bool] = Remembered(most=8192)
+_pages: MemoryCache[PagePrint] = MemoryCache(most=2048)
+_verdicts: MemoryCache[bool] = MemoryCache(most=8192)
 
 
 def is_installed() -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 from PIL import Image
 
 from chainofimages._core.documents import File, Heading, PageFacts, PagePrint, Region
-from chainofimages._core.memory_cache import Remembered
+from chainofimages._core.memory_cache import MemoryCache
 from chainofimages._core.pixels.crops import LARGEST, close_up_side
 from chainofimages._documents.ocr import Recognisable
 from chainofimages._runtime import workers
@@ -19,14 +19,14 @@ _DETAIL = 2  # A close-up has so many times the pixels that it takes up of the w
 _PIXELS_A_POINT = 2.5  # at which the smallest print is legible
 _MEGA = 2**20
 
-_layouts: Remembered[tuple[list[tuple[float, float]], list[Heading]]] = Remembered(most=1024)
-_overviews: Remembered[Image.Image] = Remembered(
+_layouts: MemoryCache[tuple[list[tuple[float, float]], list[Heading]]] = MemoryCache(most=1024)
+_overviews: MemoryCache[Image.Image] = MemoryCache(
     64 * _MEGA, lambda image: image.width * image.height
 )
-_facts: Remembered[list[PageFacts]] = Remembered(
+_facts: MemoryCache[list[PageFacts]] = MemoryCache(
     128 * _MEGA, lambda pages: sum(len(page.text or "") + 100 for page in pages)
 )
-_typed: Remembered[PagePrint] = Remembered(most=1024)
+_typed: MemoryCache[PagePrint] = MemoryCache(most=1024)
 
 
 class Pdf(Recognisable):

@@ -25,8 +25,7 @@ from chainofimages._core.sight import ANY_SERVICE, BY_FORMAT, Sight
 from chainofimages._core.values import Fault, Request, Step, Table
 from chainofimages._documents.opening import open_document, reopen
 from chainofimages._documents.sources import ImageLike
-from chainofimages._engine import tool_formats as formats
-from chainofimages._engine import tools
+from chainofimages._engine import tool_formats, tools
 from chainofimages._engine.canvas import Canvas, Earlier
 from chainofimages._engine.operations import operation_for
 from chainofimages._engine.operations.draw import Figure
@@ -121,8 +120,8 @@ class Sketchpad:
         Args:
             format: `"openai"` for Chat Completions, `"openai-responses"` or `"anthropic"`.
         """
-        formats.check_format(format)
-        return [formats.declared(tool, format) for tool in tools.tools_of(Canvas("", self))]
+        tool_formats.check_format(format)
+        return [tool_formats.declared(tool, format) for tool in tools.tools_of(Canvas("", self))]
 
     def respond(
         self, calls: Iterable[Any] | None, *, format: ToolFormat = "openai"
@@ -135,7 +134,7 @@ class Sketchpad:
             calls: A reply's `tool_calls`, `output` or `content`, as the client's objects or as
                 dictionaries. Items that are not calls are passed over.
         """
-        found = [call for item in calls or () if (call := formats.call_in(item))]
+        found = [call for item in calls or () if (call := tool_formats.call_in(item))]
         answers = self._answer(found, format)
         if format == "anthropic" and answers:
             return [{"role": "user", "content": answers}]
@@ -170,11 +169,11 @@ class Sketchpad:
         return self._serve(name, arguments, ANY_SERVICE)
 
     def _answer(self, calls: Sequence[Call], format: ToolFormat) -> list[dict[str, Any]]:
-        formats.check_format(format)
+        tool_formats.check_format(format)
         results = [
             (call.id, self._serve(call.name, call.arguments, BY_FORMAT[format])) for call in calls
         ]
-        return formats.delivered(results, format)
+        return tool_formats.delivered(results, format)
 
     def _serve(self, name: str, arguments: object, usual_sight: Sight) -> ToolResult:
         canvas = Canvas("", self)

@@ -76,7 +76,7 @@ class ChainOfImages(Settings):
             check_backend(drawer, "drawer")
 
     def __repr__(self) -> str:
-        return changed(self._as_the_drawers_state(), _ALWAYS_SHOWN, _SHOWN_IF_SET)
+        return changed(self._with_drawer_defaults(), _ALWAYS_SHOWN, _SHOWN_IF_SET)
 
     @property
     def drawers(self) -> tuple[SymbolicDrawer, ...]:
@@ -91,7 +91,7 @@ class ChainOfImages(Settings):
             raise TypeError("ChainOfImages needs a drawer, an imaginer or a vlm.")
         return (PromptedDrawer(self.vlm, keep_pictures=self.keep_pictures),)
 
-    def _as_the_drawers_state(self) -> "ChainOfImages":
+    def _with_drawer_defaults(self) -> "ChainOfImages":
         """With the first size and rasterizer that a drawer states, where the user has set none."""
         size, rasterizer = self.size, self.rasterizer
         for drawer in self.drawers:
@@ -102,7 +102,7 @@ class ChainOfImages(Settings):
         return replace(self, size=size, rasterizer=rasterizer)
 
     def _start(self, asked: RunArguments) -> Run:
-        return Run(self._as_the_drawers_state(), asked)
+        return Run(self._with_drawer_defaults(), asked)
 
     @classmethod
     def from_pretrained(cls, name: StrPath, /, **overrides: Any) -> "ChainOfImages":

@@ -41,7 +41,7 @@ def unknown(backend: object) -> str:
     return object.__repr__(backend)
 
 
-def spelled(backend: object, model: object, **settings: object) -> str:
+def call_repr(backend: object, model: object, **settings: object) -> str:
     """A backend's repr: the call that would make it, less any secret or setting that is not set."""
     given = "".join(
         f", {name}={value!r}" for name, value in settings.items() if value not in (None, {})
@@ -49,7 +49,7 @@ def spelled(backend: object, model: object, **settings: object) -> str:
     return Secrets(secrets_in(settings)).out_of_error(f"{type(backend).__name__}({model!r}{given})")
 
 
-def with_more(call: str, **facts: object) -> str:
+def repr_with(call: str, **facts: object) -> str:
     """Add to a repr what is no argument of the call, or was none in version 1."""
     more = {name: value for name, value in facts.items() if value is not None}
     if not more:

@@ -13,7 +13,7 @@ from chainofimages._tables.sheet import Row
 
 SAMPLE = 60  # rows that are looked at, to learn what the table's rows are like
 _MOST_HEADER_ROWS = 3
-_DWARFS = 10  # times the column's largest number
+_FAR_LARGER = 10  # times the column's largest number
 _YEAR = re.compile(r"(?:1[89]|20)\d\d")
 _BRACKETED = re.compile(r"[(\[].*[)\]]")
 
@@ -43,7 +43,9 @@ def first_row(rows: Sequence[Row]) -> int:
 
 def is_set_apart(rows: Sequence[Row], index: int) -> bool:
     """By an empty line above it, in a file that is not double spaced."""
-    return rows[index].gap > (len(rows) > 3 and all(row.gap for row in rows[1:SAMPLE]))
+    is_double_spaced = len(rows) > 3 and all(row.gap for row in rows[1:SAMPLE])
+    usual_gap = 1 if is_double_spaced else 0
+    return rows[index].gap > usual_gap
 
 
 def second_header(rows: Sequence[Row]) -> Row | None:
@@ -140,7 +142,7 @@ def _is_like(row: Row, below: Sequence[Row]) -> bool:
     alike = [column for column in own if column in columns]
     if len(alike) < 2 or 0 in own or not all(row.cells[n].strip().isdecimal() for n in alike):
         return bool(alike)
-    if all(_dwarfs(row.cells[column], column, below) for column in alike):
+    if all(_is_far_larger(row.cells[column], column, below) for column in alike):
         return False
     is_a_scale = all(float(row.cells[a]) < float(row.cells[b]) for a, b in pairwise(alike))
     return not is_a_scale or _form(row.cells[0]) in {_form(other.cells[0]) for other in below}
@@ -152,9 +154,9 @@ def _form(label: str) -> tuple[bool, ...]:
     return label.islower(), len(label) == 1, any(map(str.isdigit, label))
 
 
-def _dwarfs(cell: str, column: int, below: Sequence[Row]) -> bool:
+def _is_far_larger(cell: str, column: int, below: Sequence[Row]) -> bool:
     others = (decimal(tidied(row.cell(column))) or 0 for row in below)
-    return float(cell) > _DWARFS * max(others)
+    return float(cell) > _FAR_LARGER * max(others)
 
 
 def _continues_header(names: Sequence[str], row: Row, below: Sequence[Row]) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 
 from chainofimages import Canvas, ChainOfImagesError, Item, Rasterizer, StrPath
 from chainofimages._runtime.extras import needs
-from chainofimages._runtime.identity import digest_of_files, digest_of_model, with_more
+from chainofimages._runtime.identity import digest_of_files, digest_of_model, repr_with
 from chainofimages._runtime.local import LocalModel
 from chainofimages._runtime.user_code import names_code
 from chainofimages.rasterizers import BY_NAME
@@ -102,7 +102,7 @@ class SyMLLM(LocalModel):
 
     def __repr__(self) -> str:
         most = self._options["max_new_tokens"]
-        return with_more(
+        return repr_with(
             f"SyMLLM.from_pretrained({self._name!r})",
             weights=self._weights,
             dtype=self._options["dtype"],

@@ -41,7 +41,7 @@ class _GoldDrawer:
 
 def _rendered(system: ChainOfImages, drawings: list[str]) -> list[Image.Image]:
     drawing_only = replace(
-        system._as_the_drawers_state(), drawer=_GoldDrawer(drawings), vlm=None, substitute=None
+        system._with_drawer_defaults(), drawer=_GoldDrawer(drawings), vlm=None, substitute=None
     )
     return [step.image for step in drawing_only.run("Draw the transcript.").steps]
 
@@ -50,7 +50,7 @@ def with_gold_pictures(system: ChainOfImages, transcript: str) -> ChainOfImages:
     """A VLM gets them with no drawer. A drawer that answers sees each in place of its own."""
     drawings = drawings_in(transcript)
     if vlm := system.vlm or vlm_of(system.drawers[-1]):
-        return replace(system._as_the_drawers_state(), drawer=_GoldDrawer(drawings), vlm=vlm)
+        return replace(system._with_drawer_defaults(), drawer=_GoldDrawer(drawings), vlm=vlm)
     images = _rendered(system, drawings)
 
     def substitute(step: Step) -> Step:

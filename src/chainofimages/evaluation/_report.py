@@ -129,7 +129,7 @@ class Report:
             writer.writerow(COLUMNS)
             for row in read_rows(self._folder):
                 row |= {name: " | ".join(row[name]) for name in ("expected", "warnings")}
-                writer.writerow(_inert(row[name]) for name in COLUMNS)
+                writer.writerow(_escape_formula(row[name]) for name in COLUMNS)
             text.detach()
 
     def _failures(self, arm: str) -> list[tuple[dict[str, Any], Chain | None]]:
@@ -177,5 +177,5 @@ class _StoredChains(Sequence[Chain]):
         return Chain.load(self._paths[index])
 
 
-def _inert(value: object) -> object:
+def _escape_formula(value: object) -> object:
     return f"'{value}" if isinstance(value, str) and _LIKE_A_FORMULA.match(value) else value

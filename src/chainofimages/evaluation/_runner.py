@@ -72,7 +72,7 @@ def evaluate(
     questions = sampled(task, sample, seed)
     text = baseline or text_only(system)
     worker = TrialRunner(system, text, others, task.scorer, task.measure, keep == "all")
-    skipped = {arm: why for arm in arms if (why := _obstacle(arm, text, questions))}
+    skipped = {arm: why for arm in arms if (why := _reason_to_skip(arm, text, questions))}
     arms = [*(arm for arm in ARMS if arm in arms and arm not in skipped), *others]
     if not questions or not arms:
         raise ChainOfImagesError(
@@ -105,7 +105,9 @@ def evaluate(
         return Report(folder)
 
 
-def _obstacle(arm: str, text: ChainOfImages | None, questions: Sequence[Question]) -> str | None:
+def _reason_to_skip(
+    arm: str, text: ChainOfImages | None, questions: Sequence[Question]
+) -> str | None:
     """Why an arm cannot be run, if it cannot."""
     if arm == "text" and text is None:
         return "the system has no VLM to ask without pictures, and no baseline was given"

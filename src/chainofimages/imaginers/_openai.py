@@ -11,7 +11,7 @@ from chainofimages._core.errors import ChainOfImagesError, DrawingError, LimitEr
 from chainofimages._core.pixels.images import from_data_url, opened
 from chainofimages._core.values import Usage
 from chainofimages._runtime.http import Service, StatusError, reading
-from chainofimages._runtime.identity import spelled, with_more
+from chainofimages._runtime.identity import call_repr, repr_with
 from chainofimages._runtime.keys import for_openai_api
 
 _CURRENT = "gpt-image-2.6-flare"
@@ -131,7 +131,7 @@ class OpenAIImages:
             raise
 
     def __repr__(self) -> str:
-        call = spelled(self, self._model, base_url=self._service.address, extra=self._fields)
-        return with_more(
+        call = call_repr(self, self._model, base_url=self._service.address, extra=self._fields)
+        return repr_with(
             call, api_version=self._service.api_version, query=self._service.query_digest
         )

@@ -12,7 +12,7 @@ from PIL.Image import Image
 from chainofimages._core.errors import ChainOfImagesError, DrawingError, retryable
 from chainofimages._runtime import scope
 from chainofimages._runtime.extras import needs
-from chainofimages._runtime.identity import digest_of_model, spelled, unknown, with_more
+from chainofimages._runtime.identity import call_repr, digest_of_model, repr_with, unknown
 from chainofimages._runtime.local import LocalModel
 
 _BASE = "stabilityai/stable-diffusion-xl-base-1.0"
@@ -152,10 +152,10 @@ class SDXL(LocalModel):
     def __repr__(self) -> str:
         if not self._is_named:  # It may have gained a LoRA, or another scheduler.
             return unknown(self)
-        call = spelled(
+        call = call_repr(
             self, self._name, **self._shown, seed=self._seed, dtype=self._dtype, extra=self._extra
         )
-        return with_more(call, device=self.device, weights=digest_of_model(self._name))
+        return repr_with(call, device=self.device, weights=digest_of_model(self._name))
 
 
 def _check_the_run(

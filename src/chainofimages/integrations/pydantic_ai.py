@@ -17,7 +17,7 @@ from chainofimages._core.values import Message, Reply
 from chainofimages._engine.sketchpad import Sketchpad
 from chainofimages._runtime import scope
 from chainofimages._runtime.extras import needs
-from chainofimages._runtime.identity import digest, spelled, unknown, with_more
+from chainofimages._runtime.identity import call_repr, digest, repr_with, unknown
 from chainofimages.vlms._replies import finished, usage_of
 
 with needs("pydantic-ai"):
@@ -83,8 +83,8 @@ class PydanticAIChat:
         if not model.base_url:  # as for a function, which could answer anything
             return unknown(self)
         server = urlsplit(model.base_url)
-        return with_more(
-            spelled(self, model.model_id, settings=self.settings or model.settings),
+        return repr_with(
+            call_repr(self, model.model_id, settings=self.settings or model.settings),
             server=f"{server.hostname}:{server.port or ''}{server.path}",
             query=digest(server.query.encode()) if server.query else None,
             sight=None if self.sight == ANY_SERVICE else self.sight,

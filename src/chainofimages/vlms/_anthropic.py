@@ -8,7 +8,7 @@ import httpx
 
 from chainofimages._core.values import Message, Reply
 from chainofimages._runtime.http import Service, reading
-from chainofimages._runtime.identity import spelled, with_more
+from chainofimages._runtime.identity import call_repr, repr_with
 from chainofimages._runtime.keys import for_anthropic_api
 from chainofimages.vlms._hosts import anthropic_host
 from chainofimages.vlms._pictures import check_max_images
@@ -93,14 +93,14 @@ class AnthropicChat:
         return finished(self._model, reply, data.get("stop_reason"), stops=stops)
 
     def __repr__(self) -> str:
-        call = spelled(
+        call = call_repr(
             self,
             self._model,
             base_url=self._service.address,
             extra=self._extra,
             max_images=self._max_images or self._host.images,
         )
-        return with_more(call, query=self._service.query_digest)
+        return repr_with(call, query=self._service.query_digest)
 
 
 def _mark_for_cache(turn: dict[str, Any]) -> None:

@@ -7,7 +7,7 @@ import httpx
 
 from chainofimages._core.values import Message, Reply, Usage
 from chainofimages._runtime.http import Service, reading
-from chainofimages._runtime.identity import spelled, with_more
+from chainofimages._runtime.identity import call_repr, repr_with
 from chainofimages._runtime.keys import for_openai_api
 from chainofimages.vlms._hosts import openai_host
 from chainofimages.vlms._pictures import check_max_images
@@ -93,10 +93,10 @@ class OpenAIChat:
 
     def __repr__(self) -> str:
         address, version = self._service.address, self._service.api_version
-        call = spelled(
+        call = call_repr(
             self, self._model, base_url=address, extra=self._extra, max_images=self._max_images
         )
-        return with_more(call, api_version=version, query=self._service.query_digest)
+        return repr_with(call, api_version=version, query=self._service.query_digest)
 
 
 def _tokens(usage: Mapping[str, Any]) -> Usage:

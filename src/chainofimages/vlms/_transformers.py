@@ -14,7 +14,7 @@ from chainofimages._core.sight import UNLIMITED
 from chainofimages._core.values import Message, Reply, Usage
 from chainofimages._runtime import scope
 from chainofimages._runtime.extras import needs
-from chainofimages._runtime.identity import digest_of_model, spelled, unknown, with_more
+from chainofimages._runtime.identity import call_repr, digest_of_model, repr_with, unknown
 from chainofimages._runtime.local import LocalModel
 from chainofimages.vlms._batches import Batcher
 from chainofimages.vlms._pictures import as_sent, check_max_images
@@ -116,7 +116,7 @@ class TransformersChat(LocalModel):
         self, messages: Sequence[Message], processor: Any, tokenizer: Any
     ) -> list[Message]:
         special = list(_special_tokens(tokenizer).values())
-        messages = [_disarmed(message, special) for message in messages]
+        messages = [_escape_special_tokens(message, special) for message in messages]
         if getattr(getattr(processor, "image_processor", None), "do_center_crop", False):
             messages = [_squared(message, processor.image_processor) for message in messages]
         if any(message.images for message in messages):
@@ -154,7 +154,7 @@ class TransformersChat(LocalModel):
     def __repr__(self) -> str:
         if not self._is_named:  # Its weights may have been changed since it was loaded.
             return unknown(self)
-        call = spelled(
+        call = call_repr(
             self,
             self._name,
             dtype=self._dtype,
@@ -164,7 +164,7 @@ class TransformersChat(LocalModel):
             device_map=self._device_map,
             quantize=self._quantize or None,
         )
-        return with_more(
+        return repr_with(
             call, device=self.device, weights=self._weights or digest_of_model(self._name)
         )
 
@@ -193,7 +193,7 @@ def _squared(message: Message, image_processor: Any) -> Message:
     return Message(message.role, parts)
 
 
-def _disarmed(message: Message, special_tokens: Sequence[str]) -> Message:
+def _escape_special_tokens(message: Message, special_tokens: Sequence[str]) -> Message:
     """Text that spells a special token, such as <image>, must not act as one."""
     parts = list(message.parts)
     for token in special_tokens:

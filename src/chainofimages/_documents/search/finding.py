@@ -9,7 +9,7 @@ from chainofimages._documents import ocr
 from chainofimages._documents.search import recognition
 from chainofimages._documents.search.places import MOST_WORDS, Place, places_on
 from chainofimages._documents.search.ranking import PageId, Scores, corrected, score_pages
-from chainofimages._documents.search.words import is_number, telling_words, words_in
+from chainofimages._documents.search.words import is_number, query_terms, words_in
 
 _LEAST_SHARE = 0.8  # of the letters sought, that a place must have
 _RIVAL_SHARE = 0.8  # of the best place's likeness, that another needs in order to count
@@ -31,7 +31,7 @@ class Matches(NamedTuple):
 
 def find(documents: Mapping[int, Document], text: str, only_page: int | None = None) -> Matches:
     words = words_in(text)[-MOST_WORDS:]
-    sought = " ".join(corrected(documents, telling_words(text)))
+    sought = " ".join(corrected(documents, query_terms(text)))
     scores = score_pages(documents, sought)
     if only_page:
         candidates = [page for page in scores.of_page if page.page == only_page]

@@ -9,7 +9,7 @@ from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._documents import ocr
 from chainofimages._documents.search import pointers, recognition
 from chainofimages._documents.search.ranking import PageId, Scores, score_pages, stems_shown
-from chainofimages._documents.search.words import telling_words
+from chainofimages._documents.search.words import query_terms
 
 Rank = Callable[[str, Document], Sequence[float]]
 
@@ -20,7 +20,7 @@ _SECTION = 0.5  # for a page whose title in the outline is all that the question
 _CLEAR_LEAD = 0.4  # No other page has more, if one clearly has it all.
 _MAY_MATCH = 0.5
 
-_NOT_SERVED = 0.5  # of the question's words; with so many on no page, all print is looked for
+_MANY_MISSING = 0.5  # of the question's words; with so many on no page, all print is looked for
 _FEW_SCANS = 2  # that are recognised where the typed text lacks fewer words
 _MOST_ROUNDS = 3  # of choosing again, after a page turns out to match by hidden words
 
@@ -60,7 +60,7 @@ class Chooser:
             self._choose_by(self._ranked_by(self._rank), self._with_a_caption(), alone=False)
         elif not named:
             self._search(self._question, with_ocr=True)
-        elif telling_words(rest := pointers.without_page_numbers(self._question)):
+        elif query_terms(rest := pointers.without_page_numbers(self._question)):
             self._only_matches = True
             self._search(rest, with_ocr=False)
         if named:
@@ -121,7 +121,7 @@ class Chooser:
         checked: set[PageId] = set()
         for _ in range(_MOST_ROUNDS):
             weights = self._weights(scores)
-            self._choose_by(weights, captioned, alone=not captioned and _one_has_it_all(scores))
+            self._choose_by(weights, captioned, alone=not captioned and _has_clear_winner(scores))
             fresh = set(choice.pages) - checked
             checked |= fresh
             if all(self._shows_its_matches(page, scores) for page in fresh):
@@ -133,7 +133,7 @@ class Chooser:
         choice.has_a_match = bool(best or captioned)
         choice.printed = scores.stems - scores.missing
         choice.warnings += recognition.what_was_not_read(
-            self._first, with_pictures=not _is_served(scores)
+            self._first, with_pictures=not _most_terms_found(scores)
         )
 
     def _shows_its_matches(self, page: PageId, scores: Scores) -> bool:
@@ -154,16 +154,16 @@ class Chooser:
         reads_all = len(facts) <= self._most or (
             is_mostly_scanned and scans <= recognition.MOST_SCANS
         )
-        if reads_all or not _has_all(scores):
-            is_needed = is_mostly_scanned or not _is_served(scores)
+        if reads_all or not _one_page_has_all_terms(scores):
+            is_needed = is_mostly_scanned or not _most_terms_found(scores)
             most = recognition.MOST_SCANS if is_needed else _FEW_SCANS * bool(scores.missing)
             for _ in recognition.read_scans(documents, scores, most):
                 scores = score_pages(self._documents, self._question)
-                if _has_all(scores) and not reads_all:
+                if _one_page_has_all_terms(scores) and not reads_all:
                     break
-        if not _is_served(scores):
+        if not _most_terms_found(scores):
             for _ in recognition.read_the_rest(documents, scores):
-                if _is_served(scores := score_pages(self._documents, self._question)):
+                if _most_terms_found(scores := score_pages(self._documents, self._question)):
                     break
         return scores
 
@@ -217,17 +217,17 @@ class Chooser:
         self._choice.pages = list(dict.fromkeys([*leaders, *rest, *earlier]))[: self._most]
 
 
-def _has_all(scores: Scores) -> bool:
+def _one_page_has_all_terms(scores: Scores) -> bool:
     return bool(scores.stems) and scores.stems in scores.found_on.values()
 
 
-def _is_served(scores: Scores) -> bool:
-    return len(scores.missing) < _NOT_SERVED * len(scores.stems) or not scores.stems
+def _most_terms_found(scores: Scores) -> bool:
+    return len(scores.missing) < _MANY_MISSING * len(scores.stems) or not scores.stems
 
 
-def _one_has_it_all(scores: Scores) -> bool:
+def _has_clear_winner(scores: Scores) -> bool:
     """It has every word of the question's that is anywhere, and no other page comes near."""
     best, *others = sorted(scores.of_page, key=lambda page: -scores.of_page[page])
-    if not _is_served(scores) or scores.found_on[best] != scores.stems - scores.missing:
+    if not _most_terms_found(scores) or scores.found_on[best] != scores.stems - scores.missing:
         return False
     return not others or scores.of_page[others[0]] < _CLEAR_LEAD * scores.of_page[best]

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from chainofimages._core.documents import Document
-from chainofimages._documents.search.words import stems_of, stop_words, telling_words
+from chainofimages._documents.search.words import query_terms, stems_of, stop_words
 
 _ROMAN = r"(?=[ivxl])(?:xl|l?x{0,3})(?:ix|iv|v?i{0,3})"
 _UP_TO = r" ?(?:[-–—]|to|through) ?(?:page |slide )?"
@@ -59,13 +59,13 @@ def pages_called(name: str, document: Document) -> list[int]:
     """The page that bears this number, and then the one that has this place in the file."""
     facts = document.facts()
     pages = [page for page, own in enumerate(facts, 1) if own.label.casefold() == name][:1]
-    pages = pages or _bearing(name, [own.text or "" for own in facts])
+    pages = pages or _with_printed_number(name, [own.text or "" for own in facts])
     if name.isdigit() and 1 <= int(name) <= document.page_count:
         pages.append(int(name))
     return list(dict.fromkeys(pages))
 
 
-def _bearing(name: str, texts: Sequence[str]) -> list[int]:
+def _with_printed_number(name: str, texts: Sequence[str]) -> list[int]:
     """A number in a page's margin is its own if the pages near it go on from that."""
     numbers = [_margin_numbers(text) for text in texts]
     pages = [page for page, own in enumerate(numbers, 1) if name in own]
@@ -109,10 +109,12 @@ def _captions_of(label: str, number: str, document: Document) -> list[Caption]:
     found: dict[int, tuple[int, str]] = {}
     for page, text in enumerate(_texts_of(document), 1):
         for line in start.finditer(text) if number in text else ():
-            if _is_the_same_label(label, line["label"].casefold()) and (merit := _merit(line)):
-                found[page] = max(found.get(page, (0, "")), (merit, line["start"]))
-    best = max((merit for merit, _ in found.values()), default=0)
-    chosen = [Caption(page, own) for page, (merit, own) in found.items() if merit == best]
+            if _is_the_same_label(label, line["label"].casefold()) and (
+                score := _caption_score(line)
+            ):
+                found[page] = max(found.get(page, (0, "")), (score, line["start"]))
+    best = max((score for score, _ in found.values()), default=0)
+    chosen = [Caption(page, own) for page, (score, own) in found.items() if score == best]
     return chosen if len(chosen) <= _MOST_WITH_A_CAPTION else []
 
 
@@ -130,7 +132,7 @@ def _is_the_same_label(asked: str, printed: str) -> bool:
     return asked.endswith(printed) and (asked == printed or not printed.isascii())
 
 
-def _merit(line: re.Match[str]) -> int:
+def _caption_score(line: re.Match[str]) -> int:
     """How much a line looks like a caption, and not like prose that cites one. 0 is not at all."""
     rest = line["rest"].strip()
     if rest[:1].islower() or rest[:1] in tuple(",;)"):
@@ -146,10 +148,10 @@ def _merit(line: re.Match[str]) -> int:
 
 def sections(question: str, document: Document) -> dict[int, float]:
     """The pages whose title in the outline is all in the question, and how telling each is."""
-    asked = set(stems_of(telling_words(question)))
+    asked = set(stems_of(query_terms(question)))
     found: dict[int, float] = {}
     for title, page, _ in document.outline:
-        stems = stems_of(telling_words(title))
+        stems = stems_of(query_terms(title))
         words = {stem for stem in stems if not stem[0].isdigit()}
         is_numbered = bool(stems) and "." in stems[0] and stems[0] in asked
         if page and (is_numbered or (words and words <= asked)):

@@ -7,8 +7,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from chainofimages._core.documents import Document
-from chainofimages._core.memory_cache import Remembered
-from chainofimages._documents.search.words import alike, is_number, stems_of, telling_words
+from chainofimages._core.memory_cache import MemoryCache
+from chainofimages._documents.search.words import alike, is_number, query_terms, stems_of
 from chainofimages._runtime import scope
 from chainofimages._runtime.extras import needs
 
@@ -47,7 +47,7 @@ class Scores(NamedTuple):
         return self.stems.difference(*self.found_on.values())
 
 
-_typed: Remembered[list[_Terms]] = Remembered(
+_typed: MemoryCache[list[_Terms]] = MemoryCache(
     _MOST_CHARACTERS, lambda pages: sum(len(page.spaced) + 100 for page in pages)
 )
 
@@ -56,15 +56,15 @@ def score_pages(
     documents: Mapping[int, Document], question: str, shown: Iterable[PageId] = ()
 ) -> Scores:
     """The pages in `shown` are scored by what they show. Any other may match by hidden words."""
-    stems = stems_of(telling_words(question))[-_MOST_TERMS:]
+    stems = stems_of(query_terms(question))[-_MOST_TERMS:]
     asking = (part for part in _SENTENCE_END.split(question) if part.endswith(("?", "？")))
-    asked = stems_of(telling_words(" ".join(asking)))[-_MOST_TERMS:] or stems
+    asked = stems_of(query_terms(" ".join(asking)))[-_MOST_TERMS:] or stems
     pages: dict[PageId, _Terms] = {}
     for image, document in documents.items():
         typed = _typed_terms(document)
         pages |= {PageId(image, page): terms for page, terms in enumerate(typed, 1)}
         for page in document.recognised:
-            pages[PageId(image, page)] = _forgiven(_shown_text(document, page), stems)
+            pages[PageId(image, page)] = _fuzzy_terms(_shown_text(document, page), stems)
     for image, page in shown:
         if page not in documents[image].recognised:
             (pages[PageId(image, page)],) = _terms_of([_shown_text(documents[image], page)])
@@ -96,7 +96,7 @@ def _shown_text(document: Document, page: int) -> str:
 
 
 def _terms_of(texts: Sequence[str]) -> list[_Terms]:
-    pages = [telling_words(text) for text in scope.checked(texts)]
+    pages = [query_terms(text) for text in scope.checked(texts)]
     vocabulary = list(set().union(*pages))
     stem_of = dict(zip(vocabulary, stems_of(vocabulary), strict=True))
     return [_spaced(list(map(stem_of.__getitem__, words))) for words in pages]
@@ -108,12 +108,12 @@ def _spaced(stems: Sequence[str]) -> _Terms:
 
 
 def stems_shown(document: Document, page: int) -> set[str]:
-    return set(stems_of(telling_words(_shown_text(document, page))))
+    return set(stems_of(query_terms(_shown_text(document, page))))
 
 
-def _forgiven(text: str, sought: Sequence[str]) -> _Terms:
+def _fuzzy_terms(text: str, sought: Sequence[str]) -> _Terms:
     """For a recognised page: a stem that may be a misreading of one that is sought becomes that."""
-    stems = stems_of(telling_words(text))
+    stems = stems_of(query_terms(text))
     vocabulary = set(stems)
     meant = {
         misread: stem for stem in set(sought) - vocabulary for misread in alike(stem, vocabulary)

@@ -47,7 +47,7 @@ def is_number(word: str) -> bool:
     return word[0].isdigit()
 
 
-def telling_words(text: str) -> list[str]:
+def query_terms(text: str) -> list[str]:
     """Without those that any sentence has."""
     return [word for word in words_in(text) if word not in stop_words()]
 

@@ -13,7 +13,7 @@ from chainofimages._documents.overview import sheet_of, thumbnail_side
 from chainofimages._documents.search.page_choice import Chooser
 from chainofimages._documents.search.places import places_on
 from chainofimages._documents.search.recognition import name_of
-from chainofimages._documents.search.words import telling_words
+from chainofimages._documents.search.words import query_terms
 from chainofimages._engine.canvas import Canvas
 from chainofimages._engine.lookup import can_search, has_pages, searching
 from chainofimages._engine.operation import Argument, Operation, ReplyText, Tool, Written
@@ -114,6 +114,6 @@ def _read(match: re.Match[str], canvas: Canvas) -> Search:
 
 def _best_lines(page: PagePrint, text: str) -> str:
     """Or its first ones, if it was chosen by its number or by its neighbours."""
-    lines = [place.text for place in places_on(page, telling_words(text))]
+    lines = [place.text for place in places_on(page, query_terms(text))]
     lines = lines or [line.text for line in page.lines]
     return " … ".join(line[:_LONGEST_LINE] for line in lines[:_MOST_LINES])

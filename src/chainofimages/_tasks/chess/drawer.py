@@ -9,7 +9,7 @@ from PIL.Image import Image
 
 from chainofimages import Canvas, Item
 from chainofimages._core.values import NoAnswer, StrPath
-from chainofimages._runtime.identity import with_more
+from chainofimages._runtime.identity import repr_with
 from chainofimages._svg.scan import MARKER
 from chainofimages._tasks.chess.board import board_svg
 from chainofimages._tasks.chess.encoding import NO_MATE, PROMOTING_FROM, as_pixels, as_seen
@@ -31,7 +31,7 @@ class MateDrawer:
         object.__setattr__(self, "_network", Network(WEIGHTS.with_suffix(".onnx"), self.weights))
 
     def __repr__(self) -> str:
-        return with_more("MateDrawer()", weights=self._network.digest)
+        return repr_with("MateDrawer()", weights=self._network.digest)
 
     def draw(self, canvas: Canvas, /) -> Iterator[Item]:
         board = position_asked_about(canvas.restated)

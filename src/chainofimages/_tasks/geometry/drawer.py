@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from chainofimages import Canvas, Item
 from chainofimages._core.values import CloseUp, StrPath
-from chainofimages._runtime.identity import with_more
+from chainofimages._runtime.identity import repr_with
 from chainofimages._svg.limits import MIN_CLOSE_UP
 from chainofimages._svg.scan import MARKER
 from chainofimages._tasks.geometry.parse import parse
@@ -39,7 +39,7 @@ class GeometryDrawer:
 
     def __repr__(self) -> str:
         call = f"GeometryDrawer(close_ups={self.close_ups})"
-        return with_more(call, weights=self._reader.network.digest)
+        return repr_with(call, weights=self._reader.network.digest)
 
     def draw(self, canvas: Canvas, /) -> Iterator[Item]:
         shapes = parse(canvas.restated)

@@ -10,7 +10,7 @@ from chainofimages._documents.search.page_choice import Choice, Chooser
 from chainofimages._documents.search.places import Place, places_on
 from chainofimages._documents.search.printed import header_before, print_of, words_within
 from chainofimages._documents.search.ranking import PageId
-from chainofimages._documents.search.words import stems_of, telling_words
+from chainofimages._documents.search.words import query_terms, stems_of
 from chainofimages.drawers._search import views
 
 _LEAST_PICTURES = 4  # that the pages may take in all, as close-ups of small print
@@ -65,7 +65,7 @@ class SearchDrawer:
             return {}
         image, page = best = choice.pages[0]
         document = canvas.documents[image]
-        places = places_on(document.print_on(page), telling_words(_question(canvas)))
+        places = places_on(document.print_on(page), query_terms(_question(canvas)))
         header = header_before(document, page, places[0].region) if places else None
         if header is None:
             return {}
@@ -80,7 +80,7 @@ class SearchDrawer:
     def _show(self, page: PageId, choice: Choice, header: str, canvas: Canvas) -> Iterator[Item]:
         document = canvas.documents[page.image]
         shown = print_of(document, page.page)
-        places = places_on(shown, telling_words(_question(canvas)))
+        places = places_on(shown, query_terms(_question(canvas)))
         chosen = self._views(page, shown, places, choice, canvas)
         for region in chosen.regions:
             if _was_shown(page, region, canvas):
@@ -118,7 +118,7 @@ class SearchDrawer:
             if (is_legible and not is_one_scan) or page in choice.pointed_at:
                 return whole
         if document.page_count > 1:
-            words = telling_words(_question(canvas))
+            words = query_terms(_question(canvas))
             stems = zip(words, stems_of(words), strict=True)
             printed = [word for word, stem in stems if stem in choice.printed]
             places = views.under_the_heading(shown, places, printed)

@@ -9,7 +9,7 @@ from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.replies.answers import RETRACTION, first_sentence
 from chainofimages._tables.dates import read_dates
 from chainofimages._tables.numbers import IN_WORDS, plain, read_number
-from chainofimages.evaluation._scoring.values import same_value, undressed
+from chainofimages.evaluation._scoring.values import same_value, without_markup
 
 _NUMBER = re.compile(
     r"(?<![\w.])-?(?:(?:\d{1,9} )?\d{1,30}/[1-9]\d{0,9}"
@@ -37,7 +37,7 @@ _MODIFIER = re.compile(
 
 def normal(text: str) -> str:
     text = re.sub(r"(?i)\b(?:negative|minus) ", "-", text)
-    text = re.sub(r"\\[dt]?frac\{(\d+)\}\{(\d+)\}", r"\1/\2", undressed(plain(text)))
+    text = re.sub(r"\\[dt]?frac\{(\d+)\}\{(\d+)\}", r"\1/\2", without_markup(plain(text)))
     text = re.sub(r"(?<=[\d)])\*\*(?=[\d(])", "^", text)  # a power, and not Markdown's bold
     text = re.sub(r"[*_`$\"“”]", "", text)
     return " ".join(text.casefold().split()).removesuffix(".")

@@ -7,7 +7,7 @@ from chainofimages._core.errors import DrawingError
 from chainofimages._tables.formulas import FUNCTIONS, Formula
 from chainofimages._tables.numbers import plain
 
-_DRESS = [
+_MARKUP = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
         (r"(?<=\d)(?:\{,\}|,?\\[,;! ]|[\u2009\u202f])(?=\d{3}(?!\d))", ""),  # thousands
@@ -31,9 +31,9 @@ _PLAIN = re.compile(r"-?[\d.,]++")
 _TRIES = (0.731, 1.618, 2.377)
 
 
-def undressed(text: str) -> str:
+def without_markup(text: str) -> str:
     """Without what LaTeX and typesetting put round a number."""
-    for pattern, replacement in _DRESS:
+    for pattern, replacement in _MARKUP:
         text = pattern.sub(replacement, text)
     return text
 
@@ -42,7 +42,7 @@ def same_value(answer: str, expected: str) -> bool | None:
     """`None` unless both are formulas, or lists of them, and one is more than a plain number."""
     if len(answer) + len(expected) > 1000:
         return None
-    answer, expected = (undressed(plain(text)).strip("$ .\n") for text in (answer, expected))
+    answer, expected = (without_markup(plain(text)).strip("$ .\n") for text in (answer, expected))
     answer = answer if "=" in expected else re.sub(r"^[A-Za-z]\s*=\s*", "", answer)
     if _CODE.fullmatch(expected) or (_PLAIN.fullmatch(answer) and _PLAIN.fullmatch(expected)):
         return None

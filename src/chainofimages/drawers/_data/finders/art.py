@@ -79,7 +79,7 @@ def _blocks(lines: Sequence[str]) -> Iterator[list[int]]:
     inside = list(drawn)
     for number in range(1, len(lines)):
         more_follows = any(drawn[number + 1 : number + 3])
-        if inside[number - 1] and _goes_on(lines[number], more_follows):
+        if inside[number - 1] and _continues(lines[number], more_follows):
             inside[number] = True
     for is_inside, group in groupby(range(len(lines)), inside.__getitem__):
         rows = list(group)
@@ -133,7 +133,7 @@ def _is_drawn(line: str) -> bool:
     return in_words < _PROSE and not is_written
 
 
-def _goes_on(line: str, more_follows: bool) -> bool:
+def _continues(line: str, more_follows: bool) -> bool:
     """Art may have a signature or a caption inside it, and an empty line or two."""
     if not line.strip():
         return more_follows
