@@ -72,7 +72,8 @@ def surface():
             called = inspect.isfunction(value) or (
                 made and not getattr(value, "_is_protocol", False)
             )
-            yield path + (signature(value) if called else "")
+            fields = f"({', '.join(value._fields)})" if hasattr(value, "_fields") else ""
+            yield path + (signature(value) if called else fields)
             for member, item in vars(value).items() if inspect.isclass(value) else ():
                 if not member.startswith("_") and (
                     inspect.isroutine(item) or isinstance(item, property)

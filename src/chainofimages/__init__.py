@@ -53,12 +53,9 @@ from chainofimages._engine.operations.find import Find
 from chainofimages._engine.operations.scene import Scene
 from chainofimages._engine.operations.search import Search
 from chainofimages._engine.sketchpad import Sketchpad
+from chainofimages._engine.system import ChainOfImages
 from chainofimages._engine.tool_formats import ToolFormat
 from chainofimages._engine.tools import ToolResult
-
-# isort: split
-# This comes last, since the bundled drawers import the names above from here, as yours do.
-from chainofimages._engine.system import ChainOfImages
 
 __version__ = "0.4.0"
 

@@ -101,7 +101,9 @@ STICKER = lettered("R E D A C T E D", (110, 20), paper=0)
 )
 def test_text_under_a_picture_counts_only_as_a_scans_own_layer(commands, is_sent):
     names = "/XObject<</Scan 4 0 R/Sticker 5 0 R>>"
-    page = Sketchpad(images=[pdf(commands, resources=names, more=[SCAN, STICKER])])._documents[0]
+    page = Sketchpad(
+        images=[pdf(commands, resources=names, more=[SCAN, STICKER])]
+    )._workspace.documents[0]
     assert ("91450" in " ".join(line.text for line in page.print_on(1).lines)) == is_sent
 
 

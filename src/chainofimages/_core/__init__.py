@@ -1,1 +1,1 @@
-"""Values, errors, protocols, messages, and `Chain` with its file. They import nothing above them."""
+"""Values, errors, protocols, messages, and `Chain` with its file. All else stands on these."""

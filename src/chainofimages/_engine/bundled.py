@@ -1,4 +1,7 @@
-"""The short names of what ships in `_tasks/`. Each stands for code or a file, as a user's would."""
+"""The one seam from the engine to the layer above: default drawers, and what ships in `_tasks/`.
+
+Each name stands for code or a file, as a user's would, and is loaded only when it is used.
+"""
 
 import pkgutil
 from pathlib import Path
@@ -10,39 +13,43 @@ _FOLDER = Path(__file__).parents[1] / "_tasks"
 
 
 class Code(NamedTuple):
-    name: str  # module:name, within `_tasks`
+    name: str  # module:name, within the package
     extras: tuple[str, ...] = ()
 
     def load(self) -> Any:
         with needs(*self.extras):
-            return pkgutil.resolve_name(f"chainofimages._tasks.{self.name}")
+            return pkgutil.resolve_name(f"chainofimages.{self.name}")
 
+
+PROMPTED_DRAWER = Code("drawers:PromptedDrawer")
+SCENE_DRAWER = Code("drawers._scene:SceneDrawer")
+SYMLLM = Code("drawers:SyMLLM")
 
 # For `ChainOfImages.from_pretrained`, and the CoIEval task that each answers.
 DRAWERS = {
-    "geometry": Code("geometry.drawer:GeometryDrawer", ("readers",)),
-    "chess": Code("chess.drawer:MateDrawer", ("readers", "chess")),
+    "geometry": Code("_tasks.geometry.drawer:GeometryDrawer", ("readers",)),
+    "chess": Code("_tasks.chess.drawer:MateDrawer", ("readers", "chess")),
 }
 DRAWER_OF_BENCHMARK = {"intersect_geometry": "geometry", "checkmate_in_one": "chess"}
 # For a recipe's `task` and `encoder`.
 TASKS = {
-    "geometry": Code("geometry.transcripts:SUMS"),
-    "geometry-general": Code("geometry.transcripts:GENERAL"),
-    "geometry-paper": Code("geometry.transcripts:PAPER"),
-    "geometry-words": Code("geometry.transcripts:WORDS"),
-    "chess": Code("chess.transcripts:WHOLE_BOARDS", ("chess",)),
-    "chess-moves": Code("chess.transcripts:MOVES", ("chess",)),
-    "chess-general": Code("chess.transcripts:GENERAL", ("chess",)),
+    "geometry": Code("_tasks.geometry.transcripts:SUMS"),
+    "geometry-general": Code("_tasks.geometry.transcripts:GENERAL"),
+    "geometry-paper": Code("_tasks.geometry.transcripts:PAPER"),
+    "geometry-words": Code("_tasks.geometry.transcripts:WORDS"),
+    "chess": Code("_tasks.chess.transcripts:WHOLE_BOARDS", ("chess",)),
+    "chess-moves": Code("_tasks.chess.transcripts:MOVES", ("chess",)),
+    "chess-general": Code("_tasks.chess.transcripts:GENERAL", ("chess",)),
 }
 ENCODERS = {
-    "geometry": Code("geometry.encoder:CrossingEncoder", ("local",)),
-    "chess": Code("chess.encoder:MateEncoder", ("local", "chess")),
-    "chess-moves": Code("chess.piece_encoder:PieceEncoder", ("local", "chess")),
+    "geometry": Code("_tasks.geometry.encoder:CrossingEncoder", ("local",)),
+    "chess": Code("_tasks.chess.encoder:MateEncoder", ("local", "chess")),
+    "chess-moves": Code("_tasks.chess.piece_encoder:PieceEncoder", ("local", "chess")),
 }
 # For `chainofimages train`.
 READER_TRAINERS = {
-    "geometry-reader": Code("geometry.training.reader:train", ("train", "cairo")),
-    "chess-reader": Code("chess.training.reader:train", ("train", "cairo", "chess")),
+    "geometry-reader": Code("_tasks.geometry.training.reader:train", ("train", "cairo")),
+    "chess-reader": Code("_tasks.chess.training.reader:train", ("train", "cairo", "chess")),
 }
 
 

@@ -1,4 +1,4 @@
-"""`Canvas`: a live, read-only view of a sketchpad, and of the question that it is for."""
+"""`Canvas`: a live, read-only view of a run's pictures, and of its question."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
@@ -15,7 +15,7 @@ from chainofimages._core.values import Message, Request, Step, Table
 from chainofimages._engine.conversation import Ledger
 
 if TYPE_CHECKING:
-    from chainofimages._engine.sketchpad import Sketchpad
+    from chainofimages._engine.workspace import Workspace
 
 _T = TypeVar("_T")
 
@@ -58,7 +58,7 @@ class Canvas:
     def __init__(
         self,
         question: str,
-        pad: "Sketchpad",
+        workspace: "Workspace",
         *,
         instructions: str | None = None,
         history: Sequence[Message] = (),
@@ -77,12 +77,13 @@ class Canvas:
         """The question as a drawer before this one has restated it."""
         self.notes: tuple[str, ...] = ()
         """What the drawers before this one have said that their pictures leave out."""
-        self.picture_sight = pad._settings.sight or UNLIMITED
+        self.picture_sight = workspace.settings.sight or UNLIMITED
         """What the model that gets the pictures sees of them."""
         self.attachment_sight = self.picture_sight
         """What it sees of the attachments, and how it writes a box."""
-        self._pad = pad
-        self._ledger = Ledger()
+        self._workspace = workspace
+        self.ledger = Ledger()
+        """The run's tokens and warnings so far, which a `Conversation` adds to."""
 
     @property
     def restated(self) -> str:
@@ -92,22 +93,22 @@ class Canvas:
     @property
     def steps(self) -> Numbered[Step]:
         """The steps so far. After yielding a marker, a drawer finds its picture at `steps[-1]`."""
-        return Numbered(self._pad._steps)
+        return Numbered(self._workspace.steps)
 
     @property
     def images(self) -> tuple[Image, ...]:
         """The pictures that came with the question, after those of earlier questions."""
-        return self._pad.images
+        return tuple(document.overview for document in self.documents)
 
     @property
     def documents(self) -> Numbered[Document]:
         """For each of `images`, its pages and the words on them."""
-        return Numbered(self._pad._documents)
+        return Numbered(self._workspace.documents)
 
     @property
     def data(self) -> Mapping[str, Table]:
         """The tables that came with the question, and with earlier ones."""
-        return self._pad.data
+        return MappingProxyType(self._workspace.data)
 
     @property
     def new_data(self) -> dict[str, Table]:
@@ -117,46 +118,46 @@ class Canvas:
     @property
     def earlier(self) -> Earlier:
         """How many `images` and `steps`, and which `tables`, come from an earlier question."""
-        return self._pad._earlier
+        return self._workspace.earlier
 
     @property
     def languages(self) -> tuple[Language, ...]:
         """What may be drawn in, besides SVG."""
-        return tuple(self._pad._settings.languages)
+        return tuple(self._workspace.settings.languages)
 
     @property
     def can_imagine(self) -> bool:
         """Whether the run has an imaginer, so that the drawer may yield a `Scene`."""
-        return self._pad._settings.imaginer is not None
+        return self._workspace.settings.imaginer is not None
 
     @property
     def can_open_files(self) -> bool:
         """Whether more may be attached at any time, as in an MCP server."""
-        return bool(self._pad._folders)
+        return bool(self._workspace.folders)
 
     @property
     def size(self) -> int:
         """The longer side of each drawing, in pixels."""
-        return self._pad._renderer.size
+        return self._workspace.renderer.size
 
     @property
     def rasterizer(self) -> RasterizerLike:
         """The run's own."""
-        return self._pad._renderer.rasterizer
+        return self._workspace.renderer.rasterizer
 
     @property
     def sight(self) -> Sight | None:
         """What the run's models see, if the system says so."""
-        return self._pad._settings.sight
+        return self._workspace.settings.sight
 
     @property
     def max_tokens(self) -> int | None:
         """The budget of the whole run."""
-        return self._ledger.max_tokens
+        return self.ledger.max_tokens
 
     def preview(self, request: Request) -> Step:
         """Make a picture without adding it. If that drawing is then yielded, it is reused."""
-        return self._pad._preview(request, self)
+        return self._workspace.preview(request, self)
 
     def seen_with(self, sight: Sight) -> "Canvas":
         """The same canvas, for a model of this sight."""

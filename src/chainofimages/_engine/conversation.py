@@ -78,7 +78,7 @@ class Conversation:
         self.sight = canvas.sight or sight_of(vlm)
         """What the model sees, and how it writes a box."""
         self._own_sight = canvas.sight
-        self._ledger = canvas._ledger
+        self._ledger = canvas.ledger
         self._keep_pictures = keep_pictures
         self._last_cost = 0
         self._last_read = 0  # tokens of the last request, if the next one holds all of it

@@ -28,15 +28,17 @@ class FolderPad(Sketchpad):
         self, folders: Sequence[StrPath], *, sight: Sight | None = None, **options: Any
     ) -> None:
         super().__init__(sight=sight or ANY_SERVICE, **options)
-        self._folders = [Path(os.path.realpath(Path(folder).expanduser())) for folder in folders]
-        for folder in self._folders:
+        self._workspace.folders = [
+            Path(os.path.realpath(Path(folder).expanduser())) for folder in folders
+        ]
+        for folder in self._workspace.folders:
             if not folder.is_dir():
                 raise ChainOfImagesError(f"{folder} is not a folder.")
         self._table_files: dict[str, Path] = {}
 
     def offered(self) -> list[Tool]:
-        offered = tools_of(Canvas("", self))
-        if self._folders:
+        offered = tools_of(Canvas("", self._workspace))
+        if self._workspace.folders:
             about = (
                 "Open an image or a PDF to zoom into, search or draw on, or a table to chart, from "
                 f'{self._where()}. A folder, such as ".", lists its files.'
@@ -47,10 +49,10 @@ class FolderPad(Sketchpad):
         return offered
 
     def serve(self, name: str, arguments: str | Mapping[str, Any]) -> ToolResult:
-        with self._lock:
+        with self._workspace.lock:
             try:
-                if name == "open" and self._folders:
-                    with scope.Scope(self._settings.timeout).entered():
+                if name == "open" and self._workspace.folders:
+                    with scope.Scope(self._workspace.settings.timeout).entered():
                         return self._open(self._find(str(as_object(arguments).get("path") or ".")))
                 return super().serve(name, arguments)
             except (ChainOfImagesError, OSError) as error:
@@ -60,25 +62,27 @@ class FolderPad(Sketchpad):
 
     def _forget_the_oldest(self) -> None:
         """The limits start anew, too."""
-        _keep_the_latest(self._steps, _KEPT_PICTURES)
-        _keep_the_latest(self._documents, _KEPT_FILES)
-        _keep_the_latest(self._data, _KEPT_FILES)
-        self._counted_steps = self._counted_pixels = 0
+        _keep_the_latest(self._workspace.steps, _KEPT_PICTURES)
+        _keep_the_latest(self._workspace.documents, _KEPT_FILES)
+        _keep_the_latest(self._workspace.data, _KEPT_FILES)
+        self._workspace.counted_steps = self._workspace.counted_pixels = 0
 
     def _where(self) -> str:
-        return ", ".join(map(str, self._folders))
+        return ", ".join(map(str, self._workspace.folders))
 
     def _find(self, name: str) -> Path:
         """Every link is followed before the check. A path outside gets one answer, there or not."""
         missing = ChainOfImagesError(f"There is no {excerpt(name, 200)} in {self._where()}.")
         if name.startswith(_NETWORK_PATHS):
             raise missing
-        for folder in self._folders:
+        for folder in self._workspace.folders:
             try:
                 path = Path(os.path.realpath(folder / name, strict=True))
             except (OSError, ValueError):  # as at a loop of links
                 continue
-            if any(map(path.is_relative_to, self._folders)) and (path.is_file() or path.is_dir()):
+            if any(map(path.is_relative_to, self._workspace.folders)) and (
+                path.is_file() or path.is_dir()
+            ):
                 return path
         raise missing
 
@@ -87,13 +91,13 @@ class FolderPad(Sketchpad):
             return ToolResult(_listing(path))
         if path.suffix.lower() in SUFFIXES:
             name = self._table_name(path)
-            self._data.pop(name, None)  # so that it counts as the latest
-            self._attach((), {name: path})
-            return ToolResult(in_words({name: self._data[name]}, whole=False))
-        self._attach([path], None)
-        canvas = Canvas("", self)
+            self._workspace.data.pop(name, None)  # so that it counts as the latest
+            self._workspace.attach((), {name: path})
+            return ToolResult(in_words({name: self._workspace.data[name]}, whole=False))
+        self._workspace.attach([path], None)
+        canvas = Canvas("", self._workspace)
         number, image = len(canvas.documents) - 1, canvas.images[-1]
-        self._earlier = Earlier(images=number, steps=len(canvas.steps))
+        self._workspace.earlier = Earlier(images=number, steps=len(canvas.steps))
         if ABOUT in image.info:
             about = f"attachment:{number} {image.info[ABOUT]}"
         else:

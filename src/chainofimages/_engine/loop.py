@@ -1,4 +1,4 @@
-"""The one loop: hand what a drawer yields to the sketchpad, and throw back what is refused."""
+"""The one loop: hand what a drawer yields to the workspace, and throw back what is refused."""
 
 import re
 from collections.abc import Generator, Iterator
@@ -20,6 +20,7 @@ from chainofimages._engine.operations import operation_for
 from chainofimages._engine.operations.draw import LOOSE_ELEMENT
 from chainofimages._engine.outcome import Outcome
 from chainofimages._engine.renderer import BLANK
+from chainofimages._engine.workspace import Workspace
 from chainofimages._runtime import scope
 from chainofimages._svg.scan import MARKER_PATTERN, Scanner
 
@@ -32,12 +33,14 @@ _FROM_A_FALSE_PICTURE = "The last picture is blank or damaged, so there is no an
 class DrawerLoop:
     """One drawer's work on one question."""
 
-    def __init__(self, canvas: Canvas, outcome: Outcome, *, for_a_vlm: bool) -> None:
+    def __init__(
+        self, canvas: Canvas, workspace: Workspace, outcome: Outcome, *, for_a_vlm: bool
+    ) -> None:
         """A model that reads another's pictures believes them, so it gets no damaged one."""
         self.conclusion = Conclusion("")
         self.withheld: NoAnswer | None = None
         self._canvas = canvas
-        self._pad, self._ledger = canvas._pad, canvas._ledger
+        self._workspace, self._ledger = workspace, canvas.ledger
         self._outcome = outcome
         self._for_a_vlm = for_a_vlm
         self._first_step = len(canvas.steps)
@@ -127,7 +130,7 @@ class DrawerLoop:
     def _add(self, narrated: Narrated) -> Step:
         self._ledger.check()
         with self._outcome.calling(operation_for(narrated.request).backend):
-            step = self._pad._add(narrated, self._canvas, refuse_faults=self._for_a_vlm)
+            step = self._workspace.add(narrated, self._canvas, refuse_faults=self._for_a_vlm)
         warnings = tuple(f"Step {step.number}: {warning}" for warning in step.warnings)
         self._ledger.count(Reply("", usage=step.usage, warnings=warnings))
         return step
@@ -138,7 +141,7 @@ class DrawerLoop:
             self.withheld = withheld
         if withheld.false_pictures:
             own_steps = range(self._first_step, len(self._canvas.steps))
-            self._pad._mark_as_false(own_steps, withheld.reason)
+            self._workspace.mark_as_false(own_steps, withheld.reason)
 
     def _finish(self) -> Iterator[Step]:
         for picture in self._scanner.finish():
@@ -165,7 +168,7 @@ class DrawerLoop:
         if self.withheld and self.withheld.false_pictures:
             return
         if self._canvas.steps[index].is_blank:
-            self._pad._mark_as_false([index], BLANK)
+            self._workspace.mark_as_false([index], BLANK)
         if self._canvas.steps[index].faults:
             if self._for_a_vlm or (self.conclusion.text and not self.withheld):
                 self._ledger.warnings.append(_FROM_A_FALSE_PICTURE)
@@ -177,7 +180,7 @@ class DrawerLoop:
 
     def _count_chars(self, text: str) -> None:
         self._chars += max(len(text), 1)  # so that a stream of empty chunks ends too
-        if self._chars > (most := self._pad._settings.max_chars):
+        if self._chars > (most := self._workspace.settings.max_chars):
             raise LimitError(f"The drawer's text passed max_chars={most}.")
 
 

@@ -17,8 +17,8 @@ from chainofimages._engine.canvas import Canvas
 from chainofimages._engine.conversation import Conversation, Ledger
 from chainofimages._engine.loop import DrawerLoop
 from chainofimages._engine.outcome import Outcome
-from chainofimages._engine.sketchpad import Sketchpad
 from chainofimages._engine.typed import AnswerType
+from chainofimages._engine.workspace import Workspace
 from chainofimages._runtime import scope, telemetry
 from chainofimages._runtime.backends import blaming, sight_of
 from chainofimages._tables.description import in_words
@@ -28,13 +28,12 @@ if TYPE_CHECKING:
 
 
 class Run:
-    """One question's sketchpad, ledger and outcome. Runs share nothing but the backends."""
+    """One question's workspace, ledger and outcome. Runs share nothing but the backends."""
 
     def __init__(self, system: "ChainOfImages", asked: RunArguments) -> None:
         self.scope = scope.Scope(system.timeout)
         self._system, self._asked = system, asked
-        self._pad = Sketchpad()
-        self._pad._start(system)
+        self._workspace = Workspace(system)
         self._ledger = Ledger(system.max_tokens)
         self._outcome = Outcome()
         self._history: tuple[Message, ...] = ()
@@ -65,10 +64,10 @@ class Run:
         asked, system = self._asked, self._system
         self._history = asked.earlier_turns(system.instructions, system.max_chars)
         if isinstance(asked.history, Chain):
-            self._pad._restore(asked.history, new_tables=asked.data or ())
+            self._workspace.restore(asked.history, new_tables=asked.data or ())
         asked.check(system.max_chars)
         with blaming("question's images and tables"):
-            self._pad._attach(asked.images, asked.data)
+            self._workspace.attach(asked.images, asked.data)
 
     def _draw_and_answer(self) -> Iterator[Step]:
         asked, drawers = self._asked, self._system.drawers
@@ -77,7 +76,7 @@ class Run:
         steps_at_conclusion = 0
         for number, drawer in enumerate(drawers, 1):
             for_a_vlm = self._vlm is not None or number < len(drawers)
-            loop = DrawerLoop(self._canvas(), self._outcome, for_a_vlm=for_a_vlm)
+            loop = DrawerLoop(self._canvas(), self._workspace, self._outcome, for_a_vlm=for_a_vlm)
             yield from loop.steps(drawer)
             self._outcome.messages = loop.conclusion.messages or self._outcome.messages
             if loop.withheld and loop.withheld.false_pictures:
@@ -85,9 +84,9 @@ class Run:
             if loop.withheld:
                 conclusion = None
             elif loop.conclusion.text:  # A drawer with no last word leaves the earlier one's.
-                conclusion, steps_at_conclusion = loop.conclusion, len(self._pad.steps)
+                conclusion, steps_at_conclusion = loop.conclusion, len(self._workspace.steps)
         answering = Answering(self._outcome, self._ledger, answer_type)
-        has_seen_all = steps_at_conclusion == len(self._pad.steps)
+        has_seen_all = steps_at_conclusion == len(self._workspace.steps)
         has_answered = conclusion and conclusion.vlm == self._vlm and has_seen_all
         if self._vlm is not None and not has_answered:
             self._ask(answering, self._vlm)
@@ -133,18 +132,18 @@ class Run:
     def _canvas(self) -> Canvas:
         canvas = Canvas(
             self._asked.question,
-            self._pad,
+            self._workspace,
             instructions=self._system.instructions,
             history=self._history,
             answer_type=self._asked.answer_type,
             context=self._asked.context,
         )
-        canvas.prompt, canvas._ledger = self._outcome.prompt, self._ledger
+        canvas.prompt, canvas.ledger = self._outcome.prompt, self._ledger
         canvas.notes = tuple(self._outcome.notes)
         return canvas.seen_with(self._system.sight or sight_of(self._system.vlm))
 
     def _new_steps(self) -> tuple[Step, ...]:
-        return self._pad.steps[self._pad._earlier.steps :]
+        return tuple(self._workspace.steps.values())[self._workspace.earlier.steps :]
 
     def _chain(self) -> Chain:
         outcome, canvas = self._outcome, self._canvas()
@@ -167,7 +166,7 @@ class Run:
             data=dict(canvas.data),
             files=tuple(document.file for document in canvas.documents),
             recognised=tuple(dict(document.recognised) for document in canvas.documents),
-            earlier_steps=self._pad.steps[: canvas.earlier.steps],
+            earlier_steps=tuple(canvas.steps[: canvas.earlier.steps]),
         )
         if self._history and not chain.messages:  # No model replied, and the conversation goes on.
             unseen = unseen_turns(chain, chain.steps, canvas.earlier.images)

@@ -20,14 +20,12 @@ from chainofimages._core.values import Message, Step, StrPath
 from chainofimages._documents.sources import ImageLike
 from chainofimages._engine import bridges
 from chainofimages._engine.arguments import RunArguments
-from chainofimages._engine.bundled import DRAWERS
+from chainofimages._engine.bundled import DRAWERS, PROMPTED_DRAWER, SCENE_DRAWER, SYMLLM
 from chainofimages._engine.run import Run
 from chainofimages._engine.settings import Settings
 from chainofimages._runtime.backends import check_backend
 from chainofimages._runtime.identity import changed
 from chainofimages._runtime.threads import merged
-from chainofimages.drawers import PromptedDrawer, SyMLLM
-from chainofimages.drawers._scene import SceneDrawer
 
 # The order of the settings in the repr. The later ones are in it only when they are set.
 _ALWAYS_SHOWN = (
@@ -86,10 +84,10 @@ class ChainOfImages(Settings):
         if not isinstance(self.drawer, Sequence | None):
             return (self.drawer,)
         if self.imaginer is not None:
-            return (SceneDrawer(),)
+            return (SCENE_DRAWER.load()(),)
         if self.vlm is None:
             raise TypeError("ChainOfImages needs a drawer, an imaginer or a vlm.")
-        return (PromptedDrawer(self.vlm, keep_pictures=self.keep_pictures),)
+        return (PROMPTED_DRAWER.load()(self.vlm, keep_pictures=self.keep_pictures),)
 
     def _with_drawer_defaults(self) -> "ChainOfImages":
         """With the first size and rasterizer that a drawer states, where the user has set none."""
@@ -113,7 +111,7 @@ class ChainOfImages(Settings):
         if name in DRAWERS:
             parts = {"drawer": DRAWERS[str(name)].load()()}
         else:
-            model = SyMLLM.from_pretrained(name)
+            model = SYMLLM.load().from_pretrained(name)
             parts = {"drawer": model, "rasterizer": model.rasterizer, "size": model.size}
         return cls(**parts | overrides)
 

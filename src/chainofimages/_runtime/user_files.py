@@ -25,8 +25,8 @@ _TERMINAL_COLOUR = re.compile(rb"\x1b\[[\d;]*m")
 def content_of(given: Any, most: int) -> bytes | str:
     """Of a path, bytes or a file object, from its start. A fault is a ValueError or an OSError."""
     if isinstance(given, str | os.PathLike):
-        with Path(given).open("rb") as file:
-            return content_of(file, most)
+        with Path(given).open("rb") as opened:
+            return content_of(opened, most)
     file = io.BytesIO(given) if isinstance(given, bytes | bytearray | memoryview) else given
     size = 0
     with lock_of(file):

@@ -7,7 +7,8 @@ from tqdm import tqdm
 from chainofimages import Canvas
 from chainofimages._core.errors import ChainOfImagesError, excerpt
 from chainofimages._core.protocols import VLMLike
-from chainofimages._engine.sketchpad import Sketchpad
+from chainofimages._engine.settings import Settings
+from chainofimages._engine.workspace import Workspace
 from chainofimages._runtime.threads import merged
 from chainofimages.drawers._prompted.gate import WOULD_A_PICTURE_HELP, ask_one_word
 from chainofimages.evaluation._scoring.statistics import Estimate, proportion, require_statistics
@@ -28,8 +29,9 @@ def gate_share(
     questions = sampled(task, sample, seed)
 
     def verdict(question: Question) -> Iterator[str | None]:
-        pad = Sketchpad(images=question.images, data=question.data)
-        canvas = Canvas(question.prompt, pad)
+        workspace = Workspace(Settings())
+        workspace.attach(question.images, question.data)
+        canvas = Canvas(question.prompt, workspace)
         yield ask_one_word(vlm, WOULD_A_PICTURE_HELP, canvas)
 
     found = merged(verdict, questions, concurrency)

@@ -7,10 +7,10 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from chainofimages._core.documents import Document
-from chainofimages._core.memory_cache import MemoryCache
 from chainofimages._documents.search.words import alike, is_number, query_terms, stems_of
 from chainofimages._runtime import scope
 from chainofimages._runtime.extras import needs
+from chainofimages._runtime.memory_cache import MemoryCache
 
 # A stop after a capital or a title, as in "U.S." or "Mr.", ends no sentence.
 _SENTENCE_END = re.compile(r"(?<=[!?？\n])|(?<=\.)(?<![A-Z]\.)(?<!\b[A-Z][a-z]\.)(?= [^\da-z])")
