@@ -27,6 +27,7 @@ from chainofimages._core.protocols import (
     Rasterizer,
     RasterizerLike,
     Restatement,
+    StreamingVLM,
     SymbolicDrawer,
     VLMLike,
     Warn,
@@ -42,6 +43,7 @@ from chainofimages._core.values import (
     Step,
     StrPath,
     Table,
+    Text,
     Usage,
 )
 from chainofimages._documents.sources import ImageLike
@@ -109,8 +111,10 @@ __all__ = [
     "Sketchpad",
     "Step",
     "StrPath",
+    "StreamingVLM",
     "SymbolicDrawer",
     "Table",
+    "Text",
     "ToolFormat",
     "ToolResult",
     "Usage",

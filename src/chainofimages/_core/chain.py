@@ -2,26 +2,27 @@
 
 import base64
 import json
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import IO, Any
 
 from PIL.Image import Image
 
 from chainofimages._core.documents import File, PagePrint
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.html import render
+from chainofimages._core.markdown import Escaper, picture_of
 from chainofimages._core.messages import (
     CUE,
     MessageFormat,
-    as_seen,
-    check_format,
-    convert,
+    convert_messages,
     numbered,
     reading_turn,
     user_turn,
+    with_latest_pictures,
 )
-from chainofimages._core.sight import BY_FORMAT, Sight
+from chainofimages._core.replies.answers import split_thoughts
+from chainofimages._core.sight import Sight
 from chainofimages._core.storage import archive, records
 from chainofimages._core.storage.files import atomic_write
 from chainofimages._core.storage.pictures import Allowance, Entry
@@ -63,6 +64,13 @@ class Chain:
     recognised: tuple[Mapping[int, PagePrint], ...] = field(default=(), repr=False, compare=False)
     """For each of `images`, the pages that OCR has read, so that a later question need not."""
 
+    said: tuple[str, ...] = field(default=(), repr=False)
+    """The answering model's words for a reader: before each step, and after the last."""
+    history: tuple[Message, ...] = field(default=(), repr=False)
+    """The instructions, and the conversation before the question."""
+    earlier_images: int = field(default=0, repr=False)
+    """How many of `images` came with earlier questions."""
+
     def to_messages(
         self,
         *,
@@ -71,7 +79,7 @@ class Chain:
         cue: str = CUE,
         keep_pictures: int | None = None,
     ) -> list[dict[str, Any]]:
-        """The question and the pictures, ready for a client's `messages` argument.
+        """The instructions, the history, the question and the pictures, for a client.
 
         The drawer's text, with its counts and its guess, is left out. A damaged picture is a
         `DrawingError`.
@@ -81,10 +89,32 @@ class Chain:
             cue: The sentence that goes with the pictures.
             keep_pictures: Include only so many of the latest.
         """
-        check_format(format)
-        steps = numbered((*self.earlier_steps, *self.steps))[-(keep_pictures or 0) :]
-        parts = reading_turn(self.prompt or self.question, self.images, steps, cue)
-        return convert([as_seen(user_turn(parts), sight or BY_FORMAT[format])], format)
+        steps = numbered((*self.earlier_steps, *self.steps))
+        if any(turn.role != "system" for turn in self.history):  # It has the earlier pictures.
+            steps = steps[len(self.earlier_steps) :]
+        parts = reading_turn(
+            self.prompt or self.question,
+            self.images,
+            steps[-(keep_pictures or 0) :],
+            cue,
+            self.earlier_images,
+        )
+        turns = with_latest_pictures([*self.history, user_turn(parts)], keep_pictures)
+        return convert_messages([replace(turn, sight=sight) for turn in turns], format=format)
+
+    def to_markdown(self, *, url: Callable[[Step], str] | None = None) -> str:
+        """What an end user should see: what the model said, with each picture in its place.
+
+        The model's own images and HTML are escaped, so that a front end fetches nothing.
+
+        Args:
+            url: Gives a picture's address. By default it is a data URL.
+        """
+        said = self.said or (*[""] * len(self.steps), split_thoughts(self.reply or "")[1])
+        escaper, text = Escaper(), ""
+        for words, step in zip(said, self.steps, strict=False):
+            text += escaper.feed(words) + escaper.end_paragraph() + picture_of(step, url)
+        return text + escaper.feed(said[-1]) + escaper.finish()
 
     def to_html(self, path: StrPath | None = None) -> str:
         """Return one self-contained page, and write it to `path` if one is given."""
@@ -97,12 +127,12 @@ class Chain:
     def _repr_html_(self) -> str:
         return render("notebook.html", chain=self)
 
-    def save(self, path: StrPath) -> None:
-        """Write the chain to one file. An interrupted save leaves the old file as it was."""
+    def save(self, path: StrPath | IO[bytes]) -> None:
+        """Write the chain to a path or a binary file. An interrupted save leaves the old file."""
         archive.save(vars(self), path)
 
     @staticmethod
-    def load(path: StrPath) -> "Chain":
+    def load(path: StrPath | IO[bytes]) -> "Chain":
         """Read a chain that this or any earlier release saved."""
         return Chain(**archive.load(path)[0])
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from PIL.Image import Image
 
 ABOUT = "chainofimages.about"  # in an overview's `info`: what a model is told of the document
+NAME = "chainofimages.name"  # and there too, the name that a model may be told
 GAP = "[…]"  # in a line of print, where something is covered or could not be read
 _SCAN_SHARE, _LONGEST_STAMP = 0.5, 300  # A scan may have so many characters of typed text.
 

@@ -7,21 +7,29 @@ from typing import Any, Literal, get_args
 
 from PIL.Image import Image
 
-from chainofimages._core.documents import ABOUT
-from chainofimages._core.errors import DrawingError
+from chainofimages._core.documents import ABOUT, NAME
+from chainofimages._core.errors import DrawingError, excerpt
 from chainofimages._core.pixels.encoding import encode, padded
 from chainofimages._core.pixels.images import on_white
-from chainofimages._core.sight import Sight
+from chainofimages._core.sight import BY_FORMAT, Sight
 from chainofimages._core.values import Message, Step
 
-MessageFormat = Literal["openai", "anthropic", "transformers"]
+MessageFormat = Literal["openai", "openai-responses", "anthropic", "transformers"]
 Part = str | Image | Step
 Parts = list[Part]
 
 CUE = "Let's solve the problem with the help of an image."
 
 
+_LONGEST_NAME = 255
 WHOLE_PAGE = "the page"  # a caption
+
+
+def label_of(number: int, image: Image) -> str:
+    name = image.info.get(NAME)
+    return (
+        f"attachment:{number} ({excerpt(name, _LONGEST_NAME)})" if name else f"attachment:{number}"
+    )
 
 
 def attachment_parts(images: Sequence[Image], first: int = 0, steps: Sequence[Step] = ()) -> Parts:
@@ -38,9 +46,9 @@ def attachment_parts(images: Sequence[Image], first: int = 0, steps: Sequence[St
     for number in range(first, len(images)):
         about = images[number].info.get(ABOUT, "")
         if number in shown_in and not about:
-            parts.append(f"attachment:{number} is Picture {shown_in[number]}.")
+            parts.append(f"{label_of(number, images[number])} is Picture {shown_in[number]}.")
         else:
-            parts += [f"attachment:{number} {about}".strip(), images[number]]
+            parts += [f"{label_of(number, images[number])} {about}".strip(), images[number]]
     return parts
 
 
@@ -91,6 +99,18 @@ def numbered(steps: Sequence[Step]) -> list[Step]:
     return [replace(step, number=number) for number, step in enumerate(steps, 1)]
 
 
+def with_latest_pictures(messages: Sequence[Message], count: int | None) -> list[Message]:
+    """Less the pictures that runs made before the last `count`, and less their captions."""
+    kept = list(messages)
+    made = [(n, place) for n, turn in enumerate(kept) for place in turn.made]
+    for number, place in sorted(made[:-count] if count else [], reverse=True):
+        turn = kept[number]
+        others = (other if other < place else other - 2 for other in turn.made if other != place)
+        content = (*turn.parts[: place - 1], *turn.parts[place + 1 :])
+        kept[number] = replace(turn, content=content or "(left out)", made=tuple(others))
+    return kept
+
+
 def as_seen(message: Message, sight: Sight) -> Message:
     """With its pictures scaled down for a model of this `sight`, unless the system has set one."""
     if not message.images:
@@ -111,6 +131,8 @@ def image_part(image: Image, format: str, most_bytes: float = math.inf) -> dict[
     encoded = encode(image, most_bytes)
     if format == "openai":
         return {"type": "image_url", "image_url": {"url": encoded.url}}
+    if format == "openai-responses":
+        return {"type": "input_image", "image_url": encoded.url}
     source = {"type": "base64", "media_type": encoded.media_type, "data": encoded.base64}
     return {"type": "image", "source": source}
 
@@ -122,6 +144,21 @@ def check_format(format: MessageFormat) -> None:
         )
 
 
+def convert_messages(
+    messages: Sequence[Message], *, format: MessageFormat = "openai"
+) -> list[dict[str, Any]]:
+    """Our messages for a client of your own, with pictures at sizes that its service takes.
+
+    Anthropic's messages have no system role, so there the instructions open the first user turn.
+    """
+    check_format(format)
+    turns = [as_seen(message, BY_FORMAT[format]) for message in messages]
+    if format == "anthropic" and (system := [x.text for x in turns if x.role == "system"]):
+        first, *rest = (turn for turn in turns if turn.role != "system")
+        turns = [Message(first.role, (*system, *first.parts)), *rest]
+    return convert(turns, format)
+
+
 def convert(
     messages: Sequence[Message], format: MessageFormat, most_bytes: float = math.inf
 ) -> list[dict[str, Any]]:
@@ -130,14 +167,15 @@ def convert(
     for message in messages:
         if message.images and message.role != "user":
             raise ValueError(f"Pictures belong in user turns, not in a {message.role} turn.")
+        kind = "input_text" if format == "openai-responses" else "text"
         parts: list[dict[str, Any]] = []
         for part in message.parts:
             if not isinstance(part, str):
-                if parts and parts[-1]["type"] != "text":
-                    parts.append({"type": "text", "text": "Next picture:"})
+                if parts and parts[-1]["type"] != kind:
+                    parts.append({"type": kind, "text": "Next picture:"})
                 parts.append(image_part(part, format, most_bytes))
             elif part.strip():
-                parts.append({"type": "text", "text": part})
+                parts.append({"type": kind, "text": part})
         is_plain = format != "transformers" and not message.images
         converted.append({"role": message.role, "content": message.text if is_plain else parts})
     return converted

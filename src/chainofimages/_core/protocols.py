@@ -1,15 +1,15 @@
 """The five kinds of backend, and what passes between a drawer and the loop.
 
-Each protocol has one method, and none will ever gain another.
+None will ever gain a method.
 """
 
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterable, Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Protocol, TypeAlias, runtime_checkable
 
 from PIL.Image import Image
 
-from chainofimages._core.values import Message, NoAnswer, Reply, Request, Table
+from chainofimages._core.values import Message, NoAnswer, Reply, Request, Table, Text
 
 if TYPE_CHECKING:
     from chainofimages._engine.canvas import Canvas
@@ -55,6 +55,16 @@ class VLM(Protocol):
 
     def chat(self, messages: Sequence[Message], /) -> str | Reply:
         """Return the next assistant turn. For `arun` and `astream`, this may be async."""
+
+
+@runtime_checkable
+class StreamingVLM(VLM, Protocol):
+    """A `VLM` whose reply can be read as it comes."""
+
+    def stream(
+        self, messages: Sequence[Message], /
+    ) -> Iterable[str | Reply] | AsyncIterable[str | Reply]:
+        """Yield the next turn in pieces. Their text and usage add up to the whole reply."""
 
 
 @runtime_checkable
@@ -147,6 +157,6 @@ class Conclusion:
 
 
 Item: TypeAlias = (
-    str | Reply | Request | Narrated | Restatement | Note | Warn | Conclusion | NoAnswer
+    str | Reply | Request | Narrated | Restatement | Note | Warn | Text | Conclusion | NoAnswer
 )
 """What a drawer may yield."""

@@ -1,5 +1,6 @@
 """The frozen values that pass between the loop and its backends."""
 
+import math
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
@@ -12,6 +13,22 @@ from chainofimages._core.sight import Sight
 StrPath: TypeAlias = str | os.PathLike[str]
 Table: TypeAlias = Mapping[str, Sequence[Any]]
 """Columns of equal length, by name. A cell is a number, bool, text, ISO date or `None`."""
+
+
+class NotedTable(dict[str, list[Any]]):
+    """A `Table`, with what a model should know of it that its cells do not say."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.notes: list[str] = []  # its title, its totals, the units of its columns
+        self.infinite: dict[str, int] = {}  # of each column's empty cells, how many were infinite
+
+    def add(self, name: str, cells: list[Any]) -> None:
+        """No chart can show `math.inf`, so it is counted, and its cell is left empty."""
+        if count := cells.count(math.inf):
+            self.infinite[name] = count
+            cells = [None if cell == math.inf else cell for cell in cells]
+        self[name] = cells
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +59,13 @@ class Reply:
     _: KW_ONLY
     usage: Usage = Usage()
     warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Text:
+    """The next piece of what the answering model says, as a reader is to see it."""
+
+    text: str
 
 
 @dataclass(frozen=True)

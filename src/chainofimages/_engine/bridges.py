@@ -8,16 +8,14 @@ from collections.abc import AsyncGenerator, Callable, Generator
 from concurrent.futures import Future
 from typing import Any
 
-from chainofimages._core.chain import Chain
-from chainofimages._core.values import Step
-from chainofimages._engine.run import Run
+from chainofimages._engine.run import Event, Run
 from chainofimages._runtime import threads
 
 _CLOSE_SECONDS = 2  # how long a cancelled async call waits for a busy backend to hand over
 _GATES: weakref.WeakValueDictionary[int, asyncio.Lock] = weakref.WeakValueDictionary()
 
 
-def isolated(run: Run) -> Generator[Step | Chain, None, None]:
+def isolated(run: Run) -> Generator[Event, None, None]:
     """The events, with the run's deadline and span kept from the caller's code between them."""
     events = run.events()
     context = contextvars.copy_context()
@@ -28,7 +26,7 @@ def isolated(run: Run) -> Generator[Step | Chain, None, None]:
         context.run(events.close)
 
 
-async def on_a_thread(run: Run) -> AsyncGenerator[Step | Chain, None]:
+async def on_a_thread(run: Run) -> AsyncGenerator[Event, None]:
     loop = run.scope.loop = asyncio.get_running_loop()
     events = run.events()
     calls: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None] = queue.SimpleQueue()

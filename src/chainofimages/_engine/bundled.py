@@ -23,7 +23,8 @@ class Code(NamedTuple):
 
 PROMPTED_DRAWER = Code("drawers:PromptedDrawer")
 SCENE_DRAWER = Code("drawers._scene:SceneDrawer")
-SYMLLM = Code("drawers:SyMLLM")
+TEACHING = Code("drawers._teaching")
+TRAINED_DRAWER = Code("drawers._tuned:load_trained")
 
 # For `ChainOfImages.from_pretrained`, and the CoIEval task that each answers.
 DRAWERS = {

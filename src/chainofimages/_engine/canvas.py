@@ -77,6 +77,12 @@ class Canvas:
         """The question as a drawer before this one has restated it."""
         self.notes: tuple[str, ...] = ()
         """What the drawers before this one have said that their pictures leave out."""
+        self.chat = False
+        """Whether the model talks to a person, so that its whole last reply is the answer."""
+        self.answer_request = ""
+        """For a drawer whose model answers: the sentence that asks for `answer_type`."""
+        self.is_streamed = False
+        """Whether a reader waits for the `Text` that this drawer yields."""
         self.picture_sight = workspace.settings.sight or UNLIMITED
         """What the model that gets the pictures sees of them."""
         self.attachment_sight = self.picture_sight

@@ -1,17 +1,19 @@
 """Talking to a model: what it sees of the pictures, and what that costs."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from PIL.Image import Image
 
 from chainofimages._core.errors import LimitError
-from chainofimages._core.messages import as_seen, user_turn
+from chainofimages._core.messages import Part, as_seen, user_turn, with_latest_pictures
 from chainofimages._core.protocols import VLMLike
-from chainofimages._core.values import Message, Reply, Step, Usage
-from chainofimages._runtime.backends import ask, sight_of
+from chainofimages._core.replies.speech import Speech
+from chainofimages._core.values import Message, Reply, Step, Text, Usage
+from chainofimages._runtime.backends import ask_in_pieces, sight_of
 
 if TYPE_CHECKING:
     from chainofimages._engine.canvas import Canvas
@@ -80,11 +82,11 @@ class Conversation:
         self._own_sight = canvas.sight
         self._ledger = canvas.ledger
         self._keep_pictures = keep_pictures
+        self._is_streamed = canvas.is_streamed
         self._last_cost = 0
         self._last_read = 0  # tokens of the last request, if the next one holds all of it
         if messages is None:
-            instructions = [Message("system", canvas.instructions)] if canvas.instructions else []
-            messages = [*instructions, *canvas.history]
+            messages = opening_turns(canvas)
         self.messages = list(map(self._as_seen, messages))
         """The conversation so far, as the model has had it."""
 
@@ -94,13 +96,39 @@ class Conversation:
         Args:
             with_sizes: Captions give each picture's size and warnings, for a model that may draw.
         """
-        self.messages.append(self._as_seen(user_turn(parts, self.sight if with_sizes else None)))
-        self._forget_pictures()
-        self._ledger.check(needed=_tokens_in(self.messages))
-        reply = ask(self.vlm, self.messages, self._role)
-        self._check_was_read(reply)
-        self.record(reply)
+        (reply,) = self._ask(parts, with_sizes, streamed=False)
+        assert isinstance(reply, Reply)
         return reply.text
+
+    def stream(
+        self, parts: Sequence[Part], speech: Speech, *, with_sizes: bool = False
+    ) -> Generator[Text, None, str]:
+        """`say`, but first yield what a reader may see of the reply, if the run is streamed."""
+        text = ""
+        with closing(self._ask(parts, with_sizes, streamed=self._is_streamed)) as pieces:
+            for piece in pieces:
+                if isinstance(piece, Reply):
+                    text = piece.text
+                else:
+                    yield Text(speech.feed(piece))
+        return text
+
+    def _ask(
+        self, parts: Sequence[Part], with_sizes: bool, *, streamed: bool
+    ) -> Generator[str | Reply, None, None]:
+        self.messages.append(self._as_seen(user_turn(parts, self.sight if with_sizes else None)))
+        kept = with_latest_pictures(self.messages, self._keep_pictures)
+        if self._keep_pictures and kept != self.messages:
+            self.messages, self._last_read = kept, 0
+        self._ledger.check(needed=_tokens_in(self.messages))
+        with closing(
+            ask_in_pieces(self.vlm, self.messages, self._role, streamed=streamed)
+        ) as pieces:
+            for piece in pieces:
+                if isinstance(piece, Reply):
+                    self._check_was_read(piece)
+                    self.record(piece)
+                yield piece
 
     def record(self, reply: Reply) -> None:
         """Add a reply. `say` does this, unless it raises an error whose `reply` is still of use."""
@@ -131,20 +159,16 @@ class Conversation:
     def _as_seen(self, message: Message) -> Message:
         return as_seen(replace(message, sight=self._own_sight), self.sight)
 
-    def _forget_pictures(self) -> None:
-        if self._keep_pictures is None:
-            return
-        made = [(n, place) for n, turn in enumerate(self.messages) for place in turn.made]
-        for number, place in sorted(made[: -self._keep_pictures], reverse=True):
-            self.messages[number] = _without_picture(self.messages[number], place)
-            self._last_read = 0
 
-
-def _without_picture(message: Message, place: int) -> Message:
-    """Its caption, which is the part before it, goes too."""
-    content = (*message.parts[: place - 1], *message.parts[place + 1 :])
-    made = (other if other < place else other - 2 for other in message.made if other != place)
-    return replace(message, content=content, made=tuple(made))
+def opening_turns(canvas: "Canvas") -> tuple[Message, ...]:
+    """The instructions and the history. Many servers take only one system turn."""
+    turns = [Message("system", canvas.instructions)] if canvas.instructions else []
+    for turn in canvas.history:
+        if turn.role == "system" and [earlier.role for earlier in turns] == ["system"]:
+            turns[0] = Message("system", f"{turns[0].text}\n\n{turn.text}")
+        else:
+            turns.append(turn)
+    return tuple(turns)
 
 
 def _tokens_in(messages: Sequence[Message]) -> int:

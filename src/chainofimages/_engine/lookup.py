@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from chainofimages._core.documents import Document, Region
 from chainofimages._core.errors import DrawingError
+from chainofimages._core.messages import label_of
 from chainofimages._core.protocols import Language
 from chainofimages._core.storage.migration import drawing_of_close_up
 from chainofimages._core.values import Step
@@ -68,7 +69,9 @@ def size_as_seen(canvas: Canvas, number: int, page: int | None) -> tuple[int, in
 def describe_images(canvas: Canvas, first: int = 0) -> str:
     """Their sizes, as the model sees them."""
     return " ".join(
-        "attachment:{} is {} × {} pixels.".format(number, *size_as_seen(canvas, number, None))
+        "{} is {} × {} pixels.".format(
+            label_of(number, document.overview), *size_as_seen(canvas, number, None)
+        )
         for number, document in canvas.documents.by_index.items()
         if number >= first and document.page_count == 1
     )

@@ -13,7 +13,7 @@ from chainofimages._core.protocols import (
     SymbolicDrawer,
     Warn,
 )
-from chainofimages._core.values import NoAnswer, Reply, Request, Step
+from chainofimages._core.values import NoAnswer, Reply, Request, Step, Text
 from chainofimages._engine.canvas import Canvas
 from chainofimages._engine.lookup import latest_whole
 from chainofimages._engine.operations import operation_for
@@ -34,9 +34,20 @@ class DrawerLoop:
     """One drawer's work on one question."""
 
     def __init__(
-        self, canvas: Canvas, workspace: Workspace, outcome: Outcome, *, for_a_vlm: bool
+        self,
+        canvas: Canvas,
+        workspace: Workspace,
+        outcome: Outcome,
+        *,
+        for_a_vlm: bool,
+        speaks: bool,
     ) -> None:
-        """A model that reads another's pictures believes them, so it gets no damaged one."""
+        """A model that reads another's pictures believes them, so it gets no damaged one.
+
+        Only a drawer that `speaks`, since its model answers, is heard by a reader.
+        """
+        self.has_spoken = False
+        self._speaks = speaks
         self.conclusion = Conclusion("")
         self.withheld: NoAnswer | None = None
         self._canvas = canvas
@@ -47,7 +58,7 @@ class DrawerLoop:
         self._scanner = Scanner()
         self._chars = 0
 
-    def steps(self, drawer: SymbolicDrawer) -> Iterator[Step]:
+    def steps(self, drawer: SymbolicDrawer) -> Iterator[Step | Text]:
         with self._outcome.calling("drawer"):
             items = iter(drawer.draw(self._canvas))
         try:
@@ -76,7 +87,7 @@ class DrawerLoop:
                 with self._outcome.calling("drawer"):
                     close()
 
-    def _handle(self, item: object) -> Iterator[Step]:
+    def _handle(self, item: object) -> Iterator[Step | Text]:
         match item:
             case str():
                 yield from self._scan(item)
@@ -87,6 +98,14 @@ class DrawerLoop:
                 yield self._add_request(Narrated(item, operation_for(item).text_of(item)))
             case Narrated():
                 yield self._add_request(item)
+            case Text():
+                self.has_spoken = self._speaks
+                yield from [item] if self._speaks else []
+            case _:
+                self._note(item)
+
+    def _note(self, item: object) -> None:
+        match item:
             case Restatement():
                 self._count_chars("")
                 self._outcome.prompt = item.prompt
@@ -98,7 +117,7 @@ class DrawerLoop:
                 self._count_chars(item.text)
                 self._ledger.warnings.append(item.text)
             case Conclusion():
-                self._transcribe(item.text)
+                self._transcribe_turn(item.text)
                 self.conclusion = item
             case NoAnswer():
                 self._count_chars(item.reason)
@@ -116,7 +135,7 @@ class DrawerLoop:
             yield self._add(Narrated(picture, picture.text))
 
     def _add_request(self, narrated: Narrated) -> Step:
-        self._transcribe(narrated.text)
+        self._transcribe_turn(narrated.text)
         self._count_chars((narrated.words or "") + narrated.caption)
         operation = operation_for(narrated.request)
         words_before = self._scanner.pause()
@@ -173,6 +192,12 @@ class DrawerLoop:
             if self._for_a_vlm or (self.conclusion.text and not self.withheld):
                 self._ledger.warnings.append(_FROM_A_FALSE_PICTURE)
             self.withheld = NoAnswer(_FROM_A_FALSE_PICTURE, false_pictures=True)
+
+    def _transcribe_turn(self, text: str) -> None:
+        before = next(filter(None, reversed(self._outcome.transcript)), "")
+        if before[-1:].strip() and text[:1].strip():
+            self._outcome.transcript.append("\n")
+        self._transcribe(text)
 
     def _transcribe(self, text: str) -> None:
         self._count_chars(text)

@@ -80,6 +80,9 @@ class Operation(ABC, Generic[_RequestT]):
     keeps_words: ClassVar[bool] = True
     """Whether its step's `text` starts with what the drawer wrote before the request."""
 
+    openings: ClassVar[tuple[str, ...]] = ()
+    """In lower case, the words with which its request in a sentence starts."""
+
     @abstractmethod
     def make(self, request: _RequestT, canvas: Canvas, renderer: Renderer) -> Step:
         """Make the picture, with its caption, or raise a `DrawingError`. Change nothing."""

@@ -19,6 +19,7 @@ class Outcome:
     value: Any = None
     messages: Sequence[Message] = ()
     transcript: list[str] = field(default_factory=list)
+    said: list[str] = field(default_factory=lambda: [""])  # before each step, and after the last
     timings: dict[str, float] = field(default_factory=dict)
 
     @contextmanager

@@ -3,18 +3,20 @@
 import logging
 import time
 from collections.abc import Generator, Iterator
+from contextlib import closing
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 from chainofimages._core.chain import Chain
 from chainofimages._core.errors import ChainOfImagesError, LimitError
 from chainofimages._core.messages import best_come_first, reading_turn
 from chainofimages._core.protocols import Conclusion, VLMLike
-from chainofimages._core.values import Message, Step
+from chainofimages._core.replies.answers import split_thoughts
+from chainofimages._core.values import Message, Step, Text
 from chainofimages._engine.answering import Answering
 from chainofimages._engine.arguments import RunArguments, unseen_turns
 from chainofimages._engine.canvas import Canvas
-from chainofimages._engine.conversation import Conversation, Ledger
+from chainofimages._engine.conversation import Conversation, Ledger, opening_turns
 from chainofimages._engine.loop import DrawerLoop
 from chainofimages._engine.outcome import Outcome
 from chainofimages._engine.typed import AnswerType
@@ -27,12 +29,16 @@ if TYPE_CHECKING:
     from chainofimages._engine.system import ChainOfImages
 
 
+Event: TypeAlias = Text | Step | Chain
+
+
 class Run:
     """One question's workspace, ledger and outcome. Runs share nothing but the backends."""
 
-    def __init__(self, system: "ChainOfImages", asked: RunArguments) -> None:
+    def __init__(self, system: "ChainOfImages", asked: RunArguments, *, text: bool = False) -> None:
         self.scope = scope.Scope(system.timeout)
-        self._system, self._asked = system, asked
+        self._system, self._asked, self._yields_text = system, asked, text
+        self._chat = system.chat or getattr(system.drawers[-1], "chat", False) is True
         self._workspace = Workspace(system)
         self._ledger = Ledger(system.max_tokens)
         self._outcome = Outcome()
@@ -40,12 +46,13 @@ class Run:
         # With no drawer and no imaginer, the system's VLM draws, and so answers as the drawer.
         self._vlm = system.vlm if system.drawer or system.imaginer is not None else None
 
-    def events(self) -> Generator[Step | Chain, None, None]:
-        """Yield each step as it is made, and last the chain."""
+    def events(self) -> Generator[Event, None, None]:
+        """Yield each step as it is made, the text between them if asked to, and last the chain."""
         with self.scope.entered(), telemetry.span("chainofimages.run", logging.INFO):
             try:
                 self._lay_out_the_question()
-                yield from self._draw_and_answer()
+                with closing(self._draw_and_answer()) as events:
+                    yield from filter(self._record, events)
             except ChainOfImagesError as error:
                 if error.reply:
                     self._ledger.count(error.reply)
@@ -59,24 +66,43 @@ class Run:
                     telemetry.note_tokens(usage.input_tokens, usage.output_tokens)
         yield self._chain()
 
+    def _record(self, event: Step | Text) -> bool:
+        """Keep what a reader sees, and say whether the caller wants this event."""
+        if isinstance(event, Step):
+            self._outcome.said.append("")
+            return True
+        self._outcome.said[-1] += event.text
+        if len(self._outcome.said[-1]) > self._system.max_chars:
+            raise LimitError(f"The reply passed max_chars={self._system.max_chars}.")
+        return self._yields_text and bool(event.text)
+
     def _lay_out_the_question(self) -> None:
         """The history comes first, so that it is kept even if the question is refused."""
         asked, system = self._asked, self._system
-        self._history = asked.earlier_turns(system.instructions, system.max_chars)
+        self._history = asked.earlier_turns(
+            system.instructions, system.max_chars, lambda url: self._workspace.opened(url).overview
+        )
         if isinstance(asked.history, Chain):
             self._workspace.restore(asked.history, new_tables=asked.data or ())
         asked.check(system.max_chars)
         with blaming("question's images and tables"):
-            self._workspace.attach(asked.images, asked.data)
+            self._workspace.attach(asked.images, asked.data, asked.question)
 
-    def _draw_and_answer(self) -> Iterator[Step]:
+    def _draw_and_answer(self) -> Generator[Step | Text, None, None]:
         asked, drawers = self._asked, self._system.drawers
-        answer_type = None if asked.answer_type is None else AnswerType(asked.answer_type)
+        answer_type = (
+            None if asked.answer_type is None else AnswerType(asked.answer_type, chat=self._chat)
+        )
         conclusion: Conclusion | None = Conclusion("")  # `None` once it is withheld
         steps_at_conclusion = 0
         for number, drawer in enumerate(drawers, 1):
             for_a_vlm = self._vlm is not None or number < len(drawers)
-            loop = DrawerLoop(self._canvas(), self._workspace, self._outcome, for_a_vlm=for_a_vlm)
+            speaks = number == len(drawers) and self._vlm in (None, getattr(drawer, "vlm", None))
+            canvas = self._canvas(speaks=speaks)
+            canvas.answer_request = answer_type.request if answer_type and speaks else ""
+            loop = DrawerLoop(
+                canvas, self._workspace, self._outcome, for_a_vlm=for_a_vlm, speaks=speaks
+            )
             yield from loop.steps(drawer)
             self._outcome.messages = loop.conclusion.messages or self._outcome.messages
             if loop.withheld and loop.withheld.false_pictures:
@@ -85,16 +111,18 @@ class Run:
                 conclusion = None
             elif loop.conclusion.text:  # A drawer with no last word leaves the earlier one's.
                 conclusion, steps_at_conclusion = loop.conclusion, len(self._workspace.steps)
-        answering = Answering(self._outcome, self._ledger, answer_type)
+        answering = Answering(self._outcome, self._ledger, answer_type, self._chat)
         has_seen_all = steps_at_conclusion == len(self._workspace.steps)
         has_answered = conclusion and conclusion.vlm == self._vlm and has_seen_all
         if self._vlm is not None and not has_answered:
-            self._ask(answering, self._vlm)
+            yield from self._ask(answering, self._vlm)
         elif conclusion:
-            self._accept(answering, conclusion)
+            if not loop.has_spoken:
+                yield Text(split_thoughts(conclusion.text)[1])
+            yield from self._accept(answering, conclusion)
 
-    def _ask(self, answering: Answering, vlm: VLMLike) -> None:
-        system, canvas = self._system, self._canvas()
+    def _ask(self, answering: Answering, vlm: VLMLike) -> Iterator[Text]:
+        system, canvas = self._system, self._canvas(speaks=True)
         prompt = self._describe_tables(canvas)
         if len(prompt) > system.max_chars:
             raise LimitError(f"The question's tables, as text, pass max_chars={system.max_chars}.")
@@ -103,17 +131,17 @@ class Run:
             steps = steps[:most] if best_come_first(steps) else steps[-most:]
         conversation = Conversation(vlm, canvas, keep_pictures=system.keep_pictures)
         parts = reading_turn(prompt, canvas.images, steps, system.cue, canvas.earlier.images)
-        answering.ask(conversation, parts)
+        yield from answering.ask(conversation, parts)
 
-    def _accept(self, answering: Answering, conclusion: Conclusion) -> None:
-        canvas = self._canvas()
+    def _accept(self, answering: Answering, conclusion: Conclusion) -> Iterator[Text]:
+        canvas = self._canvas(speaks=True)
         conversation = None
         self._outcome.messages = conclusion.messages
         if conclusion.vlm is None:
             self._describe_tables(canvas)  # for `Chain.to_messages`
         else:
             conversation = Conversation(conclusion.vlm, canvas, messages=conclusion.messages)
-        answering.accept(conclusion.text, conversation)
+        yield from answering.accept(conclusion.text, conversation)
 
     def _describe_tables(self, canvas: Canvas) -> str:
         """The question, after its tables. A drawer's own `Restatement` has dealt with those."""
@@ -129,7 +157,7 @@ class Run:
             return outcome.prompt
         return "\n".join([*outcome.notes, outcome.prompt or self._asked.question])
 
-    def _canvas(self) -> Canvas:
+    def _canvas(self, *, speaks: bool = False) -> Canvas:
         canvas = Canvas(
             self._asked.question,
             self._workspace,
@@ -139,6 +167,7 @@ class Run:
             context=self._asked.context,
         )
         canvas.prompt, canvas.ledger = self._outcome.prompt, self._ledger
+        canvas.chat, canvas.is_streamed = self._chat, speaks and self._yields_text
         canvas.notes = tuple(self._outcome.notes)
         return canvas.seen_with(self._system.sight or sight_of(self._system.vlm))
 
@@ -162,6 +191,9 @@ class Run:
             value=outcome.value,
             prompt=self._prompt(),
             messages=tuple(outcome.messages),
+            said=tuple(outcome.said),
+            history=opening_turns(canvas),
+            earlier_images=canvas.earlier.images,
             transcript="".join(outcome.transcript),
             data=dict(canvas.data),
             files=tuple(document.file for document in canvas.documents),

@@ -36,7 +36,7 @@ class Sketchpad:
     def __init__(
         self,
         *,
-        images: Iterable[ImageLike] = (),
+        images: Iterable[ImageLike] | Mapping[str, ImageLike] = (),
         data: Mapping[str, Any] | None = None,
         rasterizer: RasterizerLike | None = None,
         imaginer: ImaginerLike | None = None,

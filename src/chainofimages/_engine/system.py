@@ -16,12 +16,11 @@ from chainofimages._core.chain import Chain
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.messages import CUE
 from chainofimages._core.protocols import SymbolicDrawer, VLMLike
-from chainofimages._core.values import Message, Step, StrPath
-from chainofimages._documents.sources import ImageLike
+from chainofimages._core.values import StrPath
 from chainofimages._engine import bridges
-from chainofimages._engine.arguments import RunArguments
-from chainofimages._engine.bundled import DRAWERS, PROMPTED_DRAWER, SCENE_DRAWER, SYMLLM
-from chainofimages._engine.run import Run
+from chainofimages._engine.arguments import History, Images, RunArguments
+from chainofimages._engine.bundled import DRAWERS, PROMPTED_DRAWER, SCENE_DRAWER, TRAINED_DRAWER
+from chainofimages._engine.run import Event, Run
 from chainofimages._engine.settings import Settings
 from chainofimages._runtime.backends import check_backend
 from chainofimages._runtime.identity import changed
@@ -34,7 +33,7 @@ _ALWAYS_SHOWN = (
 )
 _SHOWN_IF_SET = (
     *("languages", "instructions", "max_tokens", "cue"),
-    *("keep_pictures", "sight", "substitute"),
+    *("keep_pictures", "sight", "substitute", "chat"),
 )
 
 
@@ -52,6 +51,8 @@ class ChainOfImages(Settings):
     """Answers from the question and the pictures. Without one, the drawer's conclusion stands."""
     instructions: str | None = None
     """Your system prompt, for every call to a VLM."""
+    chat: bool = False
+    """The model talks to a person. It draws when that helps, and its whole reply is the answer."""
     max_tokens: int | None = None
     """A budget for one run, read and written. Near it, the model is told to answer."""
     cue: str = CUE
@@ -99,29 +100,29 @@ class ChainOfImages(Settings):
                 rasterizer = getattr(drawer, "rasterizer", None)
         return replace(self, size=size, rasterizer=rasterizer)
 
-    def _start(self, asked: RunArguments) -> Run:
-        return Run(self._with_drawer_defaults(), asked)
+    def _start(self, asked: RunArguments, text: bool = False) -> Run:
+        return Run(self._with_drawer_defaults(), asked, text=text)
 
     @classmethod
     def from_pretrained(cls, name: StrPath, /, **overrides: Any) -> "ChainOfImages":
-        """Load `"geometry"`, `"chess"`, or any model that `SyMLLM.from_pretrained` takes.
+        """Load `"geometry"`, `"chess"`, a bundled SyMLLM, or whatever a recipe has trained.
 
         Keywords are the constructor's, and override the loaded parts.
         """
         if name in DRAWERS:
-            parts = {"drawer": DRAWERS[str(name)].load()()}
-        else:
-            model = SYMLLM.load().from_pretrained(name)
-            parts = {"drawer": model, "rasterizer": model.rasterizer, "size": model.size}
-        return cls(**parts | overrides)
+            return cls(**{"drawer": DRAWERS[str(name)].load()()} | overrides)
+        model = TRAINED_DRAWER.load()(name)
+        return cls(
+            **{"drawer": model, "rasterizer": model.rasterizer, "size": model.size} | overrides
+        )
 
     def run(
         self,
         question: str,
         *,
-        images: Sequence[ImageLike] = (),
+        images: Images = (),
         data: Mapping[str, Any] | None = None,
-        history: Sequence[Message] | Chain = (),
+        history: History = (),
         answer_type: Any = None,
         context: Any = None,
     ) -> Chain:
@@ -129,11 +130,13 @@ class ChainOfImages(Settings):
 
         Args:
             images: Pictures and PDFs, each as a path, bytes, a file object, a data URL, a Pillow
-                image or a numpy array.
+                image or a numpy array. In a mapping they have names, which the model is told.
             data: Tables by name. Each is a list of numbers or of dictionaries, a dictionary of
-                columns, a pandas or polars frame, or the `Path` of a CSV, xlsx or Parquet file.
-            history: The conversation before this question, or the `Chain` of the last one. That
-                chain's images, tables and pictures can still be zoomed and edited.
+                columns, a pandas or polars frame, or a CSV, xlsx or Parquet file as a `Path`,
+                bytes or a file object.
+            history: The conversation before this question, as `Message`s or OpenAI's dictionaries.
+                Or the `Chain` of the last one, whose images, tables and pictures can then still
+                be zoomed and edited.
             answer_type: Any type that pydantic can validate, for `chain.value`. Needs the `typed`
                 extra.
             context: Any object, for a drawer of yours. It is not sent to a model, and not stored.
@@ -145,23 +148,27 @@ class ChainOfImages(Settings):
         self,
         question: str,
         *,
-        images: Sequence[ImageLike] = (),
+        images: Images = (),
         data: Mapping[str, Any] | None = None,
-        history: Sequence[Message] | Chain = (),
+        history: History = (),
         answer_type: Any = None,
         context: Any = None,
-    ) -> Generator[Step | Chain, None, None]:
-        """Yield each `Step` as it is made, and last the `Chain`. Closing it closes the drawer."""
-        run = self._start(RunArguments(question, images, data, history, answer_type, context))
+        text: bool = False,
+    ) -> Generator[Event, None, None]:
+        """Yield each `Step` as it is made, and last the `Chain`. Closing it ends the run.
+
+        With `text`, it also yields the answering model's words as they come, each as a `Text`.
+        """
+        run = self._start(RunArguments(question, images, data, history, answer_type, context), text)
         return bridges.isolated(run)
 
     async def arun(
         self,
         question: str,
         *,
-        images: Sequence[ImageLike] = (),
+        images: Images = (),
         data: Mapping[str, Any] | None = None,
-        history: Sequence[Message] | Chain = (),
+        history: History = (),
         answer_type: Any = None,
         context: Any = None,
     ) -> Chain:
@@ -174,14 +181,15 @@ class ChainOfImages(Settings):
         self,
         question: str,
         *,
-        images: Sequence[ImageLike] = (),
+        images: Images = (),
         data: Mapping[str, Any] | None = None,
-        history: Sequence[Message] | Chain = (),
+        history: History = (),
         answer_type: Any = None,
         context: Any = None,
-    ) -> AsyncGenerator[Step | Chain, None]:
+        text: bool = False,
+    ) -> AsyncGenerator[Event, None]:
         """The async form of `stream`. Cancelling it, or `arun`, stops the run and its drawer."""
-        run = self._start(RunArguments(question, images, data, history, answer_type, context))
+        run = self._start(RunArguments(question, images, data, history, answer_type, context), text)
         async with aclosing(bridges.on_a_thread(run)) as events:
             async for event in events:
                 yield event
@@ -234,7 +242,7 @@ def _arguments_of(asked: object) -> dict[str, Any]:
     return {"question": None, **asked}
 
 
-def _last(events: Iterable[Step | Chain]) -> Chain:
+def _last(events: Iterable[Event]) -> Chain:
     *_, chain = events
     assert isinstance(chain, Chain)
     return chain

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple, get_args
 
 from chainofimages._core.messages import image_part
-from chainofimages._core.pixels.encoding import encode
 from chainofimages._engine.operation import Tool
 from chainofimages._engine.tools import ToolResult, schema_of
 
@@ -82,5 +81,5 @@ def _tool_result(id: str, result: ToolResult) -> Json:
 def _function_output(id: str, result: ToolResult) -> Json:
     output = [{"type": "input_text", "text": result.text}]
     if result.image:
-        output.append({"type": "input_image", "image_url": encode(result.image).url})
+        output.append(image_part(result.image, "openai-responses"))
     return {"type": "function_call_output", "call_id": id, "output": output}

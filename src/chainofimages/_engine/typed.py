@@ -18,21 +18,22 @@ class MismatchError(ChainOfImagesError):
 
 
 class AnswerType:
-    def __init__(self, answer_type: Any) -> None:
+    def __init__(self, answer_type: Any, *, chat: bool) -> None:
+        """A pydantic `TypeAdapter`, or anything like one, is used as it is."""
         with needs("typed"):
             import pydantic
 
         self._invalid = pydantic.ValidationError
         try:
-            self._adapter: Any = pydantic.TypeAdapter(answer_type)
+            is_adapter = hasattr(answer_type, "validate_json")
+            self._adapter: Any = answer_type if is_adapter else pydantic.TypeAdapter(answer_type)
             schema = json.dumps(self._adapter.json_schema(), ensure_ascii=False)
         except pydantic.PydanticUserError as error:
             raise TypeError(
                 f"answer_type must be a type that pydantic can validate: {error}"
             ) from error
-        self.request = (
-            f'End your reply with "Answer: " and one JSON value that fits this schema: {schema}'
-        )
+        start = "Give your answer as" if chat else 'End your reply with "Answer: " and'
+        self.request = f"{start} one JSON value that fits this schema: {schema}"
 
     def read(self, reply: str) -> tuple[str, Any]:
         """The answer's text, and its value."""
@@ -40,6 +41,8 @@ class AnswerType:
         for text, source in _candidates(reply):
             try:
                 return text, self._adapter.validate_json(source)
+            except MismatchError as error:
+                reasons.append(str(error))
             except self._invalid as error:
                 found = error.errors(include_url=False)[:10]
                 reasons.append("; ".join(": ".join([*map(str, e["loc"]), e["msg"]]) for e in found))

@@ -15,13 +15,14 @@ from typing import Any
 from PIL.Image import Image
 
 from chainofimages._core.chain import Chain
-from chainofimages._core.documents import Document
+from chainofimages._core.documents import NAME, Document
 from chainofimages._core.errors import ChainOfImagesError, DrawingError, LimitError
 from chainofimages._core.messages import numbered
 from chainofimages._core.protocols import Narrated
 from chainofimages._core.values import Fault, Request, Step, Table
 from chainofimages._documents.opening import open_document, reopen
-from chainofimages._documents.sources import ImageLike
+from chainofimages._documents.search.pointers import mention_of
+from chainofimages._documents.sources import ImageLike, is_path
 from chainofimages._engine.canvas import Canvas, Earlier
 from chainofimages._engine.operations import operation_for
 from chainofimages._engine.renderer import Renderer
@@ -56,16 +57,35 @@ class Workspace:
             tables=frozenset(chain.data).difference(new_tables),
         )
 
-    def attach(self, images: Iterable[ImageLike], data: Mapping[str, Any] | None) -> None:
+    def attach(
+        self,
+        images: Iterable[ImageLike] | Mapping[str, ImageLike],
+        data: Mapping[str, Any] | None,
+        question: str = "",
+    ) -> None:
+        """A path's own name may be private, so it is used only if the `question` has all of it."""
         is_one_array = getattr(images, "ndim", None) in (2, 3)
         is_one_file = isinstance(images, str | bytes | IOBase)
         if is_one_array or is_one_file or not isinstance(images, Iterable):
             raise ChainOfImagesError("images must be a list, even of one image.")
-        for given in images:
-            document = open_document(given, self._check_pixels)
-            self.counted_pixels += document.overview.width * document.overview.height
+        named = (
+            images.items()
+            if isinstance(images, Mapping)
+            else ((_name_in(question, x), x) for x in images)
+        )
+        for name, given in named:
+            document = self.opened(given)
+            document.overview.info.pop(NAME, None)
+            if name:
+                document.overview.info[NAME] = str(name)
             self.documents[max(self.documents, default=-1) + 1] = document
         self.data.update(as_tables(data))
+
+    def opened(self, given: ImageLike) -> Document:
+        """Its pixels count towards the limit."""
+        document = open_document(given, self._check_pixels)
+        self.counted_pixels += document.overview.width * document.overview.height
+        return document
 
     def add(self, narrated: Narrated, canvas: Canvas, *, refuse_faults: bool = False) -> Step:
         """Make one picture. An error changes nothing."""
@@ -110,3 +130,8 @@ class Workspace:
 
     def _check_pixels(self, image: Image) -> None:
         self.renderer.check_pixels(image, self.counted_pixels)
+
+
+def _name_in(question: str, given: Any) -> str:
+    name = Path(given).name if is_path(given) and Path(given).suffix else ""
+    return name if name and mention_of(name).search(question) else ""

@@ -2,8 +2,9 @@
 
 import asyncio
 import inspect
-from collections.abc import Awaitable, Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import AsyncIterable, Awaitable, Callable, Generator, Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +12,7 @@ from PIL.Image import Image
 
 from chainofimages._core.errors import ChainOfImagesError, DrawingError, retryable
 from chainofimages._core.pixels.images import not_finite, on_white
-from chainofimages._core.protocols import ImaginerLike, RasterizerLike, VLMLike
+from chainofimages._core.protocols import ImaginerLike, RasterizerLike, StreamingVLM, VLMLike
 from chainofimages._core.sight import UNLIMITED, Sight
 from chainofimages._core.values import Message, Reply, Usage
 from chainofimages._runtime import scope, telemetry, threads
@@ -70,7 +71,10 @@ def _picture(result: object, role: str) -> Image:
 
 def reply_of(vlm: VLMLike, messages: Sequence[Message]) -> Reply:
     """A VLM's answer as a `Reply`, whichever way it gave it."""
-    reply = _call(vlm, "vlm", tuple(messages))
+    return _as_reply(_call(vlm, "vlm", tuple(messages)))
+
+
+def _as_reply(reply: object) -> Reply:
     if not isinstance(reply, str | Reply):
         raise ChainOfImagesError(f"The vlm returned {type(reply).__name__}, not str or Reply.")
     return Reply(reply) if isinstance(reply, str) else reply
@@ -83,40 +87,79 @@ def sight_of(vlm: VLMLike | None) -> Sight:
 
 def ask(vlm: VLMLike, messages: Sequence[Message], role: str = "vlm") -> Reply:
     """One model call of a run. A failure is put down to the `role`."""
+    (reply,) = ask_in_pieces(vlm, messages, role, streamed=False)
+    assert isinstance(reply, Reply)
+    return reply
+
+
+def ask_in_pieces(
+    vlm: VLMLike, messages: Sequence[Message], role: str, *, streamed: bool
+) -> Generator[str | Reply, None, None]:
+    """Yield the text as it comes, if it is `streamed` and the VLM can, and last the reply."""
     scope.check()
     scope.count_call()
     with telemetry.span("chainofimages.chat"), blaming(role):
         images = sum(len(message.images) for message in messages)
         telemetry.note({"gen_ai.operation.name": "chat", "chainofimages.images": images})
-        reply = reply_of(vlm, messages)
+        if streamed and isinstance(vlm, StreamingVLM):
+            reply = yield from _streamed(vlm, messages)
+        else:
+            reply = reply_of(vlm, messages)
         if reply.usage == Usage():  # No call costs nothing.
-            return replace(reply, usage=Usage(unreported_calls=1))
-        telemetry.note_tokens(reply.usage.input_tokens, reply.usage.output_tokens)
-        return reply
+            reply = replace(reply, usage=Usage(unreported_calls=1))
+        else:
+            telemetry.note_tokens(reply.usage.input_tokens, reply.usage.output_tokens)
+    yield reply
+
+
+def _streamed(vlm: StreamingVLM, messages: Sequence[Message]) -> Generator[str, None, Reply]:
+    texts, usage, warnings = [], Usage(), tuple[str, ...]()
+    with closing(_pieces(vlm.stream(tuple(messages)))) as pieces:
+        for piece in pieces:
+            scope.check()
+            reply = _as_reply(piece)
+            texts.append(reply.text)
+            usage, warnings = usage + reply.usage, warnings + reply.warnings
+            yield reply.text
+    return Reply("".join(texts), usage=usage, warnings=warnings)
+
+
+def _pieces(stream: Any) -> Generator[object, None, None]:
+    """An async stream runs in one task on the caller's loop, and ends when this is closed."""
+    if not isinstance(stream, AsyncIterable):
+        yield from stream
+        return
+
+    async def pump(put: Callable[[object], None]) -> None:
+        async for piece in stream:
+            put(piece)
+
+    yield from threads.arriving(lambda put: _scheduled(pump(put), "vlm"))
 
 
 def _call(backend: object, role: str, argument: object) -> object:
-    method: Callable[[object], object] = _method(backend, role)
-    result = method(argument)
-    return _awaited(result, role) if inspect.isawaitable(result) else result
-
-
-def _awaited(result: Awaitable[object], role: str) -> object:
-    """Run an async backend's call on the caller's event loop, while the run's thread waits."""
-    loop = scope.event_loop()
-    if loop is None or asyncio._get_running_loop() is loop:
-        if inspect.iscoroutine(result):
-            result.close()
-        raise ChainOfImagesError(f"The {role} is async, so use arun() or astream().")
-
-    async def finish() -> object:
-        return await result
-
-    future = asyncio.run_coroutine_threadsafe(finish(), loop)
+    result = _method(backend, role)(argument)
+    if not inspect.isawaitable(result):
+        return result
+    future = _scheduled(result, role)
     try:
         return threads.result_of(future)
     finally:
         future.cancel()
+
+
+def _scheduled(work: Awaitable[object], role: str) -> Future[object]:
+    """Start an async backend's call on the caller's event loop."""
+    loop = scope.event_loop()
+    if loop is None or asyncio._get_running_loop() is loop:
+        if inspect.iscoroutine(work):
+            work.close()
+        raise ChainOfImagesError(f"The {role} is async, so use arun() or astream().")
+
+    async def finish() -> object:
+        return await work
+
+    return asyncio.run_coroutine_threadsafe(finish(), loop)
 
 
 @contextmanager

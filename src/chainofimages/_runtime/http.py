@@ -7,22 +7,26 @@ import re
 import ssl
 import time
 import weakref
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterator, Mapping
+from contextlib import closing, contextmanager
 from email.utils import parsedate_to_datetime
 from functools import cache, partial
-from typing import Any
+from itertools import count
+from typing import Any, TypeVar
 
 import httpx
 
 from chainofimages._core.errors import ChainOfImagesError, ServiceError, excerpt
-from chainofimages._runtime import scope
+from chainofimages._runtime import scope, sse
 from chainofimages._runtime.identity import digest
 from chainofimages._runtime.keys import Key, is_loopback, parse_url
 from chainofimages._runtime.secrets import Secrets, is_secret_name, secrets_in
 from chainofimages._runtime.threads import abandonable
 
 MAX_BODY_BYTES = 64 * 2**20
+Json = dict[str, Any]
+_T = TypeVar("_T")
+_STREAMS = "chainofimages.streams"  # marks a request whose reply is read as it comes
 _MOST_REDIRECTS = 3
 _LONGEST_WAIT = 120  # seconds; a server that asks for more is not retried
 _NEVER_SENT = {"ConnectError", "ConnectTimeout", "PoolTimeout"}
@@ -104,10 +108,47 @@ class Service:
 
     def post(self, path: str, body: Mapping[str, Any], *, costly: bool = False) -> dict[str, Any]:
         """A `costly` request is not sent again if the server may have carried it out."""
+        _, content = self._send(self._post_request(path, body), self.address, costly=costly)
+        return self._object(content.decode(errors="replace"))
+
+    def stream(
+        self, path: str, body: Mapping[str, Any], read: Callable[[Iterator[Json]], Iterator[_T]]
+    ) -> Iterator[_T]:
+        """What `read` makes of the server's events. After its first item, there is no retry."""
+        for tries in count(1):
+            response, content = self._send(self._post_request(path, body), self.address)
+            has_given = False
+            try:
+                with closing(self._events(response, content)) as events:
+                    for item in read(events):
+                        has_given = True
+                        yield item
+                return
+            except ServiceError as error:
+                is_transient = error.status is None or _is_transient(error.status, httpx.Headers())
+                if has_given or tries > self._max_retries or not is_transient:
+                    raise
+            scope.sleep(_backoff(tries))
+
+    def _events(self, response: httpx.Response, content: bytes) -> Generator[Json, None, None]:
+        """A server that does not stream gives its whole reply as one event."""
+        if not sse.is_open_stream(response):
+            yield self._object(content.decode(errors="replace"))
+            return
+        with closing(sse.data_of(response, self._timeout, MAX_BODY_BYTES)) as events:
+            for text in events:
+                if (status := _status(response, text.encode(errors="replace"))) is not None:
+                    raise self._failure(status if status >= 400 else 500, text, self.address)
+                yield {"type": "done"} if text == "[DONE]" else self._object(text)
+
+    def _post_request(self, path: str, body: Mapping[str, Any]) -> httpx.Request:
         url = self._url.copy_with(path=f"{self._url.path.rstrip('/')}/{path}")
         headers = self._headers | {"content-type": "application/json"}
         request = self._request("POST", str(url), content=json.dumps(body), headers=headers)
-        text = self._send(request, self.address, costly=costly).decode(errors="replace")
+        request.extensions[_STREAMS] = bool(body.get("stream"))
+        return request
+
+    def _object(self, text: str) -> Json:
         if not isinstance(data := _json(self._secrets.out_of_reply(text)), dict):
             raise ServiceError(
                 f"{self.address} replied with something that is not a JSON object: "
@@ -131,7 +172,7 @@ class Service:
         request.url = type(request.url)(address)
         request.headers.clear()
         request.headers["host"] = url.netloc.decode()
-        return self._send(request, f"The picture's host {url.host}", auth=None)
+        return self._send(request, f"The picture's host {url.host}", auth=None)[1]
 
     def _request(self, method: str, url: str, **options: Any) -> httpx.Request:
         most = min(self._timeout, max(scope.remaining(), 0) + 1)  # so an abandoned try ends too
@@ -140,7 +181,7 @@ class Service:
 
     def _send(
         self, request: httpx.Request, who: str, *, costly: bool = False, **options: Any
-    ) -> bytes:
+    ) -> tuple[httpx.Response, bytes]:
         """Retry as the official OpenAI client does."""
         tries = redirects = 0
         while True:
@@ -162,7 +203,7 @@ class Service:
                     ) from error
             else:
                 if (status := _status(response, body)) is None:
-                    return body
+                    return response, body
                 if redirects < _MOST_REDIRECTS and (moved := _moved(request, response)):
                     request = moved
                     redirects += 1
@@ -185,6 +226,8 @@ class Service:
         deadline = time.monotonic() + self._timeout
         body = bytearray()
         response = self._client.send(request, stream=True, follow_redirects=False, **options)
+        if request.extensions.get(_STREAMS) and sse.is_open_stream(response):
+            return response, b""
         try:
             for chunk in response.iter_bytes():
                 body += chunk

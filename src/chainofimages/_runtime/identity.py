@@ -61,7 +61,11 @@ def repr_with(call: str, **facts: object) -> str:
 def changed(backend: Any, always: Sequence[str] = (), others: Sequence[str] | None = None) -> str:
     """A dataclass's repr, with the fields in `always`, and those `others` that are set."""
     defaults = {field.name: field.default for field in fields(backend) if field.repr}
-    set_names = [name for name in others or defaults if getattr(backend, name) != defaults[name]]
+    set_names = [
+        name
+        for name in (defaults if others is None else others)
+        if getattr(backend, name) != defaults[name]
+    ]
     shown = [f"{name}={getattr(backend, name)!r}" for name in (*always, *set_names)]
     return f"{type(backend).__name__}({', '.join(shown)})"
 

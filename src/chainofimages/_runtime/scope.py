@@ -18,7 +18,7 @@ from chainofimages._core.errors import ChainOfImagesError, LimitError, retryable
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
 
-_SLICE = 0.1  # seconds of waiting between two checks
+SLICE = 0.1  # seconds of waiting between two checks
 _ITEMS_BETWEEN_CHECKS = 256
 _T = TypeVar("_T")
 _CURRENT: ContextVar[Scope | None] = ContextVar("chainofimages.scope", default=None)
@@ -88,7 +88,7 @@ def wait(ready: Callable[[float], object], seconds: float = float("inf")) -> boo
     end = time.monotonic() + seconds
     while True:
         check()
-        if ready(max(min(end - time.monotonic(), remaining(), _SLICE), 0)):
+        if ready(max(min(end - time.monotonic(), remaining(), SLICE), 0)):
             return True
         if time.monotonic() >= end:
             return False

@@ -1,4 +1,4 @@
-"""The one way to run work on a thread, and two ways to wait for it.
+"""The one way to run work on a thread, and the ways to wait for it.
 
 These are plain threads, since an executor takes no work once the main thread has ended.
 """
@@ -52,6 +52,54 @@ def abandonable(work: Callable[[], _ResultT], seconds: float = float("inf")) -> 
     """Do `work` that cannot be interrupted, and leave it behind if the run ends first."""
     scope.check()
     return result_of(start(work), seconds)
+
+
+def arriving(begin: Callable[[Callable[[Any], None]], Future[Any]]) -> Generator[Any, None, None]:
+    """Yield what some work hands over, for as long as the run lasts.
+
+    `begin` starts the work, and gets the function to hand things to.
+    """
+    arrivals = queue.SimpleQueue[Any]()
+    future = begin(arrivals.put)
+    future.add_done_callback(arrivals.put)
+    try:
+        while True:
+            scope.check()
+            try:
+                arrival = arrivals.get(timeout=scope.SLICE)
+            except queue.Empty:
+                continue
+            if arrival is future:
+                future.result()
+                return
+            yield arrival
+    finally:
+        future.cancel()
+
+
+def handed_over(work: Callable[[Callable[[Any], None]], None]) -> Generator[Any, None, None]:
+    """`arriving`, for `work` on a thread of its own. Closing this cancels whatever it waits for."""
+    own = scope.Scope()
+
+    def within_its_scope(put: Callable[[Any], None]) -> None:
+        with own.entered():
+            work(put)
+
+    try:
+        yield from arriving(lambda put: start(partial(within_its_scope, put)))
+    finally:
+        own.cancelled.set()
+
+
+def abandonable_stream(items: Callable[[], Iterable[_ItemT]]) -> Generator[_ItemT, None, None]:
+    """`abandonable`, for work that yields. Once this is closed, it stops at its next item."""
+
+    def pump(put: Callable[[_ItemT], None]) -> None:
+        for item in items():
+            scope.check()
+            put(item)
+
+    return handed_over(pump)
 
 
 def merged(

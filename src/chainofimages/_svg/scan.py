@@ -22,6 +22,7 @@ class Picture(Request):
     warnings: tuple[str, ...]
     end_tags: str = ""  # those at the end of `xml` that close what the drawer has left open
     only_adds: bool = False  # since the previous picture, nothing that was open then has closed
+    words: str = ""  # the prose and the comments in `text`
 
 
 class _State(Enum):
@@ -196,7 +197,8 @@ class Scanner:
         warnings = (_CUT_OFF, *svg.xml.notes.all()) if cut_off else svg.xml.notes.all()
         xml = svg.xml.closed()
         only_adds = svg.xml.checkpoint()
-        return Picture(self.take()[0], xml, warnings, svg.xml.end_tags(), only_adds)
+        text, words = self.take()
+        return Picture(text, xml, warnings, svg.xml.end_tags(), only_adds, words)
 
 
 def pictures(text: str, *, markers: bool = True) -> Iterator[Picture]:

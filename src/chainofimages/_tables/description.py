@@ -7,9 +7,9 @@ from itertools import islice
 from typing import Any
 
 from chainofimages._core.errors import LimitError
-from chainofimages._core.values import Table
+from chainofimages._core.values import NotedTable, Table
 from chainofimages._runtime import scope
-from chainofimages._tables.columns import NotedTable, kind, length
+from chainofimages._tables.columns import kind, length
 
 MAX_CHARS = 1_000_000  # of one table that is sent whole
 _SHORT_ROWS, _SHORT_CELLS = 50, 400  # A table within both is always sent whole.

@@ -10,12 +10,12 @@ from numbers import Integral, Number
 from typing import Any
 
 from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._core.values import Table
+from chainofimages._core.values import NotedTable, Table
 from chainofimages._runtime import scope
 from chainofimages._runtime.user_files import content_of, decoded
 from chainofimages._tables import workbooks
 from chainofimages._tables.arrow import read_parquet
-from chainofimages._tables.columns import MAX_CELLS, NotedTable, check_cells
+from chainofimages._tables.columns import MAX_CELLS, check_cells
 from chainofimages._tables.delimited import read_delimited
 from chainofimages._tables.headers import value_columns
 from chainofimages._tables.layout import numbered, table_in

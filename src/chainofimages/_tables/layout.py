@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 
 from chainofimages._core.errors import ChainOfImagesError
+from chainofimages._core.values import NotedTable
 from chainofimages._runtime import scope
 from chainofimages._tables import footers, headers
 from chainofimages._tables.cells import Stored, decimal_mark, read_column
-from chainofimages._tables.columns import NotedTable
 from chainofimages._tables.sheet import Row, Sheet
 
 _ROWS_FOR_THE_MARK = 1000

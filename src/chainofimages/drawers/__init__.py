@@ -5,5 +5,6 @@ from chainofimages.drawers._llm import LLMDrawer
 from chainofimages.drawers._prompted.drawer import PromptedDrawer
 from chainofimages.drawers._search.drawer import SearchDrawer
 from chainofimages.drawers._symllm import SyMLLM
+from chainofimages.drawers._tuned import TunedDrawer
 
-__all__ = ["DataDrawer", "LLMDrawer", "PromptedDrawer", "SearchDrawer", "SyMLLM"]
+__all__ = ["DataDrawer", "LLMDrawer", "PromptedDrawer", "SearchDrawer", "SyMLLM", "TunedDrawer"]

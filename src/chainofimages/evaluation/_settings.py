@@ -16,7 +16,7 @@ from chainofimages.evaluation._task import Question, Task
 
 # Raise one when a text of ours changes that no repr shows: the lines that teach the sketchpad's
 # operations, or how a question's images and tables are introduced and shown.
-_PROMPTED_WORDING, _ATTACHED_WORDING = 3, 4
+_PROMPTED_WORDING, _ATTACHED_WORDING = 5, 6
 
 
 def settings_of(

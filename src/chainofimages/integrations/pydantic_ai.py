@@ -1,8 +1,8 @@
 """The sketchpad as a pydantic-ai agent's tools, and any pydantic-ai model as the VLM."""
 
-from collections.abc import Awaitable, Iterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
@@ -18,7 +18,7 @@ from chainofimages._engine.sketchpad import Sketchpad
 from chainofimages._runtime import scope
 from chainofimages._runtime.extras import needs
 from chainofimages._runtime.identity import call_repr, digest, repr_with, unknown
-from chainofimages.vlms._replies import finished, usage_of
+from chainofimages.vlms._replies import finished, rest_of, usage_of
 
 with needs("pydantic-ai"):
     import pydantic_ai as ai
@@ -69,6 +69,32 @@ class PydanticAIChat:
                 direct.model_request_sync(self.model, request, model_settings=self.settings)
             )
 
+    def stream(
+        self, messages: Sequence[Message], /
+    ) -> Iterator[str | Reply] | AsyncIterator[str | Reply]:
+        """Yield the next turn's text as it comes, and last its usage. Errors are as in `chat`."""
+        request = [_converted(as_seen(message, self.sight)) for message in messages]
+        return self._stream_later(request) if scope.event_loop() else self._stream_now(request)
+
+    def _stream_now(self, request: list[ai.ModelMessage]) -> Iterator[str | Reply]:
+        opened = direct.model_request_stream_sync(self.model, request, model_settings=self.settings)
+        sent = ""
+        with _as_service_errors(), opened as events:
+            for text in map(_text_in, events):
+                sent += text
+                yield text
+            yield rest_of(_streamed_reply(events.response), sent)
+
+    async def _stream_later(self, request: list[ai.ModelMessage]) -> AsyncIterator[str | Reply]:
+        opened = direct.model_request_stream(self.model, request, model_settings=self.settings)
+        sent = ""
+        with _as_service_errors():
+            async with opened as events:
+                async for event in events:
+                    sent += (text := _text_in(event))
+                    yield text
+                yield rest_of(_streamed_reply(events.get()), sent)
+
     async def _chat_later(self, request: list[ai.ModelMessage]) -> Reply:
         with _as_service_errors():
             return _reply(
@@ -99,8 +125,28 @@ def _as_service_errors() -> Iterator[None]:
         raise ServiceError(str(error), status=getattr(error, "status_code", None)) from error
 
 
+def _text_in(event: object) -> str:
+    match event:
+        case ai.PartStartEvent(part=ai.TextPart(content=text)):
+            return text
+        case ai.PartDeltaEvent(delta=ai.TextPartDelta(content_delta=text)):
+            return text
+    return ""
+
+
+def _streamed_reply(response: ai.ModelResponse) -> Reply:
+    """A server's stream that ends with no reason has broken off."""
+    has_broken_off = response.provider_url and not response.finish_reason
+    details = {"finish_reason": "aborted"} | (response.provider_details or {})
+    return _reply(replace(response, provider_details=details) if has_broken_off else response)
+
+
 def _reply(response: ai.ModelResponse) -> Reply:
-    usage = usage_of(response.usage.input_tokens or None, response.usage.output_tokens)
+    usage = usage_of(
+        response.usage.input_tokens or None,
+        response.usage.output_tokens,
+        response.usage.cache_read_tokens,
+    )
     # pydantic-ai has no word for some reasons, and takes others, such as pause_turn, for a stop.
     reason = (response.provider_details or {}).get("finish_reason") or response.finish_reason
     return finished(

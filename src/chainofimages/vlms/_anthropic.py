@@ -1,18 +1,18 @@
 """Anthropic's Messages API."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import httpx
 
 from chainofimages._core.values import Message, Reply
-from chainofimages._runtime.http import Service, reading
+from chainofimages._runtime.http import Json, Service, reading
 from chainofimages._runtime.identity import call_repr, repr_with
 from chainofimages._runtime.keys import for_anthropic_api
 from chainofimages.vlms._hosts import anthropic_host
 from chainofimages.vlms._pictures import check_max_images
-from chainofimages.vlms._replies import check_was_read, finished, text_of, usage_of
+from chainofimages.vlms._replies import check_was_read, finished, rest_of, text_of, usage_of
 
 
 class AnthropicChat:
@@ -61,6 +61,20 @@ class AnthropicChat:
 
     def chat(self, messages: Sequence[Message], /) -> Reply:
         """Return the next turn. A refusal, or a reply that is empty or cut off, is an error."""
+        body, warnings = self._body(messages)
+        return self._reply(self._service.post("v1/messages", body), messages, warnings)
+
+    def stream(self, messages: Sequence[Message], /) -> Iterator[str | Reply]:
+        """Yield the next turn's text as it comes, and last its usage. Errors are as in `chat`."""
+        body, warnings = self._body(messages)
+
+        def read(events: Iterator[Json]) -> Iterator[str | Reply]:
+            data, text = yield from _gathered(events)
+            yield rest_of(self._reply(data, messages, warnings), text)
+
+        return self._service.stream("v1/messages", body | {"stream": True}, read)
+
+    def _body(self, messages: Sequence[Message]) -> tuple[Json, tuple[str, ...]]:
         spoken = [message for message in messages if message.role != "system"]
         turns, warnings = self._host.request(spoken, "anthropic", self._max_images)
         if self._cache_prompt and turns:
@@ -70,7 +84,9 @@ class AnthropicChat:
         body: dict[str, Any] = {"model": self._model, "messages": turns}
         if system := [message.text for message in messages if message.role == "system"]:
             body["system"] = "\n\n".join(system)
-        data = self._service.post("v1/messages", body | self._extra)
+        return body | self._extra, warnings
+
+    def _reply(self, data: Json, messages: Sequence[Message], warnings: tuple[str, ...]) -> Reply:
         with reading(data, "a message"):
             text = text_of(data["content"])
             usage = data.get("usage") or {}
@@ -101,6 +117,29 @@ class AnthropicChat:
             max_images=self._max_images or self._host.images,
         )
         return repr_with(call, query=self._service.query_digest)
+
+
+def _gathered(events: Iterator[Json]) -> Generator[str, None, tuple[Json, str]]:
+    """Yield the text. Returns the message that the events add up to, and the text again."""
+    texts: list[str] = []
+    message: Json = {"stop_reason": "aborted", "usage": {}}
+    for event in events:
+        match event:
+            case {"type": "message"}:
+                return event, ""
+            case {"type": "message_start", "message": {"usage": dict(usage)}}:
+                message["usage"] = usage
+            case {"delta": {"type": "text_delta", "text": str(text)}} | {
+                "content_block": {"type": "text", "text": str(text)}
+            } if text:
+                texts.append(text)
+                yield text
+            case {"type": "message_delta", "delta": dict(delta)}:
+                counts = {
+                    name: n for name, n in (event.get("usage") or {}).items() if n is not None
+                }
+                message |= delta | {"usage": message["usage"] | counts}
+    return message | {"content": "".join(texts)}, "".join(texts)
 
 
 def _mark_for_cache(turn: dict[str, Any]) -> None:

@@ -19,6 +19,7 @@ _Result = TypeVar("_Result")
 class Call(Generic[_Request, _Result]):
     request: _Request
     kind: Hashable  # Only calls of one kind share a batch.
+    progress: Callable[[list[int]], None] | None = None  # gets the tokens so far
     results: list[_Result] = field(default_factory=list)
     error: BaseException | None = None
     is_over: threading.Event = field(default_factory=threading.Event)  # answered, or given up
@@ -46,10 +47,12 @@ class Batcher(Generic[_Request, _Result]):
         self._waiting: list[Call[_Request, _Result]] = []
         self._is_serving = False
 
-    def call(self, request: _Request, kind: Hashable) -> _Result:
+    def call(
+        self, request: _Request, kind: Hashable, progress: Callable[[list[int]], None] | None = None
+    ) -> _Result:
         if self._process != os.getpid():  # A forked child has none of its parent's threads.
             self._start_afresh()
-        call = Call[_Request, _Result](request, kind)
+        call = Call[_Request, _Result](request, kind, progress)
         try:
             with self._arrival:
                 self._waiting.append(call)

@@ -41,7 +41,7 @@ def generate(calls: Calls, processor: Any, model: Any, extra: Mapping[str, Any])
         return
     # A repetition penalty counts the padding too, so it repeats a token that the row has anyway.
     inputs["input_ids"] = torch.where(mask.bool(), ids, ids[:, -1:])
-    options: dict[str, Any] = {"eos_token_id": _ends_of_a_turn(model, tokenizer), **extra}
+    options: dict[str, Any] = {"eos_token_id": ends_of_a_turn(model, tokenizer), **extra}
     options.setdefault("stop_strings", model.generation_config.stop_strings)
     rows = _Rows(calls, mask, options, _context_of(model), tokenizer)
     if len(set(rows.most)) > 1 and not hasattr(model.config.get_text_config(), "rope_parameters"):
@@ -66,6 +66,9 @@ class _Rows:
         self._at_a_string = StopStringCriteria(tokenizer, strings) if strings else None
 
     def __call__(self, ids: torch.Tensor, scores: Any, **_: Any) -> torch.Tensor:
+        for row, call in enumerate(self._calls):
+            if call.progress and len(ids) == len(self._calls) and not call.is_over.is_set():
+                call.progress(ids[row, self._start :].tolist())
         if len(self._calls) == 1:  # It may have several rows, as beams.
             is_over = [self._calls[0].is_over.is_set()] * len(ids)
             return torch.tensor(is_over, device=ids.device)
@@ -118,7 +121,7 @@ def _room_after(read: int, context: int | None, most: int) -> int:
     return min(most, context - read) if context else most
 
 
-def _ends_of_a_turn(model: Any, tokenizer: Any) -> list[int]:
+def ends_of_a_turn(model: Any, tokenizer: Any) -> list[int]:
     """After tuning, the tokenizer may end a turn with another token than the base model does."""
     own = model.generation_config.eos_token_id
     ends = [*(own if isinstance(own, list) else [own]), tokenizer.eos_token_id]

@@ -1,17 +1,19 @@
 """Chat completions, as OpenAI and compatible servers offer them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from typing import Any
 
 import httpx
 
 from chainofimages._core.values import Message, Reply, Usage
-from chainofimages._runtime.http import Service, reading
+from chainofimages._runtime.http import Json, Service, reading
 from chainofimages._runtime.identity import call_repr, repr_with
 from chainofimages._runtime.keys import for_openai_api
 from chainofimages.vlms._hosts import openai_host
 from chainofimages.vlms._pictures import check_max_images
-from chainofimages.vlms._replies import check_was_read, finished, text_of, usage_of
+from chainofimages.vlms._replies import check_was_read, finished, rest_of, text_of, usage_of
+
+_TEXT_FIELDS = ("content", "refusal", "reasoning_content", "reasoning")
 
 
 class OpenAIChat:
@@ -63,9 +65,26 @@ class OpenAIChat:
 
     def chat(self, messages: Sequence[Message], /) -> Reply:
         """Return the next turn. A refusal, or a reply that is empty or cut off, is an error."""
+        body, warnings = self._body(messages)
+        data = self._service.post("chat/completions", body | {"stream": False})
+        return self._reply(data, messages, warnings)
+
+    def stream(self, messages: Sequence[Message], /) -> Iterator[str | Reply]:
+        """Yield the next turn's text as it comes, and last its usage. Errors are as in `chat`."""
+        body, warnings = self._body(messages)
+        body = {"stream_options": {"include_usage": True}} | body | {"stream": True}
+
+        def read(events: Iterator[Json]) -> Iterator[str | Reply]:
+            data, text = yield from _gathered(events)
+            yield rest_of(self._reply(data, messages, warnings), text)
+
+        return self._service.stream("chat/completions", body, read)
+
+    def _body(self, messages: Sequence[Message]) -> tuple[Json, tuple[str, ...]]:
         turns, warnings = self._host.request(messages, "openai", self._max_images)
-        body = {"model": self._model, "messages": turns, "stream": False}
-        data = self._service.post("chat/completions", body | self._extra)
+        return {"model": self._model, "messages": turns} | self._extra, warnings
+
+    def _reply(self, data: Json, messages: Sequence[Message], warnings: tuple[str, ...]) -> Reply:
         with reading(data, "a chat completion"):
             choice = data["choices"][0]
             usage = data.get("usage") or {}
@@ -97,6 +116,30 @@ class OpenAIChat:
             self, self._model, base_url=address, extra=self._extra, max_images=self._max_images
         )
         return repr_with(call, api_version=version, query=self._service.query_digest)
+
+
+def _gathered(events: Iterator[Json]) -> Generator[str, None, tuple[Json, str]]:
+    """Yield the text. Returns the completion that the chunks add up to, and the text again."""
+    parts: dict[str, list[str]] = {name: [] for name in _TEXT_FIELDS}
+    reason, usage, is_done = None, None, False
+    for event in events:
+        is_done |= event.get("type") == "done"
+        usage = event.get("usage") or usage
+        with reading(event, "a chat completion's chunk"):
+            choice = (event.get("choices") or [{}])[0]
+            if "message" in choice and "delta" not in choice:
+                return event, ""
+            if choice.get("index"):  # `extra` has asked for several.
+                continue
+            delta = {name: text_of((choice.get("delta") or {}).get(name)) for name in parts}
+        reason = choice.get("finish_reason") or reason
+        for name, text in delta.items():
+            parts[name].append(text)
+        yield from filter(None, [delta["content"]])
+    message = {name: "".join(texts) for name, texts in parts.items()}
+    reason = reason or ("stop" if is_done else "aborted")
+    completion = {"choices": [{"message": message, "finish_reason": reason}], "usage": usage}
+    return completion, message["content"]
 
 
 def _tokens(usage: Mapping[str, Any]) -> Usage:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from chainofimages._core.errors import ChainOfImagesError, LimitError, ServiceError, excerpt
@@ -95,3 +96,8 @@ def _fault(model: str, text: str, reason: str, length_setting: str) -> ChainOfIm
         )
     kind = ServiceError if reason in _SERVER_FAILED else ChainOfImagesError
     return kind(f"The reply of {model} broke off ({reason:.40}). {ending}")
+
+
+def rest_of(reply: Reply, streamed: str) -> Reply:
+    """The last piece of a stream: any text that has not gone out, with the usage and warnings."""
+    return replace(reply, text=reply.text.removeprefix(streamed))

@@ -2,23 +2,23 @@
 
 import os
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
-
-from PIL import ImageOps
 
 from chainofimages._core.errors import ChainOfImagesError, retryable
 from chainofimages._core.replies.answers import marks_thoughts
 from chainofimages._core.sight import UNLIMITED
 from chainofimages._core.values import Message, Reply, Usage
-from chainofimages._runtime import scope
+from chainofimages._runtime import scope, threads
 from chainofimages._runtime.extras import needs
 from chainofimages._runtime.identity import call_repr, digest_of_model, repr_with, unknown
 from chainofimages._runtime.local import LocalModel
 from chainofimages.vlms._batches import Batcher
+from chainofimages.vlms._local_inputs import for_processor, special_tokens
 from chainofimages.vlms._pictures import as_sent, check_max_images
-from chainofimages.vlms._replies import finished
+from chainofimages.vlms._replies import finished, rest_of
 
 if TYPE_CHECKING:
     from chainofimages.vlms._generating import Calls
@@ -82,15 +82,34 @@ class TransformersChat(LocalModel):
 
     def chat(self, messages: Sequence[Message], /) -> Reply:
         """Return the next turn. A reply that is empty or cut off is an error."""
+        return self._chat(messages)
+
+    def stream(self, messages: Sequence[Message], /) -> Iterator[str | Reply]:
+        """Yield the next turn's text as it comes, and last its usage. Errors are as in `chat`."""
+        processor, _ = self._ready()
+        tokenizer = getattr(processor, "tokenizer", processor)
+        sent = ""
+        with closing(threads.handed_over(lambda put: put(self._chat(messages, put)))) as arrivals:
+            for arrival in arrivals:
+                if isinstance(arrival, Reply):
+                    yield rest_of(arrival, sent)
+                # A letter may take several tokens, and the next one may change the last word.
+                elif (text := _settled(_text_of(arrival, tokenizer))).startswith(sent):
+                    yield text.removeprefix(sent)
+                    sent = text
+
+    def _chat(
+        self, messages: Sequence[Message], progress: Callable[[list[int]], None] | None = None
+    ) -> Reply:
         messages, warnings = as_sent(messages, UNLIMITED, self._max_images)
         processor, model = self._ready()
         tokenizer = getattr(processor, "tokenizer", processor)
-        messages = self._checked(messages, processor, tokenizer)
+        messages = for_processor(messages, processor, self._name)
         may_share = self._extra.keys() <= _FIT_FOR_A_BATCH
         has_beams = (model.generation_config.num_beams or 1) > 1
         has_pictures = any(message.images for message in messages)
         kind = has_pictures if may_share and not has_beams else object()
-        written = self._batcher.call(messages, kind)
+        written = self._batcher.call(messages, kind, progress)
         usage = Usage(input_tokens=written.read, output_tokens=len(written.tokens))
         return finished(
             self._name,
@@ -111,23 +130,6 @@ class TransformersChat(LocalModel):
         processor, model = self._ready()
         with _IN_USE.setdefault(model, threading.Lock()):
             generate(calls, processor, model, self._extra)
-
-    def _checked(
-        self, messages: Sequence[Message], processor: Any, tokenizer: Any
-    ) -> list[Message]:
-        special = list(_special_tokens(tokenizer).values())
-        messages = [_escape_special_tokens(message, special) for message in messages]
-        if getattr(getattr(processor, "image_processor", None), "do_center_crop", False):
-            messages = [_squared(message, processor.image_processor) for message in messages]
-        if any(message.images for message in messages):
-            if processor is tokenizer:
-                raise ChainOfImagesError(
-                    f"{self._name} reads only text, and was sent a picture. Have it draw with "
-                    "LLMDrawer, ahead of a VLM."
-                )
-            if not processor.chat_template:
-                raise ChainOfImagesError(f"{self._name} has no chat template to place pictures by.")
-        return messages
 
     def _load(self) -> tuple[Any, Any]:
         with needs("local"):
@@ -169,34 +171,13 @@ class TransformersChat(LocalModel):
         )
 
 
-def _special_tokens(tokenizer: Any) -> dict[int, str]:
-    """`all_special_tokens` leaves out those that only tokenizer.json declares."""
-    added = tokenizer.added_tokens_decoder.items()
-    return {id: token.content for id, token in added if token.special}
-
-
 def _text_of(ids: Sequence[int], tokenizer: Any) -> str:
     """Without the special tokens, but for those that tell thoughts from the answer."""
-    special = _special_tokens(tokenizer)
+    special = special_tokens(tokenizer)
     kept = [id for id in ids if id not in special or marks_thoughts(special[id])]
     return str(tokenizer.decode(kept)).strip()
 
 
-def _squared(message: Message, image_processor: Any) -> Message:
-    """A processor that crops the centre, as LLaVA's does, would lose a wide picture's sides."""
-    if getattr(image_processor, "image_grid_pinpoints", None):  # It crops only its own tiles.
-        return message
-    parts = [
-        part if isinstance(part, str) else ImageOps.pad(part, (max(part.size),) * 2, color="white")
-        for part in message.parts
-    ]
-    return Message(message.role, parts)
-
-
-def _escape_special_tokens(message: Message, special_tokens: Sequence[str]) -> Message:
-    """Text that spells a special token, such as <image>, must not act as one."""
-    parts = list(message.parts)
-    for token in special_tokens:
-        spaced = f"{token[0]} {token[1:]}"
-        parts = [part.replace(token, spaced) if isinstance(part, str) else part for part in parts]
-    return Message(message.role, parts)
+def _settled(text: str) -> str:
+    """Up to its last space, or else all of it but for half a letter."""
+    return text.rpartition(" ")[0] or text.rstrip("\ufffd")

@@ -9,7 +9,7 @@ from typing import IO, Any, cast
 
 from PIL import ExifTags, Image, ImageMath, ImageOps, UnidentifiedImageError
 
-from chainofimages._core.documents import ABOUT
+from chainofimages._core.documents import ABOUT, NAME
 from chainofimages._core.pixels.colours import in_srgb
 from chainofimages._core.sight import scaled
 
@@ -17,7 +17,7 @@ MAX_PIXELS = 175_000_000  # in one picture; Pillow itself refuses a little more 
 _TOO_LARGE = f"it has more than {MAX_PIXELS:,} pixels, which is the limit for one picture"
 # Only plain raster formats: some of Pillow's other readers start external programs.
 WEB_FORMATS = ("PNG", "JPEG", "WEBP", "GIF")
-_KEPT_INFO = ("warnings", "revised_prompt", "qtables", ABOUT)
+_KEPT_INFO = ("warnings", "revised_prompt", "qtables", ABOUT, NAME)
 # The values at which deep greys are white, as scanners and cameras store them.
 _WHITES = (255, 1023, 4095, 16383, 65535)
 _TURNED_ON_ITS_SIDE = (5, 6, 7, 8)  # EXIF's orientations

@@ -5,11 +5,11 @@ import re
 from chainofimages._core.replies.fences import as_one_fence, blanked, fences_in
 
 _MOST_WRAPPERS = 4  # as in **$\\text{red}$**
-_THOUGHTS = {f"<{tag}>": f"</{tag}>" for tag in ("think", "thinking", "thought", "reasoning")}
-_THOUGHTS |= {"[think]": "[/think]", "◁think▷": "◁/think▷", "<|channel>thought": "<channel|>"}
-_THOUGHTS |= {"<seed:think>": "</seed:think>", "<|channel|>analysis": "<|channel|>final<|message|>"}
+THOUGHTS = {f"<{tag}>": f"</{tag}>" for tag in ("think", "thinking", "thought", "reasoning")}
+THOUGHTS |= {"[think]": "[/think]", "◁think▷": "◁/think▷", "<|channel>thought": "<channel|>"}
+THOUGHTS |= {"<seed:think>": "</seed:think>", "<|channel|>analysis": "<|channel|>final<|message|>"}
 _END_OF_TURN = re.compile(r"<\|(?:return|end)\|>\s*+\Z")
-_THOUGHT_MARK = re.compile("|".join(map(re.escape, (*_THOUGHTS, *_THOUGHTS.values()))), re.I)
+_THOUGHT_MARK = re.compile("|".join(map(re.escape, (*THOUGHTS, *THOUGHTS.values()))), re.I)
 
 _LABEL = re.compile(
     r"(?im)(?<!your )\banswer[*_ ]{0,9}+[:：]|^[#*_ ]{0,9}+(?:final )?answer[*_ ]{0,9}+\r?$"
@@ -58,7 +58,7 @@ _FULL_STOP = re.compile(r"(?<!\b[A-Za-z]\.[A-Za-z])(?<![. ])\.$")  # not the one
 
 def marks_thoughts(token: str) -> bool:
     """Whether this special token is a tag round thoughts, or a part of one."""
-    return any(token.lower() in mark for mark in (*_THOUGHTS, *_THOUGHTS.values()))
+    return any(token.lower() in mark for mark in (*THOUGHTS, *THOUGHTS.values()))
 
 
 def split_thoughts(reply: str) -> tuple[str, str]:
@@ -73,10 +73,10 @@ def split_thoughts(reply: str) -> tuple[str, str]:
         closes = name == closer or (closer is None and not thoughts)
         if is_mention:
             continue
-        if closer is None and name in _THOUGHTS:
+        if closer is None and name in THOUGHTS:
             said.append(reply[position : mark.start()])
             position = mark.start()
-            closer = _THOUGHTS[name]
+            closer = THOUGHTS[name]
         elif closes:
             thoughts.append(reply[position : mark.end()])
             position = mark.end()

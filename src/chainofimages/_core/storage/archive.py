@@ -1,11 +1,13 @@
 """The saved chain: a zip file with `chain.json` and one file a picture."""
 
 import json
+import os
 import zipfile
 import zlib
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.storage.files import atomic_write
@@ -16,8 +18,9 @@ from chainofimages._core.values import StrPath
 _RECORD = "chain.json"
 
 
-def save(fields: Mapping[str, Any], path: StrPath) -> None:
-    with atomic_write(path) as file, zipfile.ZipFile(file, "w") as archive:
+def save(fields: Mapping[str, Any], path: StrPath | IO[bytes]) -> None:
+    target = atomic_write(path) if isinstance(path, str | os.PathLike) else nullcontext(path)
+    with target as file, zipfile.ZipFile(file, "w") as archive:
 
         def keep(name: str, content: bytes) -> dict[str, Any]:
             archive.writestr(name, content)
@@ -26,11 +29,11 @@ def save(fields: Mapping[str, Any], path: StrPath) -> None:
         archive.writestr(_RECORD, json.dumps(encode(fields, keep), indent=1), zipfile.ZIP_DEFLATED)
 
 
-def load(path: StrPath) -> tuple[dict[str, Any], int]:
+def load(path: StrPath | IO[bytes]) -> tuple[dict[str, Any], int]:
     """The chain's fields, and the version of the file's format."""
     try:
-        with zipfile.ZipFile(path) as archive:
-            allowance = Allowance(path, Path(path).stat().st_size)
+        with _opened(path) as opened, zipfile.ZipFile(opened) as archive:
+            allowance = Allowance(path, opened.seek(0, os.SEEK_END))
 
             def read(name: str) -> bytes:
                 member = archive.getinfo(name)
@@ -46,3 +49,7 @@ def load(path: StrPath) -> tuple[dict[str, Any], int]:
         raise ChainOfImagesError(f"Cannot open {path}: {error.strerror}.") from error
     except (zipfile.BadZipFile, zlib.error, EOFError, *MALFORMED) as error:
         raise ChainOfImagesError(f"{path} is damaged, or is not a saved chain: {error}") from error
+
+
+def _opened(path: StrPath | IO[bytes]) -> AbstractContextManager[IO[bytes]]:
+    return Path(path).open("rb") if isinstance(path, str | os.PathLike) else nullcontext(path)

@@ -40,6 +40,8 @@ def current_chain(data: Json) -> Json:
         data = _to_version_3(data)
     if data["version"] < 4:
         data = _to_version_4(data)
+    if data["version"] < 5:
+        data = data | {"said": [], "history": [], "earlier_images": 0, "notes": {}}
     return data
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from PIL import Image, ImageChops
 
-from chainofimages._core.documents import ABOUT, File, Region
+from chainofimages._core.documents import ABOUT, NAME, File, Region
 from chainofimages._core.errors import ChainOfImagesError, LimitError
 from chainofimages._core.pixels.crops import adjusted, cut
 from chainofimages._core.pixels.images import on_white, opened, to_png
@@ -23,7 +23,7 @@ _MOST_PACKING = 1400  # deflate stops at 1,032 to 1, and a pixel of 3 bytes take
 _BYTES_A_PIXEL = 4  # in memory
 _PREVIEW = (16, 16)
 _MOST_TRIED = 2  # of the pictures that a scaled one may have come from
-_STORED_INFO = ("revised_prompt", "warnings", ABOUT)
+_STORED_INFO = ("revised_prompt", "warnings", ABOUT, NAME)
 _CHEAP_PIXELS = 512 * 512  # So few are always kept as a PNG.
 
 Entry = dict[str, Any]

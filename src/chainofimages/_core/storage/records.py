@@ -17,9 +17,9 @@ from chainofimages._core.storage import pictures as stored_pictures
 from chainofimages._core.storage.files import check_stamp, stamp
 from chainofimages._core.storage.migration import current_chain
 from chainofimages._core.storage.pictures import Allowance, Entry, Fetch, Keep, PictureStore
-from chainofimages._core.values import CloseUp, Fault, Message, Step, Table, Usage
+from chainofimages._core.values import CloseUp, Fault, Message, NotedTable, Step, Table, Usage
 
-VERSION = 4
+VERSION = 5
 MALFORMED = (
     ValueError,
     LookupError,
@@ -38,6 +38,9 @@ def encode(fields: Mapping[str, Any], keep: Keep) -> dict[str, Any]:
     data = stamp("chain", VERSION) | dict(fields)
     data["usage"] = asdict(fields["usage"])
     data["data"] = {name: dict(table) for name, table in fields["data"].items()}
+    data["notes"] = {
+        name: vars(table) for name, table in fields["data"].items() if isinstance(table, NotedTable)
+    }
     data["recognised"] = [list(pages.items()) for pages in fields["recognised"]]
     files = data.pop("files")[: len(fields["images"])]
     data["images"] = [
@@ -45,7 +48,8 @@ def encode(fields: Mapping[str, Any], keep: Keep) -> dict[str, Any]:
     ]
     for name in ("earlier_steps", "steps"):
         data[name] = [_step_entry(step, writer, data["images"]) for step in fields[name]]
-    data["messages"] = [_message_entry(message, writer) for message in fields["messages"]]
+    for name in ("messages", "history"):
+        data[name] = [_message_entry(message, writer) for message in fields[name]]
     data["pictures"] = writer.entries
     return dict(json.loads(json.dumps(data, default=_plain)))
 
@@ -90,11 +94,16 @@ def decode(data: Any, fetch: Fetch, allowance: Allowance) -> dict[str, Any]:
         "images": tuple(pictures[place] for place in data["images"]),
         "files": tuple(files[place] for place in data["images"]),
         "recognised": tuple(dict(map(_recognised, pages)) for pages in data["recognised"]),
-        "data": {name: _table(columns) for name, columns in data["data"].items()},
+        "data": {
+            name: _table(columns, data["notes"].get(name)) for name, columns in data["data"].items()
+        },
         "earlier_steps": steps[:earlier_count],
         "steps": steps[earlier_count:],
         "transcript": _typed(data["transcript"], str),
         "messages": tuple(_message(entry, pictures) for entry in data["messages"]),
+        "history": tuple(_message(entry, pictures) for entry in data["history"]),
+        "earlier_images": int(data["earlier_images"]),
+        "said": _texts(data["said"]),
         "value": data.get("value"),
         "warnings": _texts(data["warnings"]),
         "usage": _usage(data["usage"]),
@@ -149,8 +158,13 @@ def _message(entry: Entry, pictures: list[Image.Image]) -> Message:
     return Message(entry["role"], content, made=tuple(map(int, entry["made"])))
 
 
-def _table(columns: Entry) -> Table:
-    return {name: _typed(cells, list) for name, cells in columns.items()}
+def _table(columns: Entry, noted: Entry | None) -> Table:
+    table = NotedTable()
+    table.update({name: _typed(cells, list) for name, cells in columns.items()})
+    if noted:
+        table.notes = list(_texts(noted["notes"]))
+        table.infinite = {name: int(count) for name, count in noted["infinite"].items()}
+    return table
 
 
 def _optional_texts(entry: Entry, *names: str) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from chainofimages._core.documents import Document
+from chainofimages._core.documents import NAME, Document
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._documents import ocr
 from chainofimages._documents.search import pointers, recognition
@@ -50,6 +50,14 @@ class Chooser:
         self._documents, self._question, self._most, self._rank = documents, question, most, rank
         self._only_matches = only_matches  # Otherwise a short document is chosen whole.
         self._new = {image: each for image, each in documents.items() if image >= first_new}
+        named = {}
+        for image, document in documents.items():
+            if (name := document.overview.info.get(NAME)) and pointers.mention_of(name).search(
+                question
+            ):
+                named[image] = document
+                self._question = pointers.mention_of(name).sub(" ", self._question)
+        self._new = named or self._new  # A file that the question names is searched first.
         self._first = self._new or documents
         self._choice = Choice()
 

@@ -38,6 +38,11 @@ class Caption(NamedTuple):
     start: str  # such as "Fig. 3"
 
 
+def mention_of(name: str) -> re.Pattern[str]:
+    """A file's whole name. "july.pdf" is not in "old-july.pdf"."""
+    return re.compile(rf"(?i)(?<![\w.-]){re.escape(name)}(?![\w-]|\.\w)")
+
+
 def named_pages(question: str) -> list[str]:
     """The page numbers in a question, as it writes them."""
     names: list[str] = []

@@ -28,6 +28,10 @@ from chainofimages._tables.description import in_words
 
 CAPTION = "the drawing so far"
 _SVG = "svg: One complete <svg> with a viewBox. Give ids to elements that you may want to edit."
+_HOW_TO_DRAW = (
+    "In SVG, y points down, so a larger y is lower. Stroke widths and font sizes are in the "
+    "viewBox's units, so scale them to it. Write labels as plain Unicode in <text>, with no LaTeX."
+)
 _LANGUAGES = (
     "Instead of SVG, you may draw with one code fence in a language below, and stop after it. It "
     "works out the layout. Refer to a table by its name, and never copy its rows."
@@ -94,7 +98,7 @@ class Draw(Operation[Figure | Picture]):
         return request.text if isinstance(request, Picture) else request.source
 
     def tool(self, canvas: Canvas) -> Tool:
-        paragraphs = ["Draw a picture and look at it. No code is run.", _SVG]
+        paragraphs = ["Draw a picture and look at it. No code is run.", f"{_SVG} {_HOW_TO_DRAW}"]
         paragraphs += [f"{language.name}: {language.guide}" for language in canvas.languages]
         if canvas.documents or canvas.can_open_files:
             paragraphs.append(f"{describe_images(canvas)} {_overlay(canvas)}".strip())
@@ -109,12 +113,17 @@ class Draw(Operation[Figure | Picture]):
     def read_call(self, arguments: Mapping[str, Any], canvas: Canvas) -> Figure:
         return _figure(arguments["source"], arguments.get("language", "svg"), canvas)
 
-    def introduce(self, canvas: Canvas) -> Iterator[str]:
-        if sizes := describe_images(canvas):
-            yield sizes
+    def always(self, canvas: Canvas) -> Iterator[str]:
+        """The lines of `introduce` that do not depend on the question."""
+        yield _HOW_TO_DRAW
         if canvas.languages:
             yield _LANGUAGES
             yield from (f"`{language.name}`: {language.guide}" for language in canvas.languages)
+
+    def introduce(self, canvas: Canvas) -> Iterator[str]:
+        if sizes := describe_images(canvas, canvas.earlier.images):
+            yield sizes
+        yield from self.always(canvas)
         if canvas.images:
             yield _overlay(canvas)
 

@@ -52,6 +52,18 @@ class Find(Request):
 
 class FindWords(Operation[Find]):
     requests = (Find,)
+    openings = (
+        "find:",
+        "find(",
+        "find*",
+        "find_",
+        "find (",
+        "find :",
+        "find in",
+        "find on",
+        "find page",
+        "find,",
+    )
 
     def make(self, request: Find, canvas: Canvas, renderer: Renderer) -> Step:
         with searching(canvas, request.text, request.image, request.page) as documents:

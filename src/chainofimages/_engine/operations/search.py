@@ -47,6 +47,7 @@ class Search(Request):
 
 class SearchPages(Operation[Search]):
     requests = (Search,)
+    openings = ("search:", "search(", "search*", "search_", "search (", "search :", "search in")
 
     def make(self, request: Search, canvas: Canvas, renderer: Renderer) -> Step:
         with searching(canvas, request.text, request.image) as documents:

@@ -72,6 +72,7 @@ _ATTEMPT = re.compile(
 
 class Zoom(Operation[CloseUp]):
     requests = (CloseUp,)
+    openings = ("close-up", "close up", "closeup", "zoom")
 
     def make(self, request: CloseUp, canvas: Canvas, renderer: Renderer) -> Step:
         region = of_a_whole_picture(request, canvas)
@@ -145,9 +146,10 @@ class Zoom(Operation[CloseUp]):
             f"attachment:{number}, page 2" if document.page_count > 1 else f"attachment:{number}"
             for number, document in canvas.documents.by_index.items()
         ]
-        names += [f"picture {index + 1}" for index in canvas.steps.by_index]
         if names:
-            yield f"To see a detail at full resolution, write {_syntax(canvas, names[-1])}."
+            yield f"To see a detail at full resolution, write {_syntax(canvas, names[0])}."
+        if canvas.steps:
+            yield _for_a_region(canvas)
         if has_pages(canvas):
             yield (
                 'For a document, name the page, as in "Close-up of page 2: 0, 0, 1, 1" for all of '
@@ -158,10 +160,10 @@ class Zoom(Operation[CloseUp]):
 
     def suggest(self, step: Step, canvas: Canvas) -> Iterator[str]:
         if step.region is None:
-            yield f"To look at a region, write {_syntax(canvas)}."
+            yield _for_a_region(canvas)
         else:
             yield (
-                f"To look closer still, write {_syntax(canvas, f'picture {step.number}')}. If you "
+                f"To look closer still, write {_syntax(canvas, 'picture N')}. If you "
                 "name no picture, the region is of the whole drawing or image."
             )
 
@@ -181,6 +183,10 @@ class Zoom(Operation[CloseUp]):
         if _ATTEMPT.search(unread):
             return f"A request was not understood. Write a close-up as {_syntax(canvas)}."
         return None
+
+
+def _for_a_region(canvas: Canvas) -> str:
+    return f"To look at a region, write {_syntax(canvas)}."
 
 
 def _syntax(canvas: Canvas, whole: str = "") -> str:
