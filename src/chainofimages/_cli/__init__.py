@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from typing import NoReturn
 
-from chainofimages._cli import ask, evaluate, mcp, train
+from chainofimages._cli import ask, evaluate, mcp, serve, train
 from chainofimages._cli.output import one_line
 from chainofimages._core.errors import ChainOfImagesError
 
@@ -24,7 +24,8 @@ def parser() -> argparse.ArgumentParser:
     )
     top.add_argument("--version", action="version", version=version("chainofimages"))
     commands = top.add_subparsers(required=True, metavar="COMMAND")
-    for name, command in (("ask", ask), ("train", train), ("eval", evaluate), ("mcp", mcp)):
+    modules = {"ask": ask, "serve": serve, "train": train, "eval": evaluate, "mcp": mcp}
+    for name, command in modules.items():
         sub = commands.add_parser(
             name, help=command.__doc__, description=command.__doc__, allow_abbrev=False
         )

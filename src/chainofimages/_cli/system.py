@@ -1,4 +1,4 @@
-"""The flags that describe a `ChainOfImages`, shared by `ask` and `eval`."""
+"""The flags that describe a `ChainOfImages`, shared by `ask`, `serve` and `eval`."""
 
 import argparse
 import json
@@ -199,7 +199,7 @@ def build(
     drawer = exact_drawer or _drawer(options)
     if options.model or not (drawer or options.vlm or options.imaginer):
         if not (name := options.model or default):
-            raise ValueError("Name the system to evaluate, with --vlm, --model or --system.")
+            raise ValueError("Name the system, with --vlm, --model or --system.")
         return ChainOfImages.from_pretrained(name, **parts)
     return ChainOfImages(drawer=drawer, **parts)
 
