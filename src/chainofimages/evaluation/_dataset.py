@@ -1,22 +1,32 @@
-"""Chains as training data for a VLM."""
+"""Chains and transcripts as training data for a VLM."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from chainofimages import ChainOfImages
 from chainofimages._core.chain import Chain
 from chainofimages._core.errors import ChainOfImagesError, excerpt
-from chainofimages._core.messages import attachment_parts, convert, user_turn
+from chainofimages._core.messages import convert
 from chainofimages._core.pixels.encoding import encode
 from chainofimages._core.values import Message
+from chainofimages._engine.settings import DEFAULT_SIZE
 from chainofimages._runtime.extras import needs
+from chainofimages.drawers._teaching import conversation, tuned, turns_of, words_in
 
 
-def to_dataset(chains: Iterable[Chain]) -> Any:
+def to_dataset(
+    rows: Iterable[Chain | Mapping[str, Any]], *, system: ChainOfImages | None = None
+) -> Any:
     """A `datasets.Dataset` with `messages` and `images`, as TRL reads it.
 
-    Each row is one chain's whole conversation, with what its drawer wrote between the pictures. A
-    `{"type": "image"}` part stands for the next of
-    the row's `images`. It needs the `datasets` extra.
+    Each row is one whole conversation. A `{"type": "image"}` part stands for the next of the row's
+    `images`. It needs the `datasets` extra.
+
+    Args:
+        rows: Chains, or dictionaries with a `question` and a `transcript`.
+        system: The system that will serve the tuned model, whose prompts and pictures the rows then
+            have. By default they are those of a `TunedDrawer`, as a recipe with `vlm` trains on.
+            A chain in which a model drew for itself, or only read, then keeps its conversation.
     """
     with needs("datasets"):
         from datasets import Dataset, Features, Image, Value
@@ -25,37 +35,47 @@ def to_dataset(chains: Iterable[Chain]) -> Any:
     features = Features(
         {"messages": [{"role": Value("string"), "content": [part]}], "images": [Image()]}
     )
-    rows = [_row(chain) for chain in chains]
-    return Dataset.from_dict({name: [row[name] for row in rows] for name in features}, features)
+    made = []
+    for number, row in enumerate(rows, 1):
+        try:
+            made.append(_row(_conversation(row, system)))
+        except ChainOfImagesError as error:
+            raise ChainOfImagesError(f"Row {number}: {error}") from error
+    return Dataset.from_dict({name: [row[name] for row in made] for name in features}, features)
 
 
-def _conversation(chain: Chain) -> Sequence[Message]:
+def _conversation(row: object, system: ChainOfImages | None) -> Sequence[Message]:
+    match row:
+        case Chain():
+            return _of_a_chain(row, system)
+        case {"question": str(question), "transcript": str(transcript)}:
+            system = system or tuned()
+            has_images = getattr(system.drawers[-1], "images", True)
+            return conversation(system, question, turns_of(transcript, images=has_images))
+    raise ChainOfImagesError('expected a Chain, or a dictionary with "question" and "transcript".')
+
+
+def _of_a_chain(chain: Chain, system: ChainOfImages | None) -> Sequence[Message]:
     """A drawer's SVG and reasoning become the model's own turns, if no model had them as such."""
+    if chain.reply is None:
+        raise ChainOfImagesError(f"no model answered {excerpt(chain.question)}.")
     spoken = "".join(message.text for message in chain.messages if message.role == "assistant")
-    written = [step.text for step in chain.steps if step.drawing and not step.language]
-    if chain.messages and all(text.strip() in spoken for text in written):
+    drawn = [step for step in chain.steps if step.drawing and not step.language]
+    is_its_own = all(step.text.strip() in spoken for step in drawn)
+    if chain.messages and is_its_own and (system is None or not drawn):
         return chain.messages
-    before = "".join(step.text for step in chain.steps)
-    last_word = chain.reply
-    if not chain.messages and chain.transcript.startswith(before):
-        last_word = chain.transcript.removeprefix(before)
-    if not last_word:
-        raise ChainOfImagesError(
-            f"The chain of {excerpt(chain.question)} has no conversation: no model answered it."
-        )
-    asked = max((n for n, turn in enumerate(chain.messages) if turn.made), default=0)
-    earlier = chain.messages[:asked]
-    first_image = sum(len(turn.images) - len(turn.made) for turn in earlier)
-    turns = [
-        user_turn([*attachment_parts(chain.images, first_image), chain.prompt or chain.question])
-    ]
-    for step in chain.steps:
-        turns += [Message("assistant", step.text.strip() or "..."), user_turn([step])]
-    return [*earlier, *turns, Message("assistant", last_word)]
+    turns = [f"{words_in(step.text)}\n{step.drawing}".strip() for step in drawn]
+    return conversation(
+        system or tuned(size=max((max(step.image.size) for step in drawn), default=DEFAULT_SIZE)),
+        chain.prompt or chain.question,
+        [*turns, chain.reply],
+        images=chain.images[chain.earlier_images :],
+        history=[turn for turn in chain.history if system is None or turn.role != "system"],
+    )
 
 
-def _row(chain: Chain) -> dict[str, Any]:
-    messages = convert(_conversation(chain), "transformers")
+def _row(conversation: Sequence[Message]) -> dict[str, Any]:
+    messages = convert(conversation, "transformers")
     images = []
     for message in messages:
         for part in message["content"]:

@@ -13,7 +13,7 @@ __all__ = ["Example", "Lesson", "TranscriptTask", "Turn", "train"]
 
 
 def train(recipe: StrPath, out: StrPath, **overrides: Any) -> None:
-    """Train a checkpoint into the folder `out`, or resume the run that is there.
+    """Train a checkpoint, or tune a `vlm`, into the folder `out`, or resume the run that is there.
 
     Args:
         recipe: A TOML file, or the name of a bundled recipe, such as `"geometry-general"`.
@@ -23,6 +23,8 @@ def train(recipe: StrPath, out: StrPath, **overrides: Any) -> None:
 
     settings = load_recipe(recipe, overrides)
     with needs("train"):
-        from chainofimages.symllm._training.trainer import run
-
+        if settings.vlm:
+            from chainofimages.symllm._tuning.trainer import run
+        else:
+            from chainofimages.symllm._training.trainer import run
         run(settings, out)

@@ -150,7 +150,7 @@ def locate(name: StrPath) -> Path:
         return Path(name)
     if isinstance(name, str) and re.fullmatch(r"\w[\w.-]*/[\w.-]+", name):
         try:
-            return Path(snapshot_download(name, allow_patterns=list(FILES)))
+            return Path(snapshot_download(name, allow_patterns=[*FILES, "chainofimages.json"]))
         except Exception as error:  # The hub's errors have no common root.
             raise ChainOfImagesError(
                 f"{name} is not a folder, and the hub says: {error}"

@@ -36,7 +36,8 @@ def load_base(
     if type(config) not in transformers.MODEL_FOR_CAUSAL_LM_MAPPING:
         raise ChainOfImagesError(
             f"{name} is a {config.model_type} model. base_model must be a causal language model "
-            "that reads text alone, such as HuggingFaceTB/SmolLM2-135M-Instruct."
+            "that reads text alone, such as HuggingFaceTB/SmolLM2-135M-Instruct. To tune a VLM, "
+            "name it with the key vlm."
         )
     options: dict[str, Any] = {"dtype": dtype, "device_map": {"": device}}
     if quantize:

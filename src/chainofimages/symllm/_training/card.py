@@ -11,30 +11,36 @@ from chainofimages.symllm._training.recipe import Recipe
 from chainofimages.symllm._training.validation import IGNORES_PICTURES, ignores_pictures
 
 
-def write_card(recipe: Recipe, figures: Mapping[str, float], path: Path) -> None:
-    local = not recipe.base_model or Path(recipe.base_model).is_absolute()
+def write_card(recipe: Recipe, figures: Mapping[str, float], steps: int, path: Path) -> None:
+    """`steps` is how many were run."""
+    base = recipe.vlm or recipe.base_model
+    is_local = Path(base).is_absolute()
     data = ModelCardData(
-        library_name="chainofimages",
-        base_model=None if local else recipe.base_model,
-        tags=["symllm", "chain-of-images"],
+        library_name="peft" if recipe.vlm else "chainofimages",
+        base_model=base if base and not is_local else None,
+        tags=["lora" if recipe.vlm else "symllm", "chain-of-images"],
     )
+    settings = recipe.settings() | {"steps": steps}
+    if recipe.steps:  # They take the place of epochs.
+        del settings["epochs"]
     keys = [
-        f"{key} = {json.dumps(_shown(value))}"
-        for key, value in recipe.settings().items()
-        if value != ""
+        f"{key} = {json.dumps(_shown(value))}" for key, value in settings.items() if value != ""
     ]
-    own = ", encoder=YourEncoder" if names_code(recipe.encoder) else ""
-    own += ", task=YOUR_TASK" if names_code(recipe.task) else ""
+    does = "writes SVG and answers from the pictures"
+    needed = [
+        f"It needs `{_shown(name)}`, which is not in this folder.\n"
+        for name in (base, recipe.encoder if recipe.images else "", recipe.task)
+        if names_code(name) or Path(name).is_absolute()
+    ]
     lines = [
         f"---\n{data.to_yaml()}\n---",
-        "# A SyMLLM checkpoint\n",
-        "This model writes SVG and answers from the pictures. Load it by its folder or hub id:\n",
-        "```python",
-        "from chainofimages import ChainOfImages",
-        "from chainofimages.drawers import SyMLLM\n",
-        f"drawer = SyMLLM.from_pretrained(name{own})",
-        "chain = ChainOfImages(drawer=drawer).run(question)",
-        "```\n",
+        "# A VLM that is tuned to draw and look\n"
+        if recipe.vlm and recipe.images
+        else "# A checkpoint of chainofimages\n",
+        f"This model {does if recipe.images else 'is a text baseline, and sees no picture'}.",
+        "Load it by its folder or hub id:\n",
+        f"```python\n{_loading(recipe)}\nchain = system.run(question)\n```\n",
+        *needed,
         f"## At the end of training\n\nValidation is on {recipe.validation} held-out examples.\n",
         *(f"- {name}: {value:.4g}" for name, value in figures.items()),
         *([f"\n{IGNORES_PICTURES}"] if ignores_pictures(figures) else []),
@@ -43,6 +49,18 @@ def write_card(recipe: Recipe, figures: Mapping[str, float], path: Path) -> None
         "```\n",
     ]
     ModelCard("\n".join(lines)).save(path)
+
+
+def _loading(recipe: Recipe) -> str:
+    start = "from chainofimages import ChainOfImages\n"
+    own = ", encoder=YourEncoder" if names_code(recipe.encoder) else ""
+    own += ", task=YOUR_TASK" if names_code(recipe.task) else ""
+    if recipe.vlm or not own:
+        return f"{start}\nsystem = ChainOfImages.from_pretrained(name)"
+    return (
+        f"{start}from chainofimages.drawers import SyMLLM\n\n"
+        f"system = ChainOfImages(drawer=SyMLLM.from_pretrained(name{own}))"
+    )
 
 
 def _shown(value: object) -> object:

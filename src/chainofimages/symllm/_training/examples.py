@@ -46,7 +46,7 @@ def _examples_of(source: Source, recipe: Recipe, resuming: bool) -> Iterator[Exa
     for place, row in _rows(source, recipe.seed):
         try:
             example = _example(row, place, source, recipe)
-            if example.transcript != DECLINED:
+            if example.transcript != DECLINED and not recipe.vlm:  # Its rows are checked later.
                 made = drawings(example, recipe)
                 if recipe.images and not resuming:
                     _check_pictures(made, recipe)

@@ -10,6 +10,12 @@ from chainofimages._svg.limits import MAX_SIZE
 from chainofimages.rasterizers import BY_NAME
 from chainofimages.symllm._task import task_named
 
+VLM_KEYS = (  # all that a recipe with `vlm` may have
+    *("vlm", "task", "data", "generator", "examples", "mix", "images", "size", "rasterizer"),
+    *("validation", "max_question_chars", "quantize", "lora_rank", "batch_size", "accumulation"),
+    *("epochs", "steps", "learning_rate", "seed", "gradient_checkpointing", "checkpoint_every"),
+    "trackers",
+)
 _WIDTH_OF_A_HEAD = 32
 _MAY_BE_ZERO = ("validation", "lora_rank")  # beside the keys whose default is zero
 # These do not change what is learned, so a resumed run may change them.
@@ -18,7 +24,7 @@ _FREE_KEYS = ("checkpoint_every", "trackers", "compile", "gradient_checkpointing
 _LATER_KEYS = (
     *("generator", "layers", "width", "start", "memory", "mix", "encoder_layers"),
     *("picture_tokens", "picture_epochs", "picture_batch_size", "easy_first", "freeze_encoder"),
-    *("picture_grid", "pictures_first", "steps", "plain_svg"),
+    *("picture_grid", "pictures_first", "steps", "plain_svg", "vlm"),
 )
 
 
@@ -37,6 +43,7 @@ class Source:
 class Recipe(Source):
     """The documentation's page on training describes each key."""
 
+    vlm: str = ""
     base_model: str = ""
     layers: int = 0
     width: int = 128
@@ -93,12 +100,17 @@ class Recipe(Source):
         unset = [key for key in _LATER_KEYS if settings[key] == defaults[key]]
         for key in (*unset, *_FREE_KEYS):
             del settings[key]
-        return settings
+        return {key: value for key, value in settings.items() if key in VLM_KEYS or not self.vlm}
 
     def check(self) -> None:
         """Raise a ValueError that names the first fault, if there is one."""
         self._check_numbers()
-        self._check_model()
+        if self.rasterizer not in BY_NAME:
+            raise ValueError(f"rasterizer must be one of {', '.join(BY_NAME)}")
+        if not self.vlm:
+            self._check_model()
+        elif not self.lora_rank:
+            raise ValueError("a vlm is tuned with LoRA, so lora_rank cannot be 0")
         own_keys = [key for key in vars(Source()) if getattr(self, key)]
         if self.mix and own_keys:
             raise ValueError(f"with mix, each entry has its own {', '.join(own_keys)}")
@@ -135,8 +147,6 @@ class Recipe(Source):
             raise ValueError("picture_grid keeps all of a picture's tokens, so picture_tokens is 0")
         if self.pictures_first and not self.memory:
             raise ValueError("pictures_first needs memory of 1 or more")
-        if self.rasterizer not in BY_NAME:
-            raise ValueError(f"rasterizer must be one of {', '.join(BY_NAME)}")
 
     def _check_source(self, source: Source) -> None:
         if not (source.task or source.data or source.generator):

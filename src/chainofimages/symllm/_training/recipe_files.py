@@ -14,9 +14,9 @@ from chainofimages._runtime.extras import needs
 from chainofimages._runtime.user_code import names_code
 from chainofimages._runtime.user_files import read_text
 from chainofimages.symllm._keys import check_keys
-from chainofimages.symllm._training.recipe import Recipe, Source
+from chainofimages.symllm._training.recipe import VLM_KEYS, Recipe, Source
 
-_PATH_KEYS = ("base_model", "encoder", "start", "data", "generator", "task")
+_PATH_KEYS = ("vlm", "base_model", "encoder", "start", "data", "generator", "task")
 _SHAPE_KEYS = (
     *("base_model", "encoder", "encoder_layers", "picture_tokens", "picture_grid"),
     *("pictures_first", "quantize", "lora_rank"),
@@ -26,6 +26,8 @@ _SHAPE_KEYS = (
 # CPU.
 _DEFAULT_MODEL = {"layers": 4, "batch_size": 16, "accumulation": 1, "learning_rate": 2e-3}
 _DEFAULT_ENCODER = {"encoder": "microsoft/resnet-18", "size": 224}
+_FOR_A_VLM = {"quantize": False, "batch_size": 4, "accumulation": 1, "epochs": 2, "validation": 8}
+_RATE_TIMES_WIDTH, _HIGHEST_RATE = 0.85, 2e-3  # 1.5e-3 for SmolVLM-256M, and 2e-4 at 7B
 # What a new language model, and a convolutional encoder, get in place of the usual defaults.
 _FOR_A_NEW_MODEL = {"lora_rank": 0, "quantize": False}
 _FOR_CONVOLUTIONS = {"encoder_layers": 2, "picture_tokens": 1, "picture_epochs": 2}
@@ -48,7 +50,12 @@ def load_recipe(source: StrPath, overrides: Mapping[str, Any]) -> Recipe:
     keys = _with_full_paths(written, path.parent, source)
     keys |= _with_full_paths(overrides, Path(), source)
     try:
-        recipe = Recipe(**(_from_checkpoint(keys) if keys.get("start") else _with_defaults(keys)))
+        if keys.get("vlm"):
+            recipe = Recipe(**_for_a_vlm(keys))
+        else:
+            recipe = Recipe(
+                **(_from_checkpoint(keys) if keys.get("start") else _with_defaults(keys))
+            )
         recipe.check()
     except (ValueError, OSError) as error:
         raise ChainOfImagesError(f"{source}: {error}.") from error
@@ -73,6 +80,16 @@ def _full_path(key: str, value: str, folder: Path) -> str:
         return f"{(folder / file).resolve()}:{name}" if file.endswith(".py") else value
     is_folder = value not in ENCODERS | TASKS and (folder / value).is_dir()
     return str((folder / value).resolve()) if key == "data" or is_folder else value
+
+
+def _for_a_vlm(keys: dict[str, Any]) -> dict[str, Any]:
+    if others := [key for key in keys if key not in VLM_KEYS]:
+        raise ValueError(f"a recipe with vlm takes no {', '.join(others)}")
+    with needs("train"):
+        from transformers import AutoConfig
+    width = AutoConfig.from_pretrained(keys["vlm"]).get_text_config().hidden_size
+    rate = float(f"{min(_RATE_TIMES_WIDTH / width, _HIGHEST_RATE):.2g}")
+    return _FOR_A_VLM | {"learning_rate": rate} | keys
 
 
 def _with_defaults(keys: dict[str, Any]) -> dict[str, Any]:

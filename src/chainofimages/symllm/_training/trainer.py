@@ -69,14 +69,15 @@ def _train(recipe: Recipe, folder: RunFolder) -> None:
     # The data is known by its content, since its path may change.
     settings["data"] = _digest([(example.question, example.transcript) for example in examples])
     accelerator.init_trackers("chainofimages")
-    figures = _run_the_stages(Stages(model, data, recipe, accelerator, folder.work, settings))
+    stages = Stages(model, data, recipe, accelerator, folder.work, settings)
+    figures = _run_the_stages(stages)
     for tracker in accelerator.trackers:
         tracker.finish()
 
     if accelerator.is_main_process:
         _checkpoint.save(model, folder.path)
         if not folder.card.exists():
-            write_card(recipe, figures, folder.card)
+            write_card(recipe, figures, stages.on_transcripts().steps, folder.card)
     if ignores_pictures(figures):
         _tell(accelerator, IGNORES_PICTURES)
     elif is_still_improving(figures):

@@ -1,0 +1,1 @@
+"""Tune an open VLM to draw and look, with LoRA and TRL."""
