@@ -1,6 +1,7 @@
 """Text in which position matters: ASCII art, large lettering, mazes and other grids."""
 
 import html
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Mapping
@@ -38,6 +39,10 @@ _THIN_PEN, _THICK_PEN = 2.4, 5
 # Large lettering has so many rows, is so many times as wide, and fills so much of its rectangle.
 _LETTERING_ROWS, _LETTERING_ASPECT = range(3, 15), 2.2
 _LEAST_FILLED, _MOST_FILLED = 0.25, 0.9
+_WORD_OR_NUMBER = re.compile(
+    r"(?i:(?=.*[aeiouy]))[A-Z]?[a-z]+:?|[A-Z]+|[^\W\x00-\x7f]+|-?\d+(?:\.\d+)?"
+)
+_WRITTEN_SHARE = 0.2  # of its characters
 _MARGIN = 0.07  # of the longer side
 _FLATTEST = 0.6  # a picture's height over its width
 
@@ -74,7 +79,7 @@ def _draw(source: str, style: Style) -> str:
     if style == "auto" and strokes > _MANY_STROKES and not is_in_pairs:
         style = "lines"
     elif style == "auto":
-        style = "ink" if is_lettering else "glyphs"
+        style = "ink" if is_lettering and not _is_to_be_read(source) else "glyphs"
 
     wide = _WIDE
     if style == "ink":
@@ -127,6 +132,16 @@ def _columns_taken(character: str) -> int:
     if unicodedata.east_asian_width(character) in "WF":
         return 2
     return 0 if unicodedata.category(character)[0] in "CM" else 1
+
+
+def _is_to_be_read(source: str) -> bool:
+    """Whether it has words or numbers, or single letters that stand apart, as a table does."""
+    tokens = [token for token in re.split(r"[\s|]+", source) if token]
+    written = [
+        token for token in tokens if _WORD_OR_NUMBER.fullmatch(token) and len(set(token)) > 1
+    ]
+    stands_apart = all(len(token) == 1 for token in tokens) and len(set(tokens)) > 1
+    return stands_apart or sum(map(len, written)) > _WRITTEN_SHARE * sum(map(len, tokens))
 
 
 def _is_lettering(cells: Cells, columns: int, rows: int) -> bool:

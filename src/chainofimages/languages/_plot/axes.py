@@ -1,0 +1,150 @@
+"""Choose a plot's view, and draw it on labelled axes."""
+
+import html
+import math
+from collections.abc import Iterable, Sequence
+
+from chainofimages._core.errors import DrawingError, excerpt
+from chainofimages._svg.values import Box, Point, ticks
+from chainofimages.languages._plot.reading import Curve, Interval, Plot, read
+from chainofimages.languages._plot.sampling import Field, pieces_of, sampled
+from chainofimages.languages._shared import COLOURS
+
+_REACH, _FULL_TURN = 5.0, 360.0  # from the origin, by default
+_REACHES = (5, 12, 30, 120, 1200)  # within which an implicit curve is looked for
+_COARSE, _FINE = 61, 181  # cells a side
+_MARGIN, _LONGEST_NAME, _TICKS = 0.06, 52, 11
+_SIDE, _LEFT, _TOP, _ROW = 370, 58, 14, 18  # in the picture's units
+_FAR = 50  # sides, beyond which a point is drawn no further away
+
+
+def draw(source: str) -> str:
+    plot = read(source)
+    view = _view_of(plot)  # Its `top` is the least y.
+    if plot.has_equal_axes or any(curve.has_two_variables for curve in plot.curves):
+        half = max(view.width, view.height) / 2
+        view = view.padded(half - view.width / 2, half - view.height / 2)
+    body = legend = ""
+    for row, (curve, colour) in enumerate(zip(plot.curves, COLOURS, strict=False)):
+        dashes = ' stroke-dasharray="7 5"' if curve.relation in ("<", ">") else ""
+        pen = f'fill="none" stroke="{colour}" stroke-width="2.2"{dashes}'
+        if curve.relation != "=":
+            outline = _path(Field(curve, view, _FINE).region(), view)
+            body += f'<path d="{outline}" fill="{colour}" fill-opacity=".18" fill-rule="evenodd"/>'
+        body += f'<path d="{_path(_lines_of(curve, view), view)}" {pen}/>'
+        y = _SIDE + 50 + _ROW * row
+        name = curve.text if len(curve.text) <= _LONGEST_NAME else f"{curve.text[:_LONGEST_NAME]}…"
+        legend += f'<path d="M0 {y - 4}h20" {pen}/>{_label(26, y, name, "start")}'
+    for point in plot.points:
+        x, y = _placed(point[:2], view)
+        if not (0 <= x <= _SIDE and 0 <= y <= _SIDE):
+            raise DrawingError(f"The point ({point.x:g}, {point.y:g}) lies outside the view.")
+        legend += f'<circle cx="{x:.1f}" cy="{y:.1f}" r="4"/>'
+        legend += _label(
+            x + (-7 if x > _SIDE * 0.8 else 7),
+            y - 6,
+            point.label,
+            "end" if x > _SIDE * 0.8 else "start",
+        )
+    height = _TOP + _SIDE + 42 + _ROW * len(plot.curves)
+    return (
+        f'<svg viewBox="{-_LEFT} {-_TOP} {_LEFT + _SIDE + 20} {height}" font-size="12">'
+        f'<clipPath id="view"><rect width="{_SIDE}" height="{_SIDE}"/></clipPath>'
+        f'{_axes(plot, view)}<g clip-path="url(#view)">{body}</g>{legend}</svg>'
+    )
+
+
+def _view_of(plot: Plot) -> Box:
+    """What the source asks for, and otherwise room for every curve and point."""
+    asked = plot.view.get(plot.variable) or plot.view.get("")
+    up = next((span for name, span in plot.view.items() if name not in ("", plot.variable)), None)
+    held = [point[:2] for point in plot.points]
+    for curve in plot.curves:
+        held += _extent(curve, asked, up) if curve.is_implicit else []
+    functions = [curve for curve in plot.curves if not curve.is_implicit]
+    reach = _FULL_TURN if plot.is_in_degrees else _REACH
+    xs = [end for curve in functions for end in _finite(curve.domain, reach)]
+    left, right = asked or _around([*xs, *(x for x, _ in held)], margin=bool(held))
+    ys = [y for _, y in held]
+    for curve in functions:
+        _, seen = sampled(curve.formula, max(left, curve.domain[0]), min(right, curve.domain[1]))
+        if not seen:
+            raise DrawingError(f"{excerpt(curve.text)} has no value from {left:g} to {right:g}.")
+        ys += seen
+    bottom, top = up or _around(ys, margin=True)
+    return Box(left, bottom, right, top)
+
+
+def _extent(curve: Curve, across: Interval | None, up: Interval | None) -> list[Point]:
+    """All of an implicit curve if it is closed, and otherwise the part that is nearest."""
+    nearest: list[Point] = []
+    for reach in _REACHES:
+        (left, right), (bottom, top) = across or (-reach, reach), up or (-reach, reach)
+        points = [
+            x for line in Field(curve, Box(left, bottom, right, top), _COARSE).lines() for x in line
+        ]
+        if points and max(abs(end) for point in points for end in point) < 0.97 * reach:
+            return points
+        nearest = nearest or points
+    if not nearest:
+        raise DrawingError(
+            f"No point of {excerpt(curve.text)} was found. Set a view that has some."
+        )
+    if curve.has_two_variables:
+        return nearest
+    return [(0, 0), *nearest]  # A vertical or a horizontal line is placed by the origin.
+
+
+def _finite(span: Interval, reach: float) -> Interval:
+    low, high = span
+    low = low if low > -math.inf else min(-reach, high - reach)
+    return low, high if high < math.inf else max(reach, low + reach)
+
+
+def _around(values: Sequence[float], *, margin: bool) -> Interval:
+    low, high = min(values), max(values)
+    room = _MARGIN * (high - low) * margin if high - low > 1e-9 * abs(high) else max(abs(low), 1)
+    return low - room, high + room
+
+
+def _lines_of(curve: Curve, view: Box) -> Iterable[list[Point]]:
+    if curve.is_implicit:
+        return Field(curve, view, _FINE).lines()
+    low, high = max(view.left, curve.domain[0]), min(view.right, curve.domain[1])
+    return pieces_of(sampled(curve.formula, low, high)[0])
+
+
+def _placed(point: Sequence[float], view: Box) -> Point:
+    across, down = (point[0] - view.left) / view.width, (view.bottom - point[1]) / view.height
+    return _SIDE * across, _SIDE * min(max(down, -_FAR), _FAR)
+
+
+def _path(lines: Iterable[Sequence[Sequence[float]]], view: Box) -> str:
+    return "".join(
+        "M" + "L".join("{:.2f},{:.2f}".format(*_placed(point, view)) for point in line)
+        for line in lines
+    )
+
+
+def _axes(plot: Plot, view: Box) -> str:
+    labels, lines = _label(_SIDE / 2, _SIDE + 31, plot.variable, "middle"), {"#ddd": "", "#555": ""}
+    # An axis of degrees has its ticks at multiples of 9, such as 45 and 90.
+    unit, sign = (0.9, "°") if plot.is_in_degrees else (1, "")
+    for value in ticks(view.left / unit, view.right / unit, view.width / unit, _TICKS):
+        x, _ = _placed((value * unit, 0), view)
+        lines["#ddd" if value else "#555"] += f"M{x:.1f} 0v{_SIDE}"
+        labels += _label(x, _SIDE + 15, _number(value * unit) + sign, "middle")
+    for value in ticks(view.top, view.bottom, view.height, _TICKS):
+        _, y = _placed((0, value), view)
+        lines["#ddd" if value else "#555"] += f"M0 {y:.1f}h{_SIDE}"
+        labels += _label(-5, y + 4, _number(value), "end")
+    paths = "".join(f'<path d="{data}" stroke="{colour}"/>' for colour, data in lines.items())
+    return f'{paths}<rect width="{_SIDE}" height="{_SIDE}" fill="none" stroke="#999"/>{labels}'
+
+
+def _number(value: float) -> str:
+    return f"{value:.7g}".replace("-", "−")
+
+
+def _label(x: float, y: float, text: str, anchor: str) -> str:
+    return f'<text x="{x:.1f}" y="{y:.1f}" text-anchor="{anchor}">{html.escape(text)}</text>'
