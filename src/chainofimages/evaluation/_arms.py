@@ -22,9 +22,11 @@ ARMS = {
     "gold": "The transcript's pictures",
     "blank": "Blank pictures",
     "swapped": "Another question's pictures",
+    "swapped_last": "Another question's last picture",
 }
-CONTROLS = ("blank", "swapped")
-USUAL_ARMS = ("text", "images", *CONTROLS)
+SWAPPED = ("swapped", "swapped_last")
+CONTROLS = ("blank", *SWAPPED)
+USUAL_ARMS = ("text", "images", "blank", "swapped")
 THINK = "Let's think step by step."
 
 
@@ -64,6 +66,21 @@ def control(system: ChainOfImages, pictures: Sequence[Image.Image]) -> ChainOfIm
     return replace(
         system, substitute=substitute, imaginer=paint_nothing if system.imaginer else None
     )
+
+
+def with_last_swapped(
+    system: ChainOfImages, count: int, others: Sequence[Image.Image]
+) -> ChainOfImages:
+    """It sees its own pictures up to number `count`, the last one when it is left alone."""
+    numbers = itertools.count(1)
+
+    def substitute(step: Step) -> Step:
+        if next(numbers) < count:
+            return step
+        image = others[-1] if others else Image.new("RGB", step.image.size, "white")
+        return replace(step, image=image, words="")
+
+    return replace(system, substitute=substitute)
 
 
 def asking_for_the_answer(system: ChainOfImages) -> ChainOfImages:

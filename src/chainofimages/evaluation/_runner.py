@@ -16,7 +16,7 @@ from chainofimages._engine.system import ChainOfImages
 from chainofimages._runtime.extras import needs
 from chainofimages._runtime.identity import identity
 from chainofimages._runtime.threads import merged
-from chainofimages.evaluation._arms import ARMS, USUAL_ARMS, text_only
+from chainofimages.evaluation._arms import ARMS, SWAPPED, USUAL_ARMS, text_only
 from chainofimages.evaluation._ray import on_ray
 from chainofimages.evaluation._report import Report
 from chainofimages.evaluation._results import FILE, chain_path, open_run, read_rows
@@ -48,7 +48,8 @@ def evaluate(
     """Run `task` through `system`, into the folder `out`. Calling it again resumes the run.
 
     Args:
-        arms: Any of `"text"`, `"thinking"`, `"images"`, `"gold"`, `"blank"` and `"swapped"`.
+        arms: Any of `"text"`, `"thinking"`, `"images"`, `"gold"`, `"blank"`, `"swapped"` and
+            `"swapped_last"`.
         baseline: The system for the text arm. By default it is `system`'s VLM alone.
         others: More arms, each a whole system under a name of your choice.
         sample: How many questions to take from each group, chosen by `seed`.
@@ -113,7 +114,7 @@ def _reason_to_skip(
         return "the system has no VLM to ask without pictures, and no baseline was given"
     if arm == "thinking" and (text is None or text.vlm is None):
         return "the text arm has no VLM that could be asked to think"
-    if arm == "swapped" and len(questions) < 2:
+    if arm in SWAPPED and len(questions) < 2:
         return "there is no other question to take pictures from"
     if arm == "gold" and not all(question.transcript for question in questions):
         return "it needs a transcript for every question"

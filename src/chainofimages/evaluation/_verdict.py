@@ -9,7 +9,7 @@ _UNCLEAR = "It is not clear whether pictures helped"
 
 
 def verdict(tally: Tally) -> str:
-    """Pictures helped only if they beat every other arm, and one of those is a control."""
+    """Pictures helped only if they beat every other arm, among which are the text and a control."""
     others = [arm for arm in ARMS if arm not in ("images", "gold") and tally.has(arm)]
     if not others or not tally.has("images"):
         return "This run cannot say whether pictures helped: that takes the images arm and another."
@@ -27,6 +27,8 @@ def verdict(tally: Tally) -> str:
             f"{_UNCLEAR}: {first}. But {_in_words(unbeaten[0], gaps[unbeaten[0]])}, so the gain "
             "may not come from what the pictures show."
         )
+    if not gaps.keys() & {"text", "thinking"}:
+        return f"{_UNCLEAR}: {first}. But nothing was asked without pictures; add the arm text."
     if not gaps.keys() & CONTROLS:
         return f"{_UNCLEAR}: {first}. But no control was run; add the arm blank or swapped."
     return f"Pictures helped: {first}."

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 from chainofimages._core.chain import Chain
@@ -10,7 +11,14 @@ from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.values import Usage
 from chainofimages._engine.system import ChainOfImages
 from chainofimages._runtime.scope import Scope
-from chainofimages.evaluation._arms import THINK, as_asked, asking_for_the_answer, control
+from chainofimages.evaluation._arms import (
+    SWAPPED,
+    THINK,
+    as_asked,
+    asking_for_the_answer,
+    control,
+    with_last_swapped,
+)
 from chainofimages.evaluation._gold import is_drawn_right, with_gold_pictures
 from chainofimages.evaluation._task import Question
 
@@ -45,40 +53,50 @@ class TrialRunner:
         """Neighbours in `items` swap pictures, so that the control draws nothing twice."""
         drawn: dict[int, TrialResult] = {}
         for place, item in enumerate(items):
-            if "images" in item.arms or "swapped" in items[(place + 1) % len(items)].arms:
-                drawn[place] = self._attempt(self.system, item, "images")
+            lends = set(SWAPPED).intersection(items[(place + 1) % len(items)].arms)
+            if lends or {"images", "swapped_last"}.intersection(item.arms):
+                drawn[place] = self._attempt(item, "images", lambda: self.system)
             if "images" in item.arms:
                 yield drawn[place]
         for place, item in enumerate(items):
             for arm in item.arms:
-                if arm == "swapped":
-                    yield self._swapped(item, drawn[(place - 1) % len(items)])
+                if arm in SWAPPED:
+                    yield self._swapped(
+                        item, arm, drawn.get(place), drawn[(place - 1) % len(items)]
+                    )
                 elif arm != "images":
-                    yield self._attempt(self._system_of(arm, item.question), item, arm)
+                    yield self._attempt(item, arm, partial(self._system_of, arm, item.question))
 
     def _system_of(self, arm: str, question: Question) -> ChainOfImages:
         if arm in ("text", "thinking") and self.text:
             return self.text
         if arm == "gold":
-            return with_gold_pictures(self.system, question.transcript)
+            return with_gold_pictures(self.system, question)
         return control(self.system, []) if arm == "blank" else self.others[arm]
 
-    def _swapped(self, item: Trial, neighbour: TrialResult) -> TrialResult:
+    def _swapped(
+        self, item: Trial, arm: str, own: TrialResult | None, neighbour: TrialResult
+    ) -> TrialResult:
         pictures = [step.image for step in neighbour.chain.steps] if neighbour.chain else []
-        outcome = self._attempt(control(self.system, pictures), item, "swapped")
+        system = control(self.system, pictures)
+        if own and arm == "swapped_last":
+            system = with_last_swapped(self.system, own.row["pictures"], pictures)
+        outcome = self._attempt(item, arm, lambda: system)
         if neighbour.row["retry"] and not pictures:  # This saw white, through no fault of its own.
             outcome.row["retry"] = True
         return outcome
 
-    def _attempt(self, system: ChainOfImages, item: Trial, arm: str) -> TrialResult:
+    def _attempt(self, item: Trial, arm: str, make: Callable[[], ChainOfImages]) -> TrialResult:
+        """A transcript that cannot be drawn costs only the results that need it."""
         question = item.question
         started = time.monotonic()
         tally = Scope()
-        asked = asking_for_the_answer(system)
         prompt = f"{question.prompt}\n{THINK}" if arm == "thinking" else question.prompt
-        chain = None
+        chain, is_wrapped = None, False
         result: dict[str, Any] = {"right": False, "error": None, "retry": False, "measures": {}}
         try:
+            asked = asking_for_the_answer(system := make())
+            is_wrapped = asked is not system
             with tally.entered():
                 chain = asked.run(prompt, images=question.images, data=question.data)
             if self.measure and arm == "images":
@@ -87,11 +105,15 @@ class TrialRunner:
         except ChainOfImagesError as error:
             chain = chain or error.partial
             result |= {"error": str(error), "retry": error.retryable}
-        if chain and asked is not system:
+        if chain and is_wrapped:
             chain = replace(chain, messages=as_asked(chain.messages))
         drawn_right = None
         if chain and arm == "images" and question.transcript and not result["retry"]:
-            drawn_right = is_drawn_right(system, question.transcript, chain)
+            try:
+                drawn_right = is_drawn_right(self.system, question, chain)
+            except ChainOfImagesError as error:
+                warning = f"The question's transcript cannot be drawn. {error}"
+                chain = replace(chain, warnings=(*chain.warnings, warning))
         row = {
             "drawn_right": drawn_right,
             "number": item.number,

@@ -30,7 +30,8 @@ _DENIAL = re.compile(r"\b(?:not|no|never|nor|neither|than|instead of|unlike)\b|n
 _ECHO_WORDS = 6  # so many of the question's words in a row are no answer of the model's own
 # Words and signs that make a number stand for another.
 _MODIFIER = re.compile(
-    r"\b(?:not|than|least|most|or more|or less|or fewer|[mb]illion|thousand|hundred|dozen|squared"
+    r"\b(?:not|than|least|most|under|over|below|above|up to|or more|or less|or fewer"
+    r"|[mb]illion|thousand|hundred|dozen|squared"
     r"|half|halves|thirds?|quarters?|fourths?|fifths?|sqrt|pi)\b|[√π^<>≤≥]"
 )
 

@@ -2,7 +2,9 @@
 
 import multiprocessing
 import os
+import sys
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from typing import Any, TypeVar
 
 from torch.utils.data import DataLoader
@@ -34,9 +36,22 @@ def ahead(make: Callable[[_ItemT], _BatchT], items: Sequence[_ItemT]) -> Iterato
         yield batch
 
 
+def usable_cores() -> int:
+    """Slurm, taskset and containers give a process fewer than the machine has."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def _spare_cores() -> int:
-    if multiprocessing.get_start_method() != "fork":  # The others would pickle the whole model.
+    # Without fork, the whole model would be pickled. A daemon may have no children.
+    if multiprocessing.get_start_method() != "fork" or multiprocessing.current_process().daemon:
+        _say_that_loaders_cannot_run()
         return 0
-    if multiprocessing.current_process().daemon:  # It may have no children.
-        return 0
-    return (os.cpu_count() or 1) // int(os.environ.get("LOCAL_WORLD_SIZE", 1)) - 1
+    return max(usable_cores() // int(os.environ.get("LOCAL_WORLD_SIZE", 1)) - 1, 0)
+
+
+@cache
+def _say_that_loaders_cannot_run() -> None:
+    print(
+        "Loaders need fork, so batches are prepared between steps, which is slower.",
+        file=sys.stderr,
+    )

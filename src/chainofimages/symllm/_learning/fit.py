@@ -29,6 +29,8 @@ _DECAY_SHARE = 2 / 3  # the last part of a run, over which the rate falls to zer
 _MAX_GRADIENT_NORM = 1.0
 _SHOWN_LOSSES = 20  # The progress bar shows the mean of so many.
 
+_SEED_STRIDE = 0x9E3779B1  # It is odd and large, so nearby seeds share no step.
+
 
 def make_accelerator(trackers: Sequence[str] = (), logs: Path | None = None) -> Accelerator:
     several_processes = int(os.environ.get("WORLD_SIZE", 1)) > 1
@@ -163,11 +165,11 @@ def _batches(
     indices = range(start, end, accelerator.num_processes)
     if plan.prepares_ahead:
         for index, batch in zip(indices, ahead(batch_at, indices), strict=True):
-            torch.manual_seed(plan.seed * 2**32 + index)
+            torch.manual_seed(_seed_of(plan.seed, index))
             yield batch
     else:
         for index in indices:
-            torch.manual_seed(plan.seed * 2**32 + index)
+            torch.manual_seed(_seed_of(plan.seed, index))
             yield batch_at(index)
 
 
@@ -200,3 +202,8 @@ def _optimizers(plan: Plan, trained: Sequence[Tensor], *, fused: bool) -> list[O
 
 def _mean(values: Sequence[float]) -> float:
     return sum(values) / len(values)
+
+
+def _seed_of(seed: int, index: int) -> int:
+    """On a CPU, torch keeps only the low 32 bits of a seed."""
+    return (seed * _SEED_STRIDE + index) % 2**32

@@ -1,6 +1,5 @@
 """Examples made by worker processes, and kept on the training device for reuse."""
 
-import os
 import threading
 from collections.abc import Callable
 
@@ -10,6 +9,7 @@ from torch.utils.data import DataLoader, Dataset
 
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._runtime import threads
+from chainofimages.symllm._learning.ahead import usable_cores
 
 NamedTensors = dict[str, Tensor]
 
@@ -34,7 +34,7 @@ class ExamplePool:
     def __init__(
         self, make: Callable[[int], NamedTensors], capacity: int, device: torch.device
     ) -> None:
-        workers = max((os.cpu_count() or 1) - 2, 1)
+        workers = max(usable_cores() - 2, 1)
         self._batches = iter(DataLoader(_Seeds(make), batch_size=None, num_workers=workers))
         first = next(self._batches)
         self._store = {
