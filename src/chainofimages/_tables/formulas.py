@@ -5,29 +5,31 @@ import math
 import operator
 import re
 from collections.abc import Callable, Iterator
+from fractions import Fraction
 from typing import Any
 
 from chainofimages._core.errors import DrawingError, excerpt
 from chainofimages._tables.numbers import plain
 
 _MAX_CHARS = 1000
-_NESTED_FRACTIONS = 4
+_NESTED_FRACTIONS, _LARGEST_ROOT = 4, 99
 _FROM_MATH = "sin cos tan asin acos atan sinh cosh tanh exp log log2 log10 sqrt cbrt floor ceil erf"
 FUNCTIONS: dict[str, Callable[..., float]] = {n: getattr(math, n) for n in _FROM_MATH.split()}
 FUNCTIONS |= {"arcsin": math.asin, "arccos": math.acos, "arctan": math.atan, "ln": math.log}
 FUNCTIONS |= {"abs": abs, "min": min, "max": max, "sign": lambda x: (x > 0) - (x < 0)}
 FUNCTIONS |= {"sec": lambda x: 1 / math.cos(x), "csc": lambda x: 1 / math.sin(x)}
 FUNCTIONS |= {"cot": lambda x: 1 / math.tan(x)}
-_CONSTANTS = {"pi": math.pi, "e": math.e}
+_CONSTANTS = {"pi": math.pi, "e": math.e, "deg": math.pi / 180}
 _OPERATORS: dict[type, Callable[..., float]] = {
     ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Div: operator.truediv,
-    ast.Pow: math.pow, ast.Mod: operator.mod, ast.USub: operator.neg, ast.UAdd: operator.pos,
+    ast.Pow: lambda base, exponent: _power(base, exponent),
+    ast.Mod: operator.mod, ast.USub: operator.neg, ast.UAdd: operator.pos,
 }  # fmt: skip
 _NOT_ARITHMETIC = (ast.Tuple, ast.Starred, ast.keyword, ast.FloorDiv)
 _NAMES = "|".join(sorted([*FUNCTIONS, *_CONSTANTS], key=len, reverse=True))
 _TOKEN = rf"\s*+(?:(?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d++)?|{_NAMES}|\*\*|[-+*/%(),LETTERS])"
 _SIGNS = str.maketrans(
-    {"^": "**", "×": "*", "·": "*", "⋅": "*", "÷": "/", "π": " pi ", "√": " sqrt"}
+    {"^": "**", "×": "*", "·": "*", "⋅": "*", "÷": "/", "π": " pi ", "°": " deg ", "√": " sqrt"}
     | dict(zip("{}[]", "()()", strict=True))
 )
 _RAISED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻ˣ", "0123456789-x")
@@ -79,6 +81,26 @@ class Formula:
         return (value, marks) if abs(value) < 1e300 else (None, [])
 
 
+def letters_in(text: str) -> str:
+    """The variables of a formula. A name that is not known is a `DrawingError`."""
+    text = _on_a_keyboard(text)
+    runs = re.findall("[a-zθ]+", re.sub(rf"(?<=\d)e[-+]?\d|{_NAMES}", " ", text))
+    if unknown := [run for run in runs if len(run) > 2]:
+        list(_tokens(text, "xy"))  # Its message names the word.
+        raise DrawingError(f"Cannot read {excerpt(unknown[0])}.")
+    return "".join(sorted(set("".join(runs))))
+
+
+def _power(base: float, exponent: float) -> float:
+    """A negative number has odd roots."""
+    if base >= 0 or exponent % 1 == 0:
+        return math.pow(base, exponent)
+    ratio = Fraction(exponent).limit_denominator(_LARGEST_ROOT)
+    if ratio.denominator % 2 == 0 or not math.isclose(ratio, exponent, rel_tol=1e-12):
+        raise ValueError(exponent)
+    return math.pow(-base, exponent) * (-1 if ratio.numerator % 2 else 1)
+
+
 def _in_python(text: str, letters: str) -> str:
     """With the signs and brackets that people leave out, as in `2x` and `sin x`."""
     tokens: list[str] = []
@@ -91,7 +113,7 @@ def _in_python(text: str, letters: str) -> str:
         if last in FUNCTIONS and token != "(":
             tokens.append("(")
             owes_a_bracket = True
-        elif re.fullmatch(r"[\d.].*|[a-z)]|pi", last) and re.match(r"[a-z(]", token):
+        elif re.fullmatch(r"[\d.].*|[a-zθ)]|pi|deg", last) and re.match(r"[a-zθ(]", token):
             tokens.append("*")
         tokens.append(token)
     if owes_a_bracket:
@@ -105,6 +127,7 @@ def _on_a_keyboard(text: str) -> str:
     text = re.sub(r"\\?log_(?:\{(2|10)\}|(2))", r"log\1\2 ", text)
     if "\\log" in text:
         raise DrawingError("\\log may have the base e or 10. Write ln or log10.")
+    text = re.sub(r"\^\{?\\circ\}?", "°", text).replace("\\theta", "θ").replace("theta", "θ")
     text = re.sub(r"\\(?:cdot|times)", "*", text)
     text = re.sub(r"\\(?:left|right|[,;! ])|\$|\b(?:np|math|numpy)\.", "", text)
     text = re.sub(r"(\\[dt]?frac) ?(\d) ?(\d)", r"\1{\2}{\3}", text)
@@ -125,5 +148,6 @@ def _tokens(text: str, letters: str) -> Iterator[str]:
         unknown = (word for word in words if not re.fullmatch(f"(?:{_NAMES}|[{letters}e])+", word))
         raise DrawingError(
             f"The formula has {excerpt(next(unknown, text[position:]).strip(), 20)}, which is "
-            f"unknown. It may use x, pi, e, + - * / ^ and {', '.join(FUNCTIONS)}."
+            f"unknown. It may use {', '.join(letters)}, pi, e, + - * / ^ and "
+            f"{', '.join(FUNCTIONS)}."
         )

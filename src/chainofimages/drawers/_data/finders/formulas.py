@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from chainofimages._core.errors import DrawingError
 from chainofimages._tables.formulas import Formula
 from chainofimages.drawers._data.found import FigurePlan, FigureSource, Found, masked
-from chainofimages.languages._plot import RANGE
+from chainofimages.languages._plot.reading import RANGE
 
 MATHS = re.compile(
     r"(?s)\$\$([^$]{1,2000}+)\$\$|\$([^$\n]{1,1000}+)\$|\\\((.{1,1000}?)\\\)|\\\[(.{1,2000}?)\\\]"
