@@ -4,6 +4,7 @@ import base64
 import io
 import json
 import re
+import select
 import socket
 import subprocess
 import sys
@@ -72,6 +73,54 @@ def tool_parts(part):
     return {"tool_use": [], "tool_result": part.get("content")}.get(part["type"], [part])
 
 
+def events_of(whole, body):
+    """A whole reply as either API streams it, a word at a time."""
+    if "choices" not in whole:
+        start = whole | {
+            "content": [],
+            "stop_reason": None,
+            "usage": whole["usage"] | {"output_tokens": 1},
+        }
+        words = re.findall(r"\s*\S+", whole["content"][-1]["text"])
+        end = {"stop_reason": whole["stop_reason"]}
+        return [
+            {"type": "message_start", "message": start},
+            {
+                "type": "content_block_start",
+                "index": 0,
+                "content_block": {"type": "text", "text": ""},
+            },
+            *(
+                {
+                    "type": "content_block_delta",
+                    "index": 0,
+                    "delta": {"type": "text_delta", "text": w},
+                }
+                for w in words
+            ),
+            {
+                "type": "message_delta",
+                "delta": end,
+                "usage": {"output_tokens": whole["usage"]["output_tokens"]},
+            },
+            {"type": "message_stop"},
+        ]
+    (choice,) = whole["choices"]
+    head = whole | {"object": "chat.completion.chunk", "usage": None}
+    words = re.findall(r"\s*\S+", choice["message"]["content"])
+    deltas = [
+        ({"role": "assistant", "content": ""}, None),
+        *(({"content": w}, None) for w in words),
+    ]
+    chunks = [
+        head | {"choices": [{"index": 0, "delta": delta, "finish_reason": reason}]}
+        for delta, reason in [*deltas, ({}, choice["finish_reason"])]
+    ]
+    if body.get("stream_options", {}).get("include_usage"):
+        chunks.append(head | {"choices": [], "usage": whole["usage"]})
+    return [*chunks, "[DONE]"]
+
+
 class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
@@ -91,6 +140,9 @@ class Handler(BaseHTTPRequestHandler):
             self.close_connection = True
             return
         status, content, headers = reply
+        if request.body.get("stream") and status == 200 and isinstance(content, dict):
+            self.stream(events_of(content, request.body))
+            return
         content = content if isinstance(content, bytes) else json.dumps(content).encode()
         self.send_response(status)
         for name, value in {
@@ -103,6 +155,21 @@ class Handler(BaseHTTPRequestHandler):
         self.wfile.write(content)
 
     do_POST = do_GET
+
+    def stream(self, events):
+        self.send_response(200)
+        self.send_header("content-type", "text/event-stream")
+        self.send_header("connection", "close")
+        self.end_headers()
+        self.close_connection = True
+        for event in events[: self.server.breaks.pop(0) if self.server.breaks else None]:
+            name = f"event: {event['type']}\n" if "type" in event else ""
+            self.wfile.write(
+                f"{name}data: {event if event == '[DONE]' else json.dumps(event)}\n\n".encode()
+            )
+            if self.server.pace and select.select([self.connection], [], [], self.server.pace)[0]:
+                self.server.hung_up.set()
+                return
 
     def log_message(self, *_):
         pass
@@ -118,6 +185,8 @@ class Server(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.requests, self.script, self.stopping = [], [], threading.Event()
         self.offers_dalle = True
+        self.pace, self.hung_up = 0, threading.Event()  # seconds between a stream's events
+        self.breaks = []  # for the next streams, after how many events each breaks off
         self.tool_calls = []  # (name, arguments) to make, one a request, before answering
         self.answer = lambda text, images: f"Answer: {len(images)} pictures"
 
@@ -176,7 +245,7 @@ class Server(ThreadingHTTPServer):
     def completions(self, request):
         body = request.body
         known = {"model", "messages", "max_completion_tokens", "seed", "tools", "tool_choice"}
-        for name in body.keys() - known - ({"stream"} if body.get("stream") is False else set()):
+        for name in body.keys() - known - {"stream", "stream_options"}:
             require(
                 False,
                 "unsupported_value" if name == "temperature" else "unsupported_parameter",
@@ -218,7 +287,8 @@ class Server(ThreadingHTTPServer):
         body = request.body
         require(request.headers["anthropic-version"] and "max_tokens" in body, None)
         require(
-            body.keys() <= {"model", "messages", "max_tokens", "system", "stop_sequences", "tools"},
+            body.keys()
+            <= {"stream", "model", "messages", "max_tokens", "system", "stop_sequences", "tools"},
             None,
         )
 
@@ -327,3 +397,20 @@ def transformers_serve(folder):
     finally:
         process.kill()
         process.wait()
+
+
+@contextmanager
+def serving(app):
+    """An ASGI app under uvicorn, on a thread. Gives its address."""
+    import uvicorn
+
+    with socket.create_server(("127.0.0.1", 0), backlog=512) as listener:
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        server = uvicorn.Server(uvicorn.Config(app, log_level="warning"))
+        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+        thread.start()
+        try:
+            yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+        finally:
+            server.should_exit = True
+            thread.join()

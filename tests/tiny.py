@@ -65,6 +65,7 @@ def build(folder):
     t.Idefics3Config().save_pretrained(folder / "smolvlm")
 
     vision, side = sizes | {"image_size": 28, "patch_size": 14}, {"height": 28, "width": 28}
+    _llava(folder / "llava", bpe, text, vision)
     words = sizes | {"vocab_size": 8, "bos_token_id": 0, "eos_token_id": 1}
     t.CLIPModel(t.CLIPConfig(text_config=words, vision_config=vision)).save_pretrained(
         folder / "clip"
@@ -74,6 +75,37 @@ def build(folder):
     )
     t.ViTModel(t.ViTConfig(**vision)).save_pretrained(folder / "vit")
     t.ViTImageProcessorPil(size=side).save_pretrained(folder / "vit")
+
+
+def _llava(folder, bpe, text, vision):
+    """As in LLaVA 1.5, its template ends a turn with no token."""
+    tokenizer = t.PreTrainedTokenizerFast(
+        tokenizer_object=bpe,
+        bos_token="<s>",
+        eos_token="</s>",
+        pad_token="<pad>",
+        extra_special_tokens={"image_token": "<image>"},
+    )
+    template = (
+        "{% for m in messages %}{{ m.role }}: {% for c in m.content %}{{ c.text or '<image>' }} {% endfor %}"
+        "{% endfor %}{% if add_generation_prompt %}assistant:{% endif %}"
+    )
+    pictures = t.CLIPImageProcessorPil(
+        size={"shortest_edge": 28}, crop_size={"height": 28, "width": 28}
+    )
+    t.LlavaProcessor(
+        pictures,
+        tokenizer,
+        patch_size=14,
+        vision_feature_select_strategy="default",
+        num_additional_image_tokens=1,
+        chat_template=template,
+    ).save_pretrained(folder)
+    config = t.LlavaConfig(
+        vision_config=t.CLIPVisionConfig(**vision), text_config=t.LlamaConfig(**text | {"vocab_size": len(tokenizer)}),
+        image_token_index=tokenizer.image_token_id,
+    )  # fmt: skip
+    t.LlavaForConditionalGeneration(config).save_pretrained(folder)
 
 
 def sdxl():

@@ -2,15 +2,17 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import openai
 import pytest
 import tiny
 from helpers import CROSSING, SMOLVLM, SVG
-from servers import transformers_serve
+from servers import serving, transformers_serve
 from transformers import AutoModelForImageTextToText, AutoProcessor
 
 from chainofimages import ChainOfImages, ChainOfImagesError, DrawingError, Message
 from chainofimages.drawers import SyMLLM
 from chainofimages.imaginers import SDXL, CachedImaginer
+from chainofimages.integrations.server import create_app
 from chainofimages.rasterizers import CairoSVG
 from chainofimages.testing import ScriptedDrawer, check_imaginer, check_vlm
 from chainofimages.vlms import OpenAIChat, TransformersChat
@@ -64,12 +66,19 @@ def test_the_tuned_drawer_goes_ahead_of_a_real_vlm(smolvlm):
     assert chain.answer and chain.usage.output_tokens > 40
 
 
-def test_smolvlm_behind_transformers_serve(tmp_path):
+def test_smolvlm_streams_from_transformers_serve_and_through_ours(tmp_path):
     AutoProcessor.from_pretrained(SMOLVLM, **WHOLE).save_pretrained(tmp_path)
     AutoModelForImageTextToText.from_pretrained(SMOLVLM).save_pretrained(tmp_path)
     with transformers_serve(tmp_path) as url:
-        chain = colour_seen(OpenAIChat(str(tmp_path), base_url=url), "green")
-    assert "green" in chain.answer.lower() and chain.usage.input_tokens > 64
+        vlm = OpenAIChat(str(tmp_path), base_url=url)
+        system = ChainOfImages(drawer=ScriptedDrawer(SVG.replace("red", "green")), vlm=vlm, cue="")
+        with serving(create_app(system)) as address:
+            *chunks, last = openai.OpenAI(base_url=f"{address}/v1", api_key="x").chat.completions.create(
+                model="any", messages=[{"role": "user", "content": "What colour is the circle?"}],
+                stream=True, stream_options={"include_usage": True},
+            )  # fmt: skip
+    content = "".join(chunk.choices[0].delta.content or "" for chunk in chunks)
+    assert "green" in content.rpartition(")")[2].lower() and last.usage.prompt_tokens > 64
 
 
 def test_sdxl_reproduces_seeds_under_threads(sdxl):

@@ -111,7 +111,9 @@ class Escaper:
             return len(text), "".join(f"\\{mark}" for mark in text)
         if text[0] == "<":
             is_a_tag = _IMAGE_OR_TAG.match(token.string, token.start())
-            is_a_comparison = self._last.isalnum() and not text[2:3].isalnum()
+            is_a_comparison = (
+                self._last.isalnum() and text[1:2].isalpha() and not text[2:3].isalnum()
+            )
             self._trusts_code &= bool(is_a_tag) or not text[1:2].isalnum()
             return 1, ("< " if is_a_comparison else "&lt;") if is_a_tag else "<"
         self._trusts_code &= text not in ("](", "]:")

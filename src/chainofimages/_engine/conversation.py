@@ -55,6 +55,11 @@ class Ledger:
             )
 
 
+@dataclass(frozen=True)
+class Retraction(Text):
+    thought: str  # A reader has seen it, but the chain is to leave it out.
+
+
 class Conversation:
     """A drawer's conversation with a model, within the run's budget.
 
@@ -111,6 +116,7 @@ class Conversation:
                     text = piece.text
                 else:
                     yield Text(speech.feed(piece))
+        yield Retraction("", speech.retracted)
         return text
 
     def _ask(

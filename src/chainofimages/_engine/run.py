@@ -16,7 +16,7 @@ from chainofimages._core.values import Message, Step, Text
 from chainofimages._engine.answering import Answering
 from chainofimages._engine.arguments import RunArguments, unseen_turns
 from chainofimages._engine.canvas import Canvas
-from chainofimages._engine.conversation import Conversation, Ledger, opening_turns
+from chainofimages._engine.conversation import Conversation, Ledger, Retraction, opening_turns
 from chainofimages._engine.loop import DrawerLoop
 from chainofimages._engine.outcome import Outcome
 from chainofimages._engine.typed import AnswerType
@@ -39,7 +39,8 @@ class Run:
         self.scope = scope.Scope(system.timeout)
         self._system, self._asked, self._yields_text = system, asked, text
         self._chat = system.chat or getattr(system.drawers[-1], "chat", False) is True
-        self._workspace = Workspace(system)
+        states_a_size = any(isinstance(getattr(x, "size", None), int) for x in system.drawers)
+        self._workspace = Workspace(system, as_trained=states_a_size)
         self._ledger = Ledger(system.max_tokens)
         self._outcome = Outcome()
         self._history: tuple[Message, ...] = ()
@@ -71,6 +72,8 @@ class Run:
         if isinstance(event, Step):
             self._outcome.said.append("")
             return True
+        if isinstance(event, Retraction):
+            self._outcome.said[-1] = self._outcome.said[-1].replace(event.thought, "", 1)
         self._outcome.said[-1] += event.text
         if len(self._outcome.said[-1]) > self._system.max_chars:
             raise LimitError(f"The reply passed max_chars={self._system.max_chars}.")

@@ -37,6 +37,7 @@ class Speech:
         self._mark = re.compile("|".join(map(re.escape, marks)), re.IGNORECASE)
         self._starts = {mark[:end] for mark in marks for end in range(1, len(mark))}
         self._longest = max(map(len, marks))
+        self.retracted = ""  # It went out, and then turned out to be a thought.
         self._sent: list[str] = []
         self._markup = ""  # It is settled, and follows what was sent.
         self._held = ""  # It is not settled.
@@ -102,7 +103,7 @@ class Speech:
             self._keep(len(mark))  # It is only mentioned.
             return True
         if mark not in THOUGHTS:  # It had no opening mark, so the reply starts only here.
-            self._sent, self._markup = [], ""
+            self.retracted, self._sent, self._markup = "".join(self._sent), [], ""
             end: int | None = len(mark)
         else:
             end = self._find(re.escape(THOUGHTS[mark]), len(mark))
