@@ -20,6 +20,7 @@ from chainofimages._engine.lookup import (
 from chainofimages._engine.settings import DEFAULT_SIZE, Settings
 from chainofimages._runtime import backends
 from chainofimages._svg.cleaning import Cleaner, CleanSvg
+from chainofimages._svg.framing import Framing
 from chainofimages._svg.scan import Picture
 from chainofimages.rasterizers import Resvg
 
@@ -32,9 +33,9 @@ _LARGEST_EMBEDDED = 2**16  # pixels on a side
 
 
 class Renderer:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, *, as_trained: bool) -> None:
         self.size = settings.size or DEFAULT_SIZE
-        self.may_grow = settings.size is None
+        self._may_grow, self._as_trained = settings.size is None, as_trained
         self.rasterizer = settings.rasterizer or Resvg()
         self.imaginer = settings.imaginer
         self.previewed: Step | None = None  # A drawer may yet yield its drawing.
@@ -49,7 +50,7 @@ class Renderer:
         *,
         caption: str,
         region: CloseUp | None = None,
-        size: int | None = None,
+        must_be_legible: bool = False,
     ) -> Step:
         """Clean a drawing, and rasterize it or a `region` of it.
 
@@ -59,16 +60,20 @@ class Renderer:
         if (
             previewed
             and previewed.drawing == picture.xml
-            and not (region or size or picture.warnings)
+            and not (region or must_be_legible or picture.warnings)
         ):
             self.previewed = None
             return previewed
         images = _linked_images(picture.xml, canvas)
         sizes = {link: image.size for link, image in images.items()}
         largest = max(map(max, sizes.values()), default=0)
-        size = size or close_up_side(largest, self.size)
+        sight = canvas.picture_sight if self._may_grow else None
+        framing = Framing(
+            close_up_side(largest, self.size), region, sight, must_be_legible, self._as_trained
+        )
         with backends.blaming("rasterizer"):
-            drawing = self._cleaner.clean(picture, size, region, sizes)
+            drawing = self._cleaner.clean(picture, framing, sizes)
+            size = max(drawing.width, drawing.height)
             svg = _embedded(drawing, images)
             image = self.admitted(backends.rasterize(self.rasterizer, svg, size))
         warnings = [*picture.warnings, *drawing.warnings, *take_warnings(image)]

@@ -24,7 +24,7 @@ class Settings:
     """What a prompted model may draw in, besides SVG."""
     size: int | None = None
     """The longer side of each drawing, in pixels. By default it is the drawer's own, if it states
-    one. Otherwise it is 448, and a figure may grow to be legible."""
+    one. Otherwise it is 448, and a drawing grows until its labels can be read."""
     max_steps: int = 256
     max_chars: int = MAX_CHARS
     """The most text in a question, in its history, and from a drawer in one run."""

@@ -32,9 +32,10 @@ from chainofimages._tables.given import as_tables
 
 
 class Workspace:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, *, as_trained: bool = False) -> None:
+        """`as_trained` keeps each drawing's view and font, for a model that has learned those."""
         self.settings = settings
-        self.renderer = Renderer(settings)
+        self.renderer = Renderer(settings, as_trained=as_trained)
         self.documents: dict[int, Document] = {}
         self.steps: dict[int, Step] = {}
         self.data: dict[str, Table] = {}

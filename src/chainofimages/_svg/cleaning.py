@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from chainofimages._core.errors import DrawingError
-from chainofimages._core.values import CloseUp
 from chainofimages._runtime import workers
+from chainofimages._svg.framing import Framing
 from chainofimages._svg.limits import MAX_CHARS, MAX_LETTERS, SECONDS, check_size
 from chainofimages._svg.scan import Picture, only_picture
 
@@ -42,7 +42,7 @@ def clean(svg: str, size: int) -> CleanSvg:
     if len(svg) > MAX_CHARS:
         raise DrawingError(f"The drawing has more than {MAX_CHARS:,} characters.")
     picture = only_picture(svg)
-    drawing = _in_a_worker(picture.xml, size, None, {})
+    drawing = _in_a_worker(picture.xml, Framing(size), {})
     drawing.warnings = (*picture.warnings, *drawing.warnings)
     return drawing
 
@@ -69,23 +69,28 @@ class Cleaner:
     def __init__(self) -> None:
         self._growth: _Growth | None = None
 
-    def clean(self, picture: Picture, size: int, region: CloseUp | None, sizes: Sizes) -> CleanSvg:
-        if region is not None:
-            return _in_a_worker(picture.xml, size, region, sizes)
+    def clean(self, picture: Picture, framing: Framing, sizes: Sizes) -> CleanSvg:
+        if framing.region is not None:
+            return _in_a_worker(picture.xml, framing, sizes)
         body = picture.xml.removesuffix(picture.end_tags)
         growth = self._growth
         self._growth = None
-        if growth and _only_adds(picture, body, growth):
-            return self._grow(growth, body, size)
-        drawing = _in_a_worker(picture.xml, size, None, sizes)
+        is_sized_by_labels = framing.grows_within and "<text" in body
+        only_adds = growth and not is_sized_by_labels and _only_adds(picture, body, growth)
+        if growth and only_adds and (grown := self._grow(growth, body, framing)):
+            return grown
+        drawing = _in_a_worker(picture.xml, framing, sizes)
         if not drawing.is_fitted and _can_grow(picture):
             self._growth = _Growth(body, picture.end_tags, head=body)
         return drawing
 
-    def _grow(self, growth: _Growth, body: str, size: int) -> CleanSvg:
+    def _grow(self, growth: _Growth, body: str, framing: Framing) -> CleanSvg | None:
+        """`None` if the new elements change the frame."""
         added = body[len(growth.body) :]
         xml = growth.head + growth.newest.join(_BOOKMARKS) + added + growth.end_tags
-        drawing = _in_a_worker(xml, size, None, {})
+        drawing = _in_a_worker(xml, framing, {})
+        if drawing.is_fitted:
+            return None
         head, newly_settled, rest = _CLEAN_BOOKMARK.split(drawing)
         settled = growth.settled + newly_settled
         drawing = drawing.with_text(head + settled + rest)
@@ -115,14 +120,14 @@ def _only_adds(picture: Picture, body: str, growth: _Growth) -> bool:
     )
 
 
-def _in_a_worker(xml: str, size: int, region: CloseUp | None, sizes: Sizes) -> CleanSvg:
-    return workers.call(_prepare, xml, size, region, sizes, seconds=SECONDS)
+def _in_a_worker(xml: str, framing: Framing, sizes: Sizes) -> CleanSvg:
+    return workers.call(_prepare, xml, framing, sizes, seconds=SECONDS)
 
 
-def _prepare(xml: str, size: int, region: CloseUp | None, sizes: Sizes) -> CleanSvg:
+def _prepare(xml: str, framing: Framing, sizes: Sizes) -> CleanSvg:
     from chainofimages._svg.prepare import prepare  # Only a worker needs its libraries.
 
-    text, facts = prepare(xml, size, region, sizes)
+    text, facts = prepare(xml, framing, sizes)
     drawing = CleanSvg(text)
     vars(drawing).update(facts)
     return drawing

@@ -6,7 +6,6 @@ if CSS could override them.
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 from xml.etree.ElementTree import Element
@@ -20,6 +19,13 @@ from chainofimages._svg.notes import Notes
 
 _VARIABLE = re.compile(r"var\(\s*+(--[\w-]++)\s*+(?:,((?:[^()]|\([^()]*+\))*+))?\)")
 _FONT = re.compile(r"(?<![\d.])([\d.]++(?:px|pt|r?em|%))(?:\s*+/\s*+\S++)?\s*+(.*)", re.DOTALL)
+_ARGUMENT = r"(?:[^(),]|\([^()]*+\))*+"
+_LIGHT_DARK = re.compile(rf"light-dark\(({_ARGUMENT}),{_ARGUMENT}\)")
+_BASELINE = "dominant-baseline"
+_BRING_FONTS = ("@import", "@font-face")
+# What a picture on white paper is, and what it is not.
+_OUR_MEDIA = re.compile(r"all|(?:only)?screen|(?:screenand)?\(prefers-color-scheme:light\)")
+_OTHER_MEDIA = re.compile(r"print|(?:screenand)?\(prefers-(?:color-scheme:dark|reduced-motion.*)\)")
 _LONGEST_VARIABLE = 1000
 
 Declaration = tuple[str, str, bool]  # a name, a value, and whether it is important
@@ -34,24 +40,42 @@ def inline_styles(root: Element, notes: Notes) -> None:
             "The drawing's CSS has too deep a nesting or too long a number."
         ) from None
     for rule in ignored:
-        note = notes.warn if rule.startswith("@") else notes.fault  # Those only bring fonts.
-        note("Ignored the CSS rule {text}.", text=rule)
+        note = notes.warn if rule in _BRING_FONTS else notes.fault
+        note("Ignored the CSS rule {text}. Put plain attributes on each shape.", text=rule)
     found = _matched(root, matcher) if matcher else {}
 
-    def apply(element: Element, variables: dict[str, str]) -> None:
+    def apply(element: Element, variables: dict[str, str], *, in_html: bool) -> None:
         cascade = [*found.get(element, ()), *styles[element.attrib.pop("style", "")]]
         chosen = {name: value for name, value, _ in sorted(cascade, key=lambda entry: entry[2])}
         if own := {name: chosen.pop(name) for name in list(chosen) if name.startswith("--")}:
             variables = variables | {name: _resolved(v, variables | own) for name, v in own.items()}
+        if not in_html:
+            _note_unknown(chosen, element, notes)
         for name, value in (element.attrib | chosen).items():
             if name in chosen or name not in names.ONLY_IN_STYLE:
-                element.set(name, _resolved(value, variables) if "var(" in value else value)
+                element.set(name, _resolved(value, variables) if "(" in value else value)
             else:
                 del element.attrib[name]
         for child in element:
-            apply(child, variables)
+            if _BASELINE in element.attrib:  # resvg does not hand it down.
+                child.attrib.setdefault(_BASELINE, element.attrib[_BASELINE])
+            apply(child, variables, in_html=in_html or element.tag == "foreignObject")
 
-    apply(root, {})
+    apply(root, {}, in_html=False)
+
+
+def _note_unknown(styles: dict[str, str], element: Element, notes: Notes) -> None:
+    """We know what we draw as a browser does. Anything else could change the picture."""
+    is_transformed = "transform" in styles or "transform" in element.attrib
+    for name, value in styles.items():
+        is_idle = value in ("none", "normal") or (name == "transform-box" and not is_transformed)
+        is_a_css_shape = name == "clip-path" and "(" in value and "url(" not in value
+        if is_a_css_shape or not (is_idle or names.is_known_css(name)):
+            notes.fault(
+                "The CSS property {name} is not drawn. Use SVG's own attributes, such as "
+                'transform="rotate(angle x y)".',
+                name=name,
+            )
 
 
 def _matched(root: Element, matcher: Any) -> dict[Element, list[Declaration]]:
@@ -66,24 +90,42 @@ def _matched(root: Element, matcher: Any) -> dict[Element, list[Declaration]]:
 
 
 def _resolved(value: str, variables: dict[str, str]) -> str:
-    return _VARIABLE.sub(lambda m: variables.get(m[1], m[2] or "")[:_LONGEST_VARIABLE], value)
+    value = _VARIABLE.sub(lambda m: variables.get(m[1], m[2] or "")[:_LONGEST_VARIABLE], value)
+    return _LIGHT_DARK.sub(r"\1", value)
 
 
 @lru_cache(maxsize=8)
 def _compile(sheet: str) -> tuple[Any, list[str]]:
     matcher, ignored = None, []
-    for rule in tinycss2.parse_stylesheet(sheet, skip_comments=True, skip_whitespace=True):
-        if rule.type == "qualified-rule":
-            matcher = matcher or cssselect2.Matcher()
-            declarations = _declarations(rule.content)
-            with suppress(cssselect2.SelectorError):
-                for selector in cssselect2.compile_selector_list(rule.prelude):
-                    matcher.add_selector(selector, declarations)
-                continue
-            ignored.append(tinycss2.serialize(rule.prelude).strip())
-        elif (keyword := getattr(rule, "lower_at_keyword", "")) in ("import", "font-face"):
-            ignored.append(f"@{keyword}")
+    for rule in _rules_in(sheet):
+        selectors = tinycss2.serialize(rule.prelude).strip()
+        if rule.type == "at-rule":
+            name = f"@{rule.lower_at_keyword}"
+            ignored.append(name if name in _BRING_FONTS else f"{name} {selectors}")
+            continue
+        if any(token.type == "{} block" for token in rule.content):
+            ignored.append(f"nested in {selectors}")
+        matcher = matcher or cssselect2.Matcher()
+        declarations = _declarations(rule.content)
+        try:
+            for selector in cssselect2.compile_selector_list(rule.prelude):
+                matcher.add_selector(selector, declarations)
+        except cssselect2.SelectorError:
+            ignored.append(selectors)
     return matcher, ignored
+
+
+def _rules_in(sheet: Any) -> Iterator[Any]:
+    """Those that may apply to a still picture on white."""
+    for rule in tinycss2.parse_stylesheet(sheet, skip_comments=True, skip_whitespace=True):
+        keyword = getattr(rule, "lower_at_keyword", "")
+        if rule.type == "error" or keyword.endswith(("keyframes", "charset", "namespace")):
+            continue
+        query = "".join(tinycss2.serialize(rule.prelude).lower().split())
+        if keyword == "media" and _OUR_MEDIA.fullmatch(query):
+            yield from _rules_in(rule.content or "")
+        elif not (keyword == "media" and _OTHER_MEDIA.fullmatch(query)):
+            yield rule
 
 
 def _declarations(source: Any) -> list[Declaration]:

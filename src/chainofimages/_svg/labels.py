@@ -5,24 +5,45 @@ from collections.abc import Iterator
 from contextlib import suppress
 from xml.etree.ElementTree import Element, SubElement
 
-from chainofimages._svg import values
+from PIL import ImageColor
 
-_BLOCKS = ("br", "div", "p", "li", "tr", "h1", "h2", "h3")
+from chainofimages._svg import values
+from chainofimages._svg.notes import Notes
+
+_BLOCKS = ("br", "div", "p", "li", "h1", "h2", "h3")
+_PLAIN_TAGS = {*_BLOCKS, "foreignObject", "body", "span", "font", "label", "b", "i", "strong", "em"}
+_PLAIN_TAGS |= {"u", "a", "code", "ul", "style"}
+_LIGHT = 170  # out of 255
 _LINE, _LETTER = 1.2, 0.5  # the height and the mean width, in font sizes
 
 
-def replace_labels(element: Element, em: float = 16) -> None:
+def replace_labels(element: Element, notes: Notes, em: float = 16) -> None:
     em = _length(element, "font-size", em, em)
     if element.tag == "switch" and element.find("a/text") is not None:
         # draw.io ends with a notice for viewers that cannot show its labels.
         element[:] = [] if "#Extensibility" in element[0].get("requiredFeatures", "") else element
     for index, child in enumerate(element):
         if child.tag == "foreignObject":
+            if not all(map(_is_plain, child.iter())):
+                notes.fault("HTML in a <foreignObject> is not drawn. Write the label in <text>.")
             element[index] = _label(
                 child, em, element.find("text") if element.tag == "switch" else None
             )
         else:
-            replace_labels(child, em)
+            replace_labels(child, notes, em)
+
+
+def _is_plain(element: Element) -> bool:
+    """Whether it means the same as plain dark words on the paper."""
+    is_struck_or_hidden = "line-through" in element.get("text-decoration", "")
+    is_struck_or_hidden |= element.get("display") == "none" or "grid" in element.get("display", "")
+    has_ground = {"background", "background-color"} & element.attrib.keys()
+    with suppress(ValueError):
+        colours = [values.colour(x.attrib["color"]) for x in element.iter() if "color" in x.attrib]
+        if has_ground and any(sum(ImageColor.getrgb(x)[:3]) > 3 * _LIGHT for x in colours):
+            return False
+    is_raised = element.get("vertical-align") in ("super", "sub")
+    return element.tag in _PLAIN_TAGS and not is_struck_or_hidden and not is_raised
 
 
 def _label(box: Element, em: float, fallback: Element | None) -> Element:

@@ -8,15 +8,24 @@ from xml.etree.ElementTree import Element
 
 from fontTools.misc.transform import Transform
 
-from chainofimages._svg import paths, values
+from chainofimages._svg import fonts, paths, values
 from chainofimages._svg.names import SHAPES
 from chainofimages._svg.values import Box, Point
 
-_INHERITED = ("fill", "stroke", "stroke-width", "text-anchor", "letter-spacing", "visibility")
+_INHERITED: tuple[str, ...] = (
+    "fill",
+    "stroke",
+    "stroke-width",
+    "text-anchor",
+    "letter-spacing",
+    "visibility",
+)
+_INHERITED += ("font-family", "font-weight", "stroke-dasharray", "dominant-baseline")
 _DRAWN = SHAPES | {"svg", "g", "switch", "use", "image", "text", "tspan"}
 _DOWN = ("y", "cy", "y1", "y2", "dy", "height", "ry")
 # With one of these, a shape may show somewhere else, or be meant to lie out of sight.
 _UNSURE = {"clip-path", "mask", "filter", "transform-origin", "writing-mode", "textLength"}
+_BELOW_BASELINE = {"middle": 0.3, "central": 0.35, "hanging": 0.7, "text-before-edge": 0.9}
 _CIRCLE = [(math.cos(i * math.tau / 24), math.sin(i * math.tau / 24)) for i in range(25)]
 
 
@@ -30,6 +39,8 @@ class Mark(NamedTuple):
     sure: bool
     outlines: list[list[Point]]  # each drawn in one stroke
     filled: bool
+    font_size: float  # 0 for what is no text
+    dashes: str
 
 
 class _Inherited(NamedTuple):
@@ -82,7 +93,9 @@ def survey(root: Element, ids: dict[str, Element], frame: Box) -> list[Mark]:
             if math.isfinite(box.width + box.height):
                 scale = max(math.hypot(*matrix[:2]), math.hypot(*matrix[2:4]))
                 filled = style.get("fill") != "none" or tag in ("image", "text", "tspan")
-                yield Mark(element, box, scale, stroke, sure, outlines, filled)
+                font_size = em * scale if tag in ("text", "tspan") else 0
+                dashes = style.get("stroke-dasharray", "none")
+                yield Mark(element, box, scale, stroke, sure, outlines, filled, font_size, dashes)
         if tag == "use" and "href" in given:
             yield from visit(ids[given["href"][1:]], place, element)
         for child in element:
@@ -134,12 +147,14 @@ def _outline(element: Element, place: _Inherited) -> list[Point]:
             return [(x - (r or rx or ry) * a, y - (r or ry or rx) * b) for a, b in _CIRCLE]
         case "text" | "tspan":
             own = [element.text, *(child.tail for child in element)]
-            count = sum(len((text or "").strip()) for text in own)
+            text = " ".join("".join(filter(None, own)).split())
             style = place.style
-            pitch = 0.6 * place.em + abs(place.length(style, "letter-spacing"))
+            family, weight = style.get("font-family", ""), style.get("font-weight", "")
+            width = place.em * fonts.width_of(text, family, weight)
+            width += place.length(style, "letter-spacing") * len(text)
             x = place.length(element, "x", place.length(style, "x")) + get("dx")[0]
-            x -= {"middle": 0.5, "end": 1}.get(style.get("text-anchor", ""), 0) * pitch * count
+            x -= {"middle": 0.5, "end": 1}.get(style.get("text-anchor", ""), 0) * width
             y = place.length(style, "y") + get("dy")[0]
-            right = x + pitch * (count - 0.25)
-            return _rectangle(x, y - 0.8 * place.em, right, y + 0.2 * place.em) if count else []
+            y += _BELOW_BASELINE.get(style.get("dominant-baseline", ""), 0) * place.em
+            return _rectangle(x, y - 0.7 * place.em, x + width, y + 0.1 * place.em) if text else []
     return []

@@ -44,6 +44,27 @@ ATTRIBUTES = {SPACE} | LENGTHS | COLOURS | TRANSFORMS | _names("""
     numOctaves stitchTiles
 """)  # fmt: skip
 
+# The CSS properties that are drawn as a browser does. Any other is damage, or decoration.
+DRAWN_CSS = COLOURS | ONLY_IN_STYLE | {SPACE} | _names("""
+    x y cx cy r rx ry width height opacity fill-opacity stroke-opacity stop-opacity flood-opacity
+    stroke-width stroke-dasharray stroke-dashoffset stroke-linecap stroke-linejoin stroke-miterlimit
+    fill-rule clip-rule clip-path mask mask-type filter marker-start marker-mid marker-end d
+    transform transform-origin display visibility overflow paint-order vector-effect
+    font-size font-family font-weight font-style font-variant font-stretch letter-spacing
+    word-spacing direction unicode-bidi writing-mode text-anchor text-decoration dominant-baseline
+    alignment-baseline baseline-shift color-interpolation-filters background background-color
+    background-image
+""")  # fmt: skip
+# These change no meaning, and neither do the properties whose names start with them and a hyphen.
+DECORATIVE_CSS = _names("""
+    cursor transition animation pointer-events user-select will-change touch-action outline border
+    box-shadow box-sizing text-shadow margin padding max min position top left right bottom z-index
+    flex align justify vertical-align float aspect-ratio line-height white-space text-align
+    text-transform text-indent text-overflow font color-scheme color-interpolation shape-rendering
+    text-rendering image-rendering color-rendering enable-background backface-visibility contain
+    background-size background-repeat background-position text-decoration overflow word
+""")  # fmt: skip
+
 _TAGS = {name.lower(): name for name in (*ELEMENTS, "foreignObject")}
 _KEYS = {name.lower().replace("-", ""): name for name in ATTRIBUTES}
 
@@ -55,3 +76,9 @@ def tag(name: str) -> str:
 def attribute(name: str) -> str:
     """SVG's own spelling of a name in any case, so that `strokeWidth` and `viewbox` work."""
     return _KEYS.get(name.lower().replace("-", ""), name.lower())
+
+
+def is_known_css(name: str) -> bool:
+    parts = name.split("-")
+    starts = {"-".join(parts[:count]) for count in range(1, len(parts) + 1)}
+    return name in DRAWN_CSS or name.startswith("-") or not starts.isdisjoint(DECORATIVE_CSS)

@@ -12,21 +12,23 @@ from chainofimages._core.values import CloseUp
 from chainofimages._svg import values
 from chainofimages._svg.animations import note_hidden_shapes
 from chainofimages._svg.css import inline_styles
+from chainofimages._svg.fonts import DEJAVU, SANS
+from chainofimages._svg.framing import Framing
 from chainofimages._svg.grid import draw_grid
 from chainofimages._svg.labels import replace_labels
 from chainofimages._svg.measure import Mark, survey
 from chainofimages._svg.notes import Notes
-from chainofimages._svg.off_canvas import note_cut_shapes
+from chainofimages._svg.off_canvas import note_cut_shapes, widened
 from chainofimages._svg.sanitize import Sanitizer
 from chainofimages._svg.values import Box, spell
 
-_ROOT = {"xmlns": "http://www.w3.org/2000/svg", "font-size": "16", "font-family": "DejaVu Sans"}
+_ROOT = {"xmlns": "http://www.w3.org/2000/svg", "font-size": "16"}
 _UNFRAMED = Box(0, 0, 100, 100)
 _MOST_ATTACHMENTS = 32
 
 
 def prepare(
-    xml: str, size: int, region: CloseUp | None, attachments: Mapping[str, tuple[int, int]]
+    xml: str, framing: Framing, attachments: Mapping[str, tuple[int, int]]
 ) -> tuple[str, dict[str, Any]]:
     """The text of a `CleanSvg`, and its attributes."""
     root = ElementTree.fromstring(xml)
@@ -34,12 +36,9 @@ def prepare(
     frame = _declared_frame(root, notes)
     port = _viewport(root)
     fit = root.get("preserveAspectRatio", "")
-    inline_styles(root, notes)
-    if "animat" in xml or "<set" in xml:
-        note_hidden_shapes(root, notes)
-    if "<foreignObject" in xml:
-        replace_labels(root)
-    background = _take_background(root, is_framed=frame is not None)
+    _to_plain_svg(root, xml, notes)
+    root.attrib.setdefault("font-family", DEJAVU if framing.as_trained else SANS)
+    background = _take_background(root, notes, is_framed=frame is not None)
     if "transform" in root.attrib:
         notes.fault("Ignored the transform on <svg>; put it on a <g>.")
     for name in ("x", "y", "width", "height", "viewBox", "preserveAspectRatio", "transform"):
@@ -50,10 +49,15 @@ def prepare(
     declared = frame
     frame = frame or _fitted_frame(marks)
     whole, stretch = _in_viewport(frame, port or frame, fit)
+    may_widen = not (framing.as_trained or attached) and stretch == 1
+    unwidened, region = whole, framing.region
+    if declared and may_widen:
+        whole = widened(marks, whole)
     if declared and region is None:
-        note_cut_shapes(marks, frame if stretch != 1 else whole, notes)
+        note_cut_shapes(marks, frame if stretch != 1 else whole, notes, labels=may_widen)
     view = whole if region is None else _crop(whole, region)
-
+    font_sizes = [mark.font_size for mark in marks if mark.font_size > 0]
+    size = framing.side_for(font_sizes, whole.width, whole.height)
     zoom = size / max(view.width, view.height)
     width, height = (max(round(side * zoom), 1) for side in (view.width, view.height))
     view = Box(view.left, view.top, view.left + width / zoom, view.top + height / zoom)
@@ -66,9 +70,8 @@ def prepare(
         draw_grid(grid, view)
     if region is not None or whole != frame:  # Percentages stay those of the frame.
         _nest(root, frame, stretched_to=whole.width if stretch != 1 else None)
-    with suppress(ValueError):
-        paint = {"fill": values.colour(background or ""), "stroke": "none"}
-        root.insert(0, Element("rect", _sides(view) | paint))
+    if background:
+        root.insert(0, Element("rect", _sides(view), fill=background, stroke="none"))
     root.attrib = _ROOT | root.attrib | {"width": str(width), "height": str(height)}
     root.set("viewBox", spell(view.left, view.top, width / zoom, height / zoom))
     facts: dict[str, Any] = {
@@ -76,18 +79,32 @@ def prepare(
         "height": height,
         "warnings": notes.all(),
         "attachments": shown,
-        "is_fitted": declared is None,
+        "is_fitted": declared is None or whole != unwidened,
     }
     return ElementTree.tostring(root, encoding="unicode"), facts
 
 
-def _take_background(root: Element, *, is_framed: bool) -> str | None:
+def _to_plain_svg(root: Element, xml: str, notes: Notes) -> None:
+    inline_styles(root, notes)
+    if "animat" in xml or "<set" in xml:
+        note_hidden_shapes(root, notes)
+    if "<foreignObject" in xml:
+        replace_labels(root, notes)
+    if "pathlength" in xml and "stroke-dasharray" in xml:
+        notes.fault("pathLength is not drawn. Give stroke-dasharray in the viewBox's units.")
+
+
+def _take_background(root: Element, notes: Notes, *, is_framed: bool) -> str | None:
     """A first rectangle that fills a frame which is not known yet counts as the background."""
+    given = root.get("background-image") or root.get("background-color") or root.get("background")
     if not is_framed and len(root) and (root[0].tag, root[0].get("width")) == ("rect", "100%"):
-        colour = root[0].get("fill", "black")
+        given = root[0].get("fill", "black")
         del root[0]
-        return colour
-    return root.get("background-color") or root.get("background")
+    try:
+        return values.colour(given) if given and given != "none" else None
+    except ValueError:
+        notes.fault("The background {text} is not drawn. Give one plain colour.", text=given or "")
+        return None
 
 
 def _keep_hairlines_thin(marks: list[Mark], zoom: float) -> None:
@@ -95,7 +112,11 @@ def _keep_hairlines_thin(marks: list[Mark], zoom: float) -> None:
     for mark in marks:
         effect = mark.element.attrib.pop("vector-effect", "")
         if effect == "non-scaling-stroke" and mark.scale > 1e-30:
-            mark.element.set("stroke-width", spell(mark.stroke / (mark.scale * zoom)))
+            pixel = 1 / (mark.scale * zoom)
+            mark.element.set("stroke-width", spell(mark.stroke * pixel))
+            with suppress(ValueError):
+                dashes = (values.length(dash) * pixel for dash in values.split(mark.dashes))
+                mark.element.set("stroke-dasharray", spell(*dashes))
 
 
 def _nest(root: Element, frame: Box, stretched_to: float | None) -> None:
@@ -176,7 +197,7 @@ def _fitted_frame(marks: list[Mark]) -> Box:
     box = Box.around([corner for mark in marks for corner in (mark.box[:2], mark.box[2:])])
     scaling = (mark for mark in marks if "vector-effect" not in mark.element.attrib)
     pad = max((mark.stroke * mark.scale / 2 for mark in scaling), default=0)
-    frame = Box(box.left - pad, box.top - pad, box.right + pad, box.bottom + pad).square()
+    frame = box.padded(pad, pad).square()
     if not frame.width < 1e30:
         raise DrawingError("The drawing's transforms make it too large to render.")
     return frame

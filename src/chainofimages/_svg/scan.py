@@ -12,6 +12,10 @@ from chainofimages._svg.tokens import Token, Tokenizer
 
 MARKER = "<!--Image-->"
 MARKER_PATTERN = re.compile(r"<!--\s*+image\s*+-->", re.IGNORECASE)
+_PAINTS = re.compile(  # in a style outside the drawing, what may change how that looks
+    r"(?<![\w-])(?:(?:fill|stroke|opacity|transform|visibility|text-anchor|--)[\w-]*+\s*+:"
+    r"|background[\w-]*+\s*+:\s*+(?!white|#[efEF]|transparent))"
+)
 _CUT_OFF = Fault("The drawing was cut off before its </svg>.")
 
 
@@ -83,7 +87,7 @@ class Scanner:
         self._words: list[str] = []
         self._open: _OpenSvg | None = None
         self._previous = ""  # the last token's text
-        self._declares_entities = False
+        self._declares_entities = self._has_page_styles = False
 
     def feed(self, chunk: str) -> Iterator[Picture]:
         for token in self._tokens.feed(chunk):
@@ -134,6 +138,10 @@ class Scanner:
         elif token.text.startswith(("<!", "<?")) and token.kind != "cdata":
             self._declares_entities |= token.text.upper().startswith("<!ENTITY")
         else:
+            is_a_style = self._previous.lower().startswith("<style") or (
+                tag and "style" in tag.attributes
+            )
+            self._has_page_styles |= bool(is_a_style and _PAINTS.search(token.text))
             self._words.append(token.text)
         self._previous = token.text
 
@@ -144,6 +152,10 @@ class Scanner:
             has_attributes=bool(root.attributes),
             is_in_code_span=self._previous.endswith("`") and not self._previous.endswith("``"),
         )
+        if self._has_page_styles:
+            self._open.xml.notes.fault(
+                "A page's own styles are not drawn. Put them inside the <svg>."
+            )
         if root.empty:
             yield from self._close(self._open, root.name)
 

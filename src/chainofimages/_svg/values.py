@@ -40,6 +40,13 @@ class Box(NamedTuple):
     def height(self) -> float:
         return self.bottom - self.top
 
+    def padded(self, across: float, down: float) -> "Box":
+        return Box(self.left - across, self.top - down, self.right + across, self.bottom + down)
+
+    def contains(self, other: "Box") -> bool:
+        is_within_across = self.left <= other.left and other.right <= self.right
+        return is_within_across and self.top <= other.top and other.bottom <= self.bottom
+
     def square(self) -> "Box":
         """The frame of a drawing that is fitted to the canvas."""
         x, y = (self.left + self.right) / 2, (self.top + self.bottom) / 2

@@ -12,6 +12,7 @@ from PIL import Image
 from chainofimages._core.errors import DrawingError
 from chainofimages._runtime.extras import MissingExtraError, needs
 from chainofimages._runtime.identity import changed
+from chainofimages._svg.fonts import FONT_FILES
 from chainofimages._svg.limits import SECONDS
 from chainofimages.rasterizers import _fonts, _worker
 from chainofimages.rasterizers._for_cairo import for_cairo
@@ -65,6 +66,6 @@ def _library() -> Any:
         ) from error
     # Where there is no fontconfig, Cairo uses the fonts that macOS and Windows always have.
     if name := ctypes.util.find_library("fontconfig"):
-        for font in _fonts.FONT_FILES:
+        for font in FONT_FILES:
             ctypes.CDLL(name).FcConfigAppFontAddFile(None, os.fsencode(font))
     return cairosvg

@@ -1,18 +1,16 @@
-"""The bundled fonts, which let text show on a machine that has none, and what fonts lack."""
+"""Render with the bundled fonts, so that text shows on any machine, and say what fonts lack."""
 
 import html
 import re
 import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
-from pathlib import Path
 from typing import Any
 
 from chainofimages._core.errors import excerpt
 from chainofimages._core.values import Fault
+from chainofimages._svg.fonts import FONT_FILES, MONO, SANS
 
-SANS, MONO = "DejaVu Sans", "DejaVu Sans Mono"
-FONT_FILES = tuple(sorted(map(str, (Path(__file__).parent / "fonts").glob("*.ttf"))))
 _LATIN_END = "\u0250"  # The bundled fonts have every letter before this one.
 _MOST_PROBED = 400
 
@@ -43,7 +41,7 @@ def lacking(wanted: Iterable[str], files: tuple[str, ...] = (), *, system: bool 
 
 def no_glyph(missing: str) -> list[str]:
     message = f"No font has a glyph for {excerpt(missing, 20)}, so it shows as empty boxes."
-    return [Fault(f"{message} Give Resvg(fonts=...) a font that has.")] if missing else []
+    return [Fault(f"{message} Write it in other letters, or leave it out.")] if missing else []
 
 
 @lru_cache(maxsize=8192)

@@ -8,14 +8,14 @@ from xml.etree.ElementTree import Element
 
 from chainofimages._core.values import Fault
 from chainofimages._svg import names, paths, values
+from chainofimages._svg.fonts import DEJAVU, MONO, SANS
 from chainofimages._svg.values import spell
-from chainofimages.rasterizers._fonts import MONO, SANS
 
 # Attributes that CairoSVG ignores or gets wrong, and what a warning calls each.
 _UNSUPPORTED = {"filter": "filters", "mask": "masks", "style": "blend modes"} | {
     name: name for name in ("paint-order", "baseline-shift", "writing-mode", "textLength")
 }
-_PATH_COMMANDS = {"moveTo": "M", "lineTo": "L", "curveTo": "C", "qCurveTo": "Q", "closePath": "Z"}
+_PATH_COMMANDS = {"moveTo": "M", "lineTo": "L", "curveTo": "C", "closePath": "Z"}
 _FONT_SIZES = {"x-small": "10", "small": "13", "medium": "16", "large": "18", "x-large": "24"}
 _NAMESPACE = "http://www.w3.org/2000/svg"
 
@@ -58,14 +58,23 @@ def _restate_attributes(attributes: dict[str, str]) -> None:
         elif name == "d":  # Cairo hangs on an arc with almost no radius, so it gets only curves.
             attributes[name] = _in_curves(value)
         elif name == "font-family":
-            attributes[name] = MONO if value.endswith("monospace") else SANS
+            sans = DEJAVU if value.startswith(DEJAVU) else SANS
+            attributes[name] = MONO if value.endswith("monospace") else sans
         elif name == "font-size":
             attributes[name] = _FONT_SIZES.get(value, value)
 
 
 def _in_curves(path: str) -> str:
+    """CairoSVG points an arrowhead the wrong way on a quadratic curve, so those become cubic."""
     commands = []
+    start = here = (0.0, 0.0)
     for kind, points in paths.pieces(path):
+        if kind == "qCurveTo":
+            (x, y), end = points
+            controls = [((a + 2 * x) / 3, (b + 2 * y) / 3) for a, b in (here, end)]
+            kind, points = "curveTo", (*controls, end)
+        start = points[0] if kind == "moveTo" else start
+        here = points[-1] if points else start
         numbers = (number for point in points for number in point)
         commands.append(_PATH_COMMANDS.get(kind, "") + spell(*numbers))
     return "".join(commands)

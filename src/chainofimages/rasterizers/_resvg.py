@@ -18,7 +18,7 @@ class Resvg:
     """Renders with resvg, which needs no system library, in a worker process."""
 
     fonts: Sequence[StrPath] = ()
-    """Your own TrueType or OpenType files, for their families and for letters that DejaVu lacks."""
+    """Your own TrueType or OpenType files, for their families and for letters that ours lack."""
     timeout: float = SECONDS
     """Seconds for one drawing. One that takes longer is a `DrawingError`."""
 

@@ -12,7 +12,6 @@ from chainofimages._core.protocols import Language
 from chainofimages._core.replies.fences import Fence, blanked, fences_in
 from chainofimages._core.values import Request, Step
 from chainofimages._engine.canvas import Canvas
-from chainofimages._engine.legibility import side_for_labels
 from chainofimages._engine.lookup import (
     describe_images,
     has_pages,
@@ -86,10 +85,7 @@ class Draw(Operation[Figure | Picture]):
         with blaming(f"language {language.name}"):
             svg = language.to_svg(request.source, data=canvas.data)
         picture = only_picture(svg)
-        size = side_for_labels(picture.xml, renderer.size, canvas.picture_sight)
-        step = renderer.render(
-            picture, canvas, caption=CAPTION, size=size if renderer.may_grow else None
-        )
+        step = renderer.render(picture, canvas, caption=CAPTION, must_be_legible=True)
         described = _DESCRIPTION.match(picture.xml.lstrip())
         words = html.unescape(described[1]) if described else ""
         return replace(step, source=request.source, language=language.name, words=words)

@@ -81,8 +81,7 @@ class Zoom(Operation[CloseUp]):
         whole = None if region.step is None else step_at(canvas, region.step)
         if whole and whole.drawing is not None:
             picture = Picture("", whole.drawing, whole.faults)
-            side = max(whole.image.size) if whole.language and renderer.may_grow else None
-            step = renderer.render(picture, canvas, caption=caption, region=region, size=side)
+            step = renderer.render(picture, canvas, caption=caption, region=region)
             return replace(step, image=adjusted(step.image, region.rotate, region.enhance))
         page, words = None, ""
         if whole:

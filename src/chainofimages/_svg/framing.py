@@ -1,0 +1,37 @@
+"""How a drawing is to be shown, and how large it must be for a model to read its labels."""
+
+import math
+from collections.abc import Sequence
+from statistics import median
+from typing import NamedTuple
+
+from chainofimages._core.errors import DrawingError
+from chainofimages._core.sight import Sight
+from chainofimages._core.values import CloseUp
+
+_COMFORTABLE, _LEAST = 11.5, 7  # font sizes, in pixels
+_MOST_FOR_THE_SMALLEST = 1.5  # times the size that the usual label needs
+_LARGEST = 2048  # pixels on the longer side
+
+
+class Framing(NamedTuple):
+    size: int  # of the longer side, in pixels
+    region: CloseUp | None = None
+    grows_within: Sight | None = None  # Without it, the size is fixed.
+    must_be_legible: bool = False
+    as_trained: bool = True  # as a model saw it in training: in its own view, and in DejaVu
+
+    def side_for(self, font_sizes: Sequence[float], width: float, height: float) -> int:
+        """`size`, or more if the labels of a view of this width and height need it."""
+        if self.grows_within is None or not font_sizes:
+            return self.size
+        sight, longer = self.grows_within, max(width, height)
+        within_pixels = math.sqrt((sight.max_pixels or math.inf) * longer / min(width, height))
+        largest = max(min(_LARGEST, sight.max_side or _LARGEST, within_pixels), self.size)
+        if self.must_be_legible and largest * min(font_sizes) / longer < _LEAST:
+            raise DrawingError(
+                "The figure's labels would be too small to read at any size. Show fewer nodes, "
+                "categories or panels, shorten the labels, or split it into several figures."
+            )
+        smallest = max(min(font_sizes), median(font_sizes) / _MOST_FOR_THE_SMALLEST)
+        return int(max(min(_COMFORTABLE * longer / smallest, largest), self.size))
