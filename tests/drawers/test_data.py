@@ -129,11 +129,11 @@ def test_a_bad_table_is_named(table, message):
 @pytest.mark.parametrize(
     ("question", "edges"),
     [
-        ("New York -> Los Angeles, Los Angeles -> Reno, Reno -> New York. A loop?", "New York>Los Angeles,Los Angeles>Reno,Reno>New York"),
-        ("Flights Paris -> Rome, Rome -> Oslo, Oslo -> Paris", "Paris>Rome,Rome>Oslo,Oslo>Paris"),
+        ("New York -> Los Angeles\nLos Angeles -> Reno\nReno -> New York\nA loop?", "New York>Los Angeles,Los Angeles>Reno,Reno>New York"),
+        ("Flights: Paris -> Rome, Rome -> Oslo, Oslo -> Paris", "Paris>Rome,Rome>Oslo,Oslo>Paris"),
         ("Dependencies:\napi -> auth, db\nauth -> db, cache\njob -> db", "api>auth,api>db,auth>db,auth>cache,job>db"),
         ("auth-api -> user-db, web-app -> auth-api, web-app -> user-db", "auth-api>user-db,web-app>auth-api,web-app>user-db"),
-        ("Roads: A-B 5, B-C 3, A-C 10. Shortest way?", "A>B5,B>C3,A>C10"),
+        ("Edges: A -- B (5), B -- C (3), A -- C (10). Shortest way?", "A>B5,B>C3,A>C10"),
     ],
 )  # fmt: skip
 def test_a_graph_keeps_its_names_edges_and_weights(question, edges):

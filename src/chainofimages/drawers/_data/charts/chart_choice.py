@@ -10,7 +10,6 @@ from chainofimages.drawers._data.charts.groups import MOST_BARS, Groups
 from chainofimages.drawers._data.charts.naming import Key, key_of, named_columns
 from chainofimages.drawers._data.charts.roles import MOST_COLOURS, ColumnRoles
 from chainofimages.drawers._data.found import FigurePlan, FigureSource
-from chainofimages.drawers._data.graphs.graph import UnclearError, graph_in, to_dot
 
 _MOST_MEASURES, _IN_AN_OVERVIEW = 6, 3
 _IN_FULL = 2  # So many measures get their sum and range beside their mean.
@@ -20,11 +19,6 @@ _LONGEST_LIST = 400  # characters, of the columns that a caption says are left o
 
 def plan_for(table: Table, question: str, name: str | None = None) -> FigurePlan:
     """With a `name` the charts refer to the run's table, and otherwise they hold its rows."""
-    if graph := graph_in(table, question):
-        try:
-            return FigurePlan([to_dot(graph)])
-        except UnclearError as error:
-            return FigurePlan(refusal=str(error))
     columns = ColumnRoles(table)
     choice = _Choice(columns, question)
     charts = choice.charts()[:_MOST_PICTURES]
@@ -51,11 +45,6 @@ def plan_for_series(table: Table) -> FigurePlan:
     """Runs of numbers, each in the order in which it was written."""
     columns = ColumnRoles(table)
     return FigurePlan(_sources(_lines(columns, None, list(table)), columns, None))
-
-
-def plan_for_points(table: Table) -> FigurePlan:
-    columns = ColumnRoles(table)
-    return FigurePlan(_sources([_scatter(columns, "x", "y")], columns, None))
 
 
 class _Choice:
@@ -143,8 +132,6 @@ class _Choice:
     def _row_by_row(self, *, has_a_scatter: bool) -> list[Chart]:
         """The question names no column that puts the rows in groups."""
         columns = self._columns
-        if list(columns.table) == ["x", "y"]:
-            return [] if has_a_scatter else [_scatter(columns, "x", "y")]
         if has_a_scatter and not (columns.row_names and columns.rows <= MOST_BARS):
             return []
         histograms = [

@@ -27,7 +27,7 @@ def lines(
 ) -> VegaView:
     """With no column to go `along`, the rows are taken in their order."""
     x: VegaView = {"field": along or "index"}
-    if along and (columns.kinds[along] == "date" or columns.is_coded_dates(along)):
+    if along and columns.kinds[along] == "date":
         x["type"] = "temporal"
     else:
         x["scale"] = {"zero": False, "nice": False}

@@ -13,9 +13,7 @@ MOST_COLOURS = 10
 _FEW_LEVELS, _ROWS_A_LEVEL = 12, 3  # Such numbers are groups, as a count of cylinders is.
 _MOSTLY_DIFFERENT = 0.7  # of its cells, in a column that names the rows
 _CELLS_LOOKED_AT = 1000
-_YEARS = (1500, 2200)
-# Dates as 20230701, and as seconds or milliseconds since 1970.
-_CODED_DATES = ((1900_01_01, 2200_01_01), (10**9, 2 * 10**9), (10**12, 2 * 10**12))
+_YEARS = range(1500, 2200)
 
 
 class ColumnRoles:
@@ -36,7 +34,7 @@ class ColumnRoles:
     def times(self) -> list[str]:
         """The columns along which the others may have been recorded, dates first."""
         dates = [name for name in self.table if self.kinds[name] == "date"]
-        numbers = [name for name in self.table if self.is_years(name) or self.is_coded_dates(name)]
+        numbers = [name for name in self.table if self.is_years(name)]
         if len(self.table) == 1:
             return dates
         first = next(iter(self.table))
@@ -56,17 +54,10 @@ class ColumnRoles:
         return next(named, None)
 
     def is_years(self, name: str) -> bool:
-        return self._are_whole_within(name, *_YEARS)
-
-    def is_coded_dates(self, name: str) -> bool:
-        is_within = any(self._are_whole_within(name, *ends) for ends in _CODED_DATES)
-        return is_within and all(a <= b for a, b in pairwise(self.table[name]))
+        return all(type(cell) is int and cell in _YEARS for cell in self.table[name])
 
     def has_few_levels(self, name: str) -> bool:
         return self.count(name) <= min(_FEW_LEVELS, self.rows / _ROWS_A_LEVEL)
-
-    def _are_whole_within(self, name: str, least: int, most: int) -> bool:
-        return all(type(cell) is int and least <= cell <= most for cell in self.table[name])
 
     def _is_an_axis(self, name: str) -> bool:
         """Whether it goes up in even steps, perhaps with several rows at each. No measure does."""

@@ -19,13 +19,13 @@ from chainofimages.drawers._data.found import (
 )
 
 _WIDEST = 2000  # characters of a line that are looked at
-_LEAST_ROWS, _LEAST_COLUMNS, _LEAST_MARKS = 3, 3, 8
+_LEAST_ROWS, _LEAST_MARKS = 3, 8
 _MOST_CAPTION_WORDS = 2
 
 # Each of these is a share of the marks, which are the characters that are not spaces.
 _PROSE, _SPACED_PROSE = 0.5, 0.75  # in words, from which a line is prose
 _WORDY_BLOCK = 0.25  # in words, above which a block needs as many strokes to be a diagram
-_SYMBOLS_OF_A_LINE, _SYMBOLS_OF_A_BLOCK, _SYMBOLS_OF_TWO_LINES = 0.5, 0.45, 0.7
+_SYMBOLS_OF_A_LINE, _SYMBOLS_OF_A_BLOCK = 0.5, 0.45
 _BRACKETS_OF_CODE = 0.8
 _VARIETY_OF_A_GRID, _VARIETY_OF_A_SOLID = 5 / 6, 0.25  # that are different from each other
 
@@ -36,7 +36,7 @@ _LISTED = re.compile(
     r"""\s*+(?:\(?[A-Za-z\d]{1,2}[.)]|[-*•>]|#{1,4}) ++[\w$("'*`\[-]\S*+(?: \S++)*+\s*+$"""
 )
 _WRITTEN = re.compile(  # equations, addresses, times, keys and values, LaTeX, and paths
-    r"""\w ?[=≈≤≥] ?[-(\w]|://|\w@\w|\d:\d\d|"\w++":|^\s*+[\w-]{2,}+:(?: |$)"""
+    r"""\w ?(?:[=≈≤≥]|->) ?[-(\w]|://|\w@\w|\d:\d\d|"\w++":|^\s*+[\w-]{2,}+:(?: |$)"""
     r"|\\[a-z]{3}|[a-z]{3}[./_][a-z]{2}"
 )
 _IN_MATHS = re.compile(r"\\[a-z]{3}|\w\}? ?&?= ?[-\w\\]")  # Art may have dollars and brackets too.
@@ -83,22 +83,8 @@ def _blocks(lines: Sequence[str]) -> Iterator[list[int]]:
             inside[number] = True
     for is_inside, group in groupby(range(len(lines)), inside.__getitem__):
         rows = list(group)
-        if not is_inside:
-            yield from _word_searches(rows, lines)
-        elif _is_picture([lines[number] for number in rows if drawn[number]]):
+        if is_inside and _is_picture([lines[number] for number in rows if drawn[number]]):
             yield rows
-
-
-def _word_searches(rows: list[int], lines: Sequence[str]) -> Iterator[list[int]]:
-    """Rows of capitals, all of one length. One by one, they look like words."""
-    for width, group in groupby(rows, lambda number: _capitals(lines[number])):
-        alike = list(group)
-        if len(alike) >= _LEAST_ROWS and width >= _LEAST_COLUMNS:
-            yield alike
-
-
-def _capitals(line: str) -> int:
-    return len(line.strip()) if re.fullmatch(r"\s*+[A-Z]++\s*+", line) else 0
 
 
 def _in_words(pattern: re.Pattern[str], text: str, variety: int = 1) -> int:
@@ -148,13 +134,10 @@ def _continues(line: str, more_follows: bool) -> bool:
 
 def _is_picture(lines: list[str]) -> bool:
     marks = "".join("".join(lines).split())
-    if len(marks) < _LEAST_MARKS:
+    if len(marks) < _LEAST_MARKS or len(lines) < _LEAST_ROWS:
         return False
     if sum(mark in "{}[],;" for mark in marks) > _BRACKETS_OF_CODE * len(marks):
         return False
-    if len(lines) < _LEAST_ROWS:
-        is_more_than_a_rule = len(lines) == 2 and len(set(marks)) > 3
-        return is_more_than_a_rule and _symbols(marks) > _SYMBOLS_OF_TWO_LINES
     has_gaps = sum("  " in line.rstrip() for line in lines) >= len(lines) / 2
     if not has_gaps and all(map(_AMOUNT.fullmatch, lines)):
         return False

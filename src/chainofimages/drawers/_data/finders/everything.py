@@ -2,8 +2,15 @@
 
 from itertools import islice
 
-from chainofimages.drawers._data import graphs
-from chainofimages.drawers._data.finders import art, code, formulas, notations, series, tables
+from chainofimages.drawers._data.finders import (
+    art,
+    code,
+    formulas,
+    graphs,
+    notations,
+    series,
+    tables,
+)
 from chainofimages.drawers._data.found import Found, masked
 
 MOST_FINDS = 12

@@ -7,7 +7,7 @@ from typing import Any
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._tables.cells import read_column
 from chainofimages._tables.columns import kind
-from chainofimages.drawers._data.charts.chart_choice import plan_for_points, plan_for_series
+from chainofimages.drawers._data.charts.chart_choice import plan_for_series
 from chainofimages.drawers._data.found import FigurePlan, Found, is_ink, label_before
 
 _LEAST, _LEAST_IN_PROSE = 5, 8
@@ -16,7 +16,6 @@ _NUMBER = rf"(?:[-+−–]?[$€£]?{_DIGITS}%?|(?i:nan|null|none|n/?a))(?![\w/:
 _RUN = re.compile(
     rf"(?<![\w.,/:-]){_NUMBER}(?:(?:[ \t]*+[,;|]?[ \t]*+\r?\n?[ \t]*+|,? and ){_NUMBER})*+"
 )
-_PAIRS = re.compile(r"(?:[(\[] ?-?[\d.]++ ?, ?-?[\d.]++ ?[)\]][,;\s]*+(?:and )?){5,}+")
 # An item that is no number, or an ellipsis, with more of the list beyond it.
 _BROKEN_AFTER = re.compile(
     r"[ \t]*+[,;]?[ \t]*+(?:\.\.\.|…|(?:\S{1,12}?[ \t]?\S{0,12}?)[,;][ \t]*+[-+]?\d)"
@@ -36,14 +35,6 @@ def find(text: str) -> Iterator[Found]:
         except ChainOfImagesError as error:
             plan = FigurePlan(refusal=str(error))
         yield Found([match.span() for match in runs], what, plan)
-    are_points = re.search(r"(?i)\b(?:points|scatter)\b", text)
-    if are_points and not re.search("(?i)polygon|vertices|corners|edges", text):
-        for match in _PAIRS.finditer(text):
-            cells = read_column(re.findall(r"-?[\d.]+", match[0]), ".").cells
-            if not any(isinstance(cell, str) for cell in cells):
-                yield Found(
-                    [match.span()], "points", plan_for_points({"x": cells[::2], "y": cells[1::2]})
-                )
 
 
 def _table(runs: list[re.Match[str]], text: str) -> dict[str, list[Any]]:
