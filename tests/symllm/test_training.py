@@ -1,13 +1,11 @@
+import itertools
 import json
 import os
-import random
 import re
 import shutil
 import subprocess
 import sys
 import time
-from collections import Counter
-from contextlib import suppress
 
 import pytest
 import torch
@@ -18,7 +16,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from chainofimages import ChainOfImages, ChainOfImagesError
 from chainofimages._tasks.geometry.parse import parse
-from chainofimages._tasks.geometry.training import wordings
+from chainofimages._tasks.geometry.transcripts import WORDS
 from chainofimages.drawers import SyMLLM
 from chainofimages.rasterizers import CairoSVG
 from chainofimages.symllm import train
@@ -169,26 +167,13 @@ def test_training_replaces_no_file_of_the_users(recipe, tmp_path):
     assert (tmp_path / "README.md").read_text() == "Mine."
 
 
-def test_generated_wordings_leave_no_choice_unmade():
-    asked = [wordings.ordinary(random.Random(seed))[0] for seed in range(300)]
-    asked += [wordings.other(random.Random(seed)) for seed in range(300)]
-    assert len(set(asked)) > 550
-    assert not re.findall(r"<|\S\||\|\S|\{\w*\}|NOUN", "".join(asked))
-
-
-def test_generated_wordings_give_the_shapes_that_their_transcripts_draw():
-    """The exact parser reads only some of them, and must agree wherever it does."""
-    read = 0
-    for seed in range(1500):
-        question, shapes, _ = wordings.ordinary(random.Random(seed))
-        with suppress(ChainOfImagesError):
-            assert Counter(map(outline, parse(question))) == Counter(map(outline, shapes)), question
-            read += 1
-    assert read > 5
-
-
-def outline(shape):
-    return frozenset(shape.points), shape.radius
+def test_only_questions_that_ask_for_no_count_are_taught_as_declined():
+    examples = list(itertools.islice(WORDS.examples(None, 0), 200))
+    declined = [lesson.turns[0] for example in examples for lesson in example.lessons]
+    assert len(declined) > 30 and all(parse(example.question) for example in examples)
+    for question, *_ in declined:
+        with pytest.raises(ChainOfImagesError):
+            parse(question)
 
 
 def test_a_killed_run_resumes_exactly(recipe, tmp_path):

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import count
 
 from chainofimages._tasks.geometry.shapes import Shape, wording
-from chainofimages._tasks.geometry.training import questions, wordings
+from chainofimages._tasks.geometry.training import questions
 from chainofimages.symllm._task import DECLINED, Example, Lesson, Turn
 
 Transcriber = Callable[
@@ -17,8 +17,7 @@ Transcriber = Callable[
 _SHAPE_COUNTS = (2, 3, 4, 5, 5, 6, 6, 6, 6, 7)
 _PAPERS_SHAPE_COUNTS = range(2, 7)
 _TYPED_SHARE = 0.25  # of the questions, which are in other words and at other scales
-_USUAL_SHARE = 0.15  # of a stage on ordinary wordings, so that BIG-bench's is not forgotten
-_DECLINED_SHARE = 0.3  # of that stage's examples, which come with a question to decline
+_TYPED_IN_WORDINGS, _DECLINED_SHARE = 0.85, 0.3  # of the examples of the stage on wordings
 
 
 def as_in_the_paper(write: Transcriber, seed: int) -> Iterator[Example]:
@@ -31,12 +30,12 @@ def mostly_big_bench(write: Transcriber, seed: int) -> Iterator[Example]:
 
 
 def ordinary_wordings(write: Transcriber, seed: int) -> Iterator[Example]:
-    for number, example in enumerate(mostly_big_bench(write, seed)):
-        rng = random.Random(f"wordings {seed} {number}")
-        if rng.random() >= _USUAL_SHARE:
-            example = _example(number, write, *wordings.ordinary(rng))
+    """Some come with a question of another kind, to decline."""
+    rng = random.Random(f"wordings {seed}")
+    for example in _generated(write, seed, _SHAPE_COUNTS, _TYPED_IN_WORDINGS):
         if rng.random() < _DECLINED_SHARE:
-            example = replace(example, lessons=[Lesson([Turn(wordings.other(rng), DECLINED)])])
+            other = questions.of_another_kind(example.question, rng)
+            example = replace(example, lessons=[Lesson([Turn(other, DECLINED)])])
         yield example
 
 

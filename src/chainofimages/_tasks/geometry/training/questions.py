@@ -2,6 +2,7 @@
 
 import math
 import random
+import re
 from contextlib import suppress
 
 from chainofimages._core.errors import ChainOfImagesError
@@ -15,6 +16,11 @@ _INSTRUCTION = (
     "coordinates given."
 )
 _ASKED = [*[USUALLY_ASKED] * 3, "How many times do they intersect?", "Count the intersections."]
+_OTHERS = (
+    *("What is the area of each?", "Where do they cross?", "How many corners are there?"),
+    *("How far apart are they?", "Which is the largest?", "Rotate them by 90 degrees."),
+)
+_ELSEWHERE = ("What is the capital of Peru?", "What is 17 times 9?", "Hello.", "Write a poem.")
 
 
 def random_shape(rng: random.Random, digits: int = 1) -> Shape:
@@ -110,3 +116,11 @@ def as_people_type(rng: random.Random) -> tuple[str, list[Shape], list[int]]:
     except (ValueError, ChainOfImagesError):  # rounding made outlines overlap, or a shape vanish
         return as_people_type(rng)
     return text.lower() if rng.random() < 0.15 else text, parse(text), counts
+
+
+def of_another_kind(question: str, rng: random.Random) -> str:
+    """The same shapes with something else asked of them, or a question on another subject."""
+    asked = re.compile("|".join(map(re.escape, _ASKED)), re.IGNORECASE)
+    if rng.random() < 0.15 or _INSTRUCTION.lower() in question.lower():
+        return rng.choice(_ELSEWHERE)
+    return asked.sub(rng.choice(_OTHERS), question)
