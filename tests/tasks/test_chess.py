@@ -33,8 +33,7 @@ def system():
         "1. Nf3 d5; 2. g3 Nf6; 3. Bg2 e6; 4. OO",
         "1) ♘f3 ♟d5 2) g3 ♞f6\r\n\r\n3) ♗\ufe0eg2 3… e6 4) O—O",
         '[Event "e4 (open)"]\n\n1. Nf3!? {or e4} 1... d5 (1... c5 (1... e6) 2. e4) 2. g3 $1 Nf6 ; not c5\n3. Bg2 e6 4. O-O ½–½',
-        "Q1: find the mate (1. N f3 d5 2. g3 knight to f6 3. ♗ g2 e6 4. O - O)",
-        "It is quiet; we played 1. Nf3 d5 2. g3 Nf6; and then 3. Bg2 e6 4. O-O",
+        "Q1: find the mate (1. Nf3 d5 2. g3 Nf6 3. Bg2 e6 4. O - O)",
         f"https://lichess.org/analysis/ {CASTLED.replace(' ', '_')}_kq_-_1_4",
         "g1f3 d7d5 g2g3 g8f6 f1g2 e7e6 e1g1",
         "1. Ng1-f3 d7–d5 2. g2-g3 Ng8-f6 3. Bf1-g2 e7-e6 4. O-O",
@@ -71,6 +70,8 @@ def test_promotions(move):
         ("1. e4 d5 2. exd", "exd"),
         ("1. e4 d5 2. castles", "castles"),
         ("1. e4 d5; or else exd5", "comment or more moves"),
+        ("1. e4 knight to f6", "stands apart"),
+        ("1. ♘ f3", "stands apart"),
         ("1. d4 d5 1-0 1. e4 e5", "one game"),
         ("1. d4 (1. e4 d5", "never closed"),
         ("1. d4 {good d5", "partner"),
@@ -185,10 +186,7 @@ def test_the_training_command_writes_weights_that_load(tmp_path):
     assert len(ChainOfImages(drawer=MateDrawer(weights=out)).run(FOOL).steps) == 1
 
 
-def test_a_capture_in_words_is_a_capture():
-    assert parse("1. e4 d5 2. pawn takes d5").peek().uci() == "e4d5"
-    with pytest.raises(ChainOfImagesError, match="illegal"):
-        parse("1. e4 e5 2. pawn takes d4")
+def test_an_answer_may_name_its_move_in_words():
     board = parse("1. e4 e5 2. Qh5 Nc6 3. Bc4 Nf6")
     assert moves_named(board, "queen takes f7") == {board.parse_san("Qxf7#")}
 

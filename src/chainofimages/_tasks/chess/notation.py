@@ -6,7 +6,6 @@ a blank line. So this file finds the tokens, and python-chess only judges one mo
 
 import re
 from collections.abc import Iterator
-from itertools import islice
 
 import chess
 
@@ -48,12 +47,11 @@ _LOOKS_LIKE_MOVE = re.compile(
     """,
     re.VERBOSE,
 )
-_MOST_NOVELTIES = 20  # that are checked, since each check replays the game
 _PIECES = {"king": "K", "queen": "Q", "rook": "R", "bishop": "B", "knight": "N", "pawn": ""}
 _APART = re.compile(  # "N f3" and "knight to f3", but not the promotion in "e8=Q b2"
-    rf"(?<![=/])\b(?:([KQRBN])|(?i:({'|'.join(_PIECES)})))(?: to|( takes| x))? (?=x?[a-h][1-8])"
+    rf"(?<![=/])\b(?:([KQRBN])|(?i:({'|'.join(_PIECES)})))(?: to| takes| x)? (?=x?[a-h][1-8])"
 )
-_NOVELTY = re.compile(r"(?:[a-h][1-8]|O)[+#!?]*+\s++(N) (?=([a-h][1-8]))")
+_REST_OF_LINE, _NUMBERED_LINE = re.compile(r".{0,2000}"), re.compile(r"\s++\d++\.")
 _LONG = re.compile(r"([KQRBNP]?)([a-h][1-8])([-x]?)([a-h][1-8])=?([QRBNqrbn]?)")
 
 
@@ -79,9 +77,12 @@ def parse(text: str) -> chess.Board:
     board = _position(fens[0], turns) if fens else chess.Board()
     start = board.turn
     moves = text.replace(fens[0][0], " ") if fens else text
-    before = board.copy()
-    _play(board, _join_pieces_to_squares(moves))
-    _check_novelties(before, moves)
+    if apart := _APART.search(_COMMENT.sub(" ", moves)):
+        raise ChainOfImagesError(
+            f"{excerpt(apart[0].strip())} stands apart from its square, which could be a pawn's "
+            "move. Write a piece's move as one word, such as Nf3."
+        )
+    _play(board, moves)
     if not fens and not board.move_stack:
         raise NoGameError(f"Found no chess moves and no FEN in {excerpt(text.strip())}.")
     may_be_named = {start, board.turn} if fens else {board.turn}
@@ -89,31 +90,6 @@ def parse(text: str) -> chess.Board:
         side = chess.COLOR_NAMES[board.turn]
         raise ChainOfImagesError(f"The question names the other side, but it is {side}'s move.")
     return board
-
-
-def _join_pieces_to_squares(moves: str) -> str:
-    def joined(apart: re.Match[str]) -> str:
-        letter, name, takes = apart.groups()
-        return (letter or _PIECES[name.lower()]) + ("x" if takes else "")
-
-    return _APART.sub(joined, moves)
-
-
-def _check_novelties(board: chess.Board, moves: str) -> None:
-    """After a move, a lone N may also be the sign for a novelty, with a pawn's move after it."""
-    without_comments = _COMMENT.sub(lambda comment: " " * len(comment[0]), moves)
-    for sign in islice(_NOVELTY.finditer(without_comments), _MOST_NOVELTIES):
-        try:
-            _play(
-                board.copy(),
-                _join_pieces_to_squares(f"{moves[: sign.start(1)]} {moves[sign.end(1) :]}"),
-            )
-        except ChainOfImagesError:
-            continue
-        raise ChainOfImagesError(
-            f"'N {sign[2]}' has two legal readings: the knight's move N{sign[2]}, or the sign "
-            f"for a novelty and the pawn's move {sign[2]}. Write N{sign[2]}, or leave the N out."
-        )
 
 
 def _position(fen: re.Match[str], turns: set[bool]) -> chess.Board:
@@ -140,16 +116,13 @@ def _main_line(text: str) -> Iterator[tuple[str, str]]:
     brackets: list[str] = []  # Each is a "variation" or, before the first move, an "aside".
     position = 0
     started = False
-    last_move = max((m.start() for m in _TOKEN.finditer(text) if _is_move(m)), default=0)
-    plain_until = 0  # the end of a line whose semicolons only part its moves
     while match := _TOKEN.search(text, position):
         kind = match.lastgroup or ""
         position = match.end()
         if kind == "brace":
             raise ChainOfImagesError(f"A comment's {match[0]!r} has no partner.")
         if kind == "semicolon":
-            if started and position > plain_until:
-                position, plain_until = _after_semicolon(text, position, last_move)
+            position += _comment_length(text, position) if started else 0
         elif kind == "open":
             brackets.append("variation" if started else "aside")
         elif kind == "close" and not brackets:
@@ -163,31 +136,23 @@ def _main_line(text: str) -> Iterator[tuple[str, str]]:
         raise ChainOfImagesError("A variation's '(' is never closed.")
 
 
-def _after_semicolon(text: str, position: int, last_move: int) -> tuple[int, int]:
-    """Where reading goes on, and where the line ends."""
-    end = text.find("\n", position)
-    if end == -1:
-        end = len(text)
-    return end if _is_comment(text[position:end], more_follows=last_move > end) else position, end
+def _comment_length(text: str, position: int) -> int:
+    """In PGN a semicolon starts a comment, but people also use one between numbered moves."""
+    rest = _REST_OF_LINE.match(text, position)
+    assert rest
+    tokens = list(_TOKEN.finditer(rest[0]))
+    if any(token["number"] for token in tokens[:1]):
+        return 0
+    if not any(map(_is_move, tokens)) or _NUMBERED_LINE.match(text, rest.end()):
+        return len(rest[0])
+    raise ChainOfImagesError(
+        f"Cannot tell whether {excerpt(rest[0].strip())} is a comment or more moves: "
+        "put it in {braces}, or start it with its move's number."
+    )
 
 
 def _is_move(token: re.Match[str]) -> bool:
     return bool(token["word"] and _LOOKS_LIKE_MOVE.match(token["word"]))
-
-
-def _is_comment(line: str, *, more_follows: bool) -> bool:
-    """In PGN a semicolon starts a comment, but people also use one as punctuation."""
-    tokens = list(_TOKEN.finditer(line))
-    if not any(token["word"] and not _is_move(token) for token in tokens):
-        return False
-    if more_follows or not any(map(_is_move, tokens)):
-        return True
-    if any(token["number"] for token in tokens):
-        return False
-    raise ChainOfImagesError(
-        f"Cannot tell whether {excerpt(line.strip())} is a comment or more moves: "
-        "put it in {braces}, or number its moves."
-    )
 
 
 def _play(board: chess.Board, text: str) -> None:
@@ -226,7 +191,7 @@ def read_move(board: chess.Board, token: str) -> chess.Move:
     """Read SAN, UCI or long algebraic. A ValueError says what is wrong with the move."""
     if token == "--":
         raise ValueError("a null move, which is illegal")
-    text = _in_standard_spelling(board, token)
+    text = _in_standard_spelling(token)
     try:
         if long := _LONG.fullmatch(text):
             move = board.parse_uci(long[2] + long[4] + long[5].lower())
@@ -247,33 +212,22 @@ def read_move(board: chess.Board, token: str) -> chess.Move:
     return move
 
 
-def _in_standard_spelling(board: chess.Board, token: str) -> str:
+def _in_standard_spelling(token: str) -> str:
     text = token.rstrip("+#!?-=/:").removesuffix("ep").replace(":", "x")
     text = re.sub(r"(?<=[18])[=/(]?([QRBNqrbn])\)?$", lambda m: "=" + m[1].upper(), text)
     if re.fullmatch(r"[0Oo](-?[0Oo]){1,2}", text):
         return "-".join("O" * len(text.replace("-", "")))
     if re.fullmatch(r"([A-H][1-8]){2}(=[QRBN])?", text):
         return text.lower()
-    if re.fullmatch(r"P?x[a-h][1-8](=[QRBN])?", text):
-        return _file_of_the_pawn(board, text.removeprefix("P")[1:3]) + text.removeprefix("P")
     return text
-
-
-def _file_of_the_pawn(board: chess.Board, square: str) -> str:
-    """Which pawn "pawn takes d5" means."""
-    pawns = board.attackers(board.turn, chess.parse_square(square)) & board.pawns
-    if len(pawns) > 1:
-        raise ValueError("ambiguous: more than one piece can go there")
-    if not pawns:
-        raise ValueError("illegal")
-    return chess.FILE_NAMES[chess.square_file(pawns.pop())]
 
 
 def moves_named(board: chess.Board, text: str) -> set[chess.Move | None]:
     """Each different move that `text` names in this position, and `None` for any illegal one."""
     found: set[chess.Move | None] = set()
     text = plain(text).translate(_SYMBOLS).replace("_", " ")
-    for match in _TOKEN.finditer(_join_pieces_to_squares(text)):
+    text = _APART.sub(lambda apart: apart[1] or _PIECES[apart[2].lower()], text)
+    for match in _TOKEN.finditer(text):
         if _is_move(match):
             try:
                 found.add(read_move(board, match["word"]))
