@@ -12,7 +12,6 @@ from chainofimages import (
     DrawingError,
     Find,
     Search,
-    Sight,
     Sketchpad,
 )
 from chainofimages.drawers import SearchDrawer
@@ -124,12 +123,10 @@ def test_the_page_shows_each_close_up_on_its_own_page():
     assert 'class="outline"' in after and 'class="outline"' not in before
 
 
-def test_dust_and_shadows_do_not_widen_a_close_up():
+def test_dust_does_not_widen_a_close_up():
     dust = "".join(box(x, y, 1, 1, (0, 0, 0)) for x, y in [(20, 90), (500, 300), (530, 640)])
-    shadow = box(570, 0, 50, 850, (0.3, 0.3, 0.3))
     clean, dirty = (
-        Sketchpad(images=[pdf(FILLER + marks)]).add(Find("clause 5")).region
-        for marks in ("", dust + shadow)
+        Sketchpad(images=[pdf(FILLER + marks)]).add(Find("clause 5")).region for marks in ("", dust)
     )
     assert (dirty.left, dirty.right) == pytest.approx((clean.left, clean.right), abs=0.02)
 
@@ -241,16 +238,6 @@ def test_a_follow_up_that_matches_nothing_adds_no_pictures():
     system = ChainOfImages(drawer=SearchDrawer(), vlm=lambda messages: "Answer: red")
     first = system.run("Rainfall?", images=[CONTRACT])
     assert first.steps and not system.run("And what colour is it?", history=first).steps
-
-
-def test_for_a_small_model_a_heading_picks_the_page_and_the_other_words_the_place():
-    shops = ("Alder Bakery", "Birch Garage")
-    bills = pdf(*(text(shop, y=30) + FILLER + text("Total 12.50", y=700) for shop in shops))
-    system = ChainOfImages(drawer=SearchDrawer(pages=1), sight=Sight(max_side=256))
-    (total,) = system.run("Total at Birch Garage?", images=[bills]).steps
-    assert total.region.page == 2 and "12.50" in total.words and "Birch" not in total.words
-    (logo,) = system.run("What logo has Birch Garage?", images=[bills]).steps
-    assert "Birch Garage" in logo.words
 
 
 TERMS = [text(f"General terms about {topic}.") for topic in ("rent", "keys", "noise", "bins")]

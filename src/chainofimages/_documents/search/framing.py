@@ -45,15 +45,6 @@ class PageLayout:
 
     def around(self, words: Region) -> Region:
         """As wide as the print, for the rest of the row, and with any figure that adjoins."""
-        if words.height > 3 * max(words.width * self._aspect, self._line):  # They run up or down.
-            left, right = _centred(
-                words.left,
-                words.right,
-                _HIGHEST * self._line / self._aspect,
-                self.print.left,
-                self.print.right,
-            )
-            return self.print._replace(left=left, right=right)
         width = min(self.print.width, _WIDEST * min(self._line, 2 * words.height) / self._aspect)
         left, right = _centred(words.left, words.right, width, self.print.left, self.print.right)
         height = min(
@@ -89,7 +80,7 @@ class PageLayout:
 
 
 def without_margins(document: Document, page: int) -> Region:
-    """All that differs from the paper. A scan also loses its dust and its shadows."""
+    """All that differs from the paper. A scan also loses its dust."""
     if document.facts()[page - 1].text is None and (lines := document.print_on(page).lines):
         return PageLayout(document, page, lines).print
     small = document.thumbnail(page, _SURVEY_SIDE).convert("L")
@@ -116,14 +107,6 @@ def _graphics(page: Image.Image, lines: Sequence[Line]) -> Image.Image:
     for line in lines:
         left, top, right, bottom = line.region
         eraser.rectangle((left * width, top * height, right * width, bottom * height), fill=0)
-    if lines:
-        print_ = Region.around(line.region for line in lines)
-        for left, right in _inked_stretches(ink.getprojection()[0]):
-            # What runs in from the side of a scan is the paper's shadow, or the table under it.
-            if left < _MARGIN:
-                eraser.rectangle((0, 0, min(right, print_.left) * width, height), fill=0)
-            if right > 1 - _MARGIN:
-                eraser.rectangle((max(left, print_.right) * width, 0, width, height), fill=0)
     density = ink.filter(ImageFilter.BoxBlur(_SPECK_RADIUS))
     return ImageChops.darker(ink, density.point(lambda share: 255 if share >= _SPECK else 0))
 

@@ -32,7 +32,6 @@ class Choice:
     warnings: list[str] = field(default_factory=list)
     more: int = 0  # pages that may match too
     has_a_match: bool = True
-    printed: frozenset[str] = frozenset()  # the question's stems that some page has
 
 
 class Chooser:
@@ -139,7 +138,6 @@ class Chooser:
         others = scores.of_page.keys() - choice.pages
         choice.more = sum(scores.of_page[page] > _MAY_MATCH * best for page in others)
         choice.has_a_match = bool(best or captioned)
-        choice.printed = scores.stems - scores.missing
         choice.warnings += recognition.what_was_not_read(
             self._first, with_pictures=not _most_terms_found(scores)
         )

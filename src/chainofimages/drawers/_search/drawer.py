@@ -10,7 +10,7 @@ from chainofimages._documents.search.page_choice import Choice, Chooser
 from chainofimages._documents.search.places import Place, places_on
 from chainofimages._documents.search.printed import header_before, print_of, words_within
 from chainofimages._documents.search.ranking import PageId
-from chainofimages._documents.search.words import query_terms, stems_of
+from chainofimages._documents.search.words import query_terms
 from chainofimages.drawers._search import views
 
 _LEAST_PICTURES = 4  # that the pages may take in all, as close-ups of small print
@@ -117,11 +117,6 @@ class SearchDrawer:
             is_legible = views.is_legible(document, page.page, shown, whole.regions[0], sight)
             if (is_legible and not is_one_scan) or page in choice.pointed_at:
                 return whole
-        if document.page_count > 1:
-            words = query_terms(_question(canvas))
-            stems = zip(words, stems_of(words), strict=True)
-            printed = [word for word, stem in stems if stem in choice.printed]
-            places = views.under_the_heading(shown, places, printed)
         most = max(_LEAST_PICTURES // len(choice.pages), 1)
         return views.close_ups(document, page.page, shown, places, most)
 

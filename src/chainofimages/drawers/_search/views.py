@@ -1,7 +1,7 @@
 """What to show of one page: all of it where that is legible, and otherwise close-ups."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from statistics import median
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from chainofimages._documents.search.framing import PageLayout, without_margins
 from chainofimages._documents.search.places import Place
 
 _LEGIBLE = 10  # pixels, of a line's height
-_MOST_BANDS, _HEADING_LINES = 2, 4
+_MOST_BANDS = 2
 _RIVAL_PLACE = 0.7  # of the best one's score, below which another is left out
 _LEAST_NEW = 0.5  # the likeness from which a word that no close-up has shown earns one
 _MOST_GROWTH = 2.3  # of a close-up's area, when it takes in a neighbour
@@ -40,21 +40,6 @@ def is_legible(
     across_lines = height if shown.rotate % 180 == 0 else width
     heights = [line.region.turned(shown.rotate).height * across_lines for line in shown.lines]
     return not heights or scale * median(heights) >= _LEGIBLE
-
-
-def under_the_heading(
-    shown: PagePrint, places: Sequence[Place], printed: Collection[str]
-) -> Sequence[Place]:
-    """Among like pages, a heading such as a shop's name picks one, and other words the place.
-
-    `printed` has the question's words that are on any page.
-    """
-    top = shown.lines[:_HEADING_LINES]
-    at_the_top = [place for place in places if any(place.region.holds(x.region) for x in top)]
-    if not places or places[0] not in at_the_top or len(shown.lines) <= 2 * _HEADING_LINES:
-        return places
-    others = set(printed).difference(*(place.found for place in at_the_top))
-    return [place for place in places if others & place.found.keys()] if others else places
 
 
 def close_ups(
