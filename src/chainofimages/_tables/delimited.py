@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from itertools import islice
 
 from chainofimages._core.errors import ChainOfImagesError
@@ -14,37 +14,21 @@ from chainofimages._tables.columns import check_cells
 from chainofimages._tables.sheet import Sheet, filled_rows
 
 _SEPARATORS = "\t;|,"  # in order of preference, since commas also stand inside numbers
-_SAMPLE_LINES, _SAMPLE_CHARS = 60, 10_000
+_SAMPLE_LINES = 60
 _QUOTED = re.compile(r'(?<![^\n\t;|, ])"(?:[^"]++|"")*+"')
 _DECIMAL_COMMA = re.compile(r"-?\d+(?:,\d+)?")
 
 
-def read_delimited(
-    text: str, source: object, is_header: Callable[[Sequence[str]], bool] | None = None
-) -> Sheet:
-    """With `is_header`, the separator is the one that makes such a row."""
+def read_delimited(text: str, source: object) -> Sheet:
     if fence := as_one_fence(text):  # It was pasted from a chat.
         text = "\n" + fence.body
     text = re.sub(r"\Asep=.\n", "\n", text)  # Excel's hint
     bare = _QUOTED.sub('""', text)
-    separator = _of_the_header(text, is_header) if is_header else _separator(_first_lines(bare))
+    separator = _separator(list(islice(filter(str.strip, io.StringIO(bare)), _SAMPLE_LINES)))
     check_cells(bare.count(separator), source)
     rows = list(filled_rows(_rows(text, separator, source)))
     check_cells(len(rows) * max((row.width for row in rows), default=0), source)
     return Sheet(str(source), rows, separator)
-
-
-def _first_lines(text: str) -> list[str]:
-    return list(islice(filter(str.strip, io.StringIO(text)), _SAMPLE_LINES))
-
-
-def _of_the_header(text: str, is_header: Callable[[Sequence[str]], bool]) -> str:
-    for line in _first_lines(text):
-        for separator in reversed(_SEPARATORS):
-            rows = csv.reader([line[:_SAMPLE_CHARS]], delimiter=separator, skipinitialspace=True)
-            if is_header(next(rows)):
-                return separator
-    return ","
 
 
 def _separator(lines: list[str]) -> str:

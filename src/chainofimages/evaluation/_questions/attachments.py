@@ -26,6 +26,7 @@ from chainofimages._documents.sources import (
     open_header,
 )
 from chainofimages._tables.given import as_tables
+from chainofimages.evaluation._questions.choices import listed_in
 from chainofimages.evaluation._questions.columns import ColumnNames
 from chainofimages.evaluation._task import Question
 
@@ -89,7 +90,7 @@ class Attachments:
         tables: dict[str, Any] = {}
         try:
             for column, cell in self._columns.all("data", record).items():
-                cell = _parsed(cell)
+                cell = listed_in(cell) or cell
                 # An object names tables, unless it is itself one table's columns.
                 named = isinstance(cell, dict) and all(map(_is_table, cell.values()))
                 files = list(_each(cell)) if isinstance(cell, str | list) else []
@@ -122,18 +123,9 @@ def _spool() -> tempfile.TemporaryDirectory[str]:
     return tempfile.TemporaryDirectory(prefix="chainofimages-")
 
 
-def _parsed(cell: Any) -> Any:
-    """A list or an object that is written inside a cell."""
-    if isinstance(cell, str) and cell[:1] in "[{":
-        with suppress(ValueError, RecursionError):
-            return json.loads(cell if '"' in cell else cell.replace("'", '"'))
-    return cell
-
-
 def _each(cell: Any) -> Iterator[Any]:
-    cell = _parsed(cell)
     if isinstance(cell, str):
-        cell = cell.split("|")
+        cell = cell.split("|") if (listed := listed_in(cell)) is None else listed
     values = cell if isinstance(cell, list) else [cell]
     return (value for value in values if value not in (None, ""))
 

@@ -1,9 +1,11 @@
 """A row's choices, and which of them its answer names."""
 
 import ast
+import json
 import math
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from datetime import date, datetime, time
 from decimal import Decimal
 from functools import partial
@@ -44,10 +46,11 @@ def text_in(value: object, place: str, what: str) -> str:
 
 def listed_in(cell: object) -> Any:
     """A list or dictionary inside a cell, as JSON or pandas writes it."""
-    try:
-        return ast.literal_eval(cell) if isinstance(cell, str) and cell[:1] in "[{" else None
-    except (ValueError, SyntaxError, RecursionError, MemoryError, TypeError):
-        return None
+    if isinstance(cell, str) and cell.startswith(("[", "{")):
+        for read in (json.loads, ast.literal_eval):
+            with suppress(ValueError, SyntaxError, RecursionError, MemoryError, TypeError):
+                return read(cell)
+    return None
 
 
 def choices_of(place: str, record: dict[str, Any], listed: Any) -> dict[str, str]:

@@ -10,13 +10,13 @@ from typing import Any
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._runtime.user_files import json_lines, read_text
 from chainofimages._tables import arrow, workbooks
+from chainofimages._tables.cells import is_number, read_column
 from chainofimages._tables.delimited import read_delimited
+from chainofimages._tables.headers import first_row
 from chainofimages._tables.layout import check_widths
-from chainofimages._tables.numbers import decimal
 from chainofimages._tables.sheet import Row, Sheet
 from chainofimages.evaluation._questions.columns import ColumnNames, key_of
 
-_HEADER_ROWS = 30
 _IN_A_FOLDER = ("task.json", "metadata.*", "*.jsonl", "*.csv", "*.parquet")
 
 Record = tuple[str, dict[str, Any]]
@@ -78,7 +78,7 @@ def _rows(path: Path, columns: ColumnNames, header: Sequence[str]) -> Iterator[R
         )
     text = read_text(path)
     if suffix not in (".json", ".jsonl", ".ndjson"):
-        return _of_sheets([read_delimited(text, path, columns.fit)], path, columns, header)
+        return _of_sheets([read_delimited(text, path)], path, columns, header)
     return json_lines(text, path) if _is_lines(text, suffix) else _json(text, path)
 
 
@@ -108,12 +108,10 @@ def _json(text: str, path: Path) -> Iterator[Record]:
 def _of_sheets(
     sheets: Sequence[Sheet], path: Path, columns: ColumnNames, fallback: Sequence[str]
 ) -> Iterator[Record]:
-    """Titles may stand above the header, which is the first row that names the columns."""
-    found = []
-    for sheet in sheets:
-        starts = (n for n, row in enumerate(sheet.rows[:_HEADER_ROWS]) if columns.fit(row.cells))
-        if (start := next(starts, None)) is not None:
-            found.append((sheet, sheet.rows[start].cells, sheet.rows[start + 1 :]))
+    tables = [(sheet, sheet.rows[first_row(sheet.rows) :]) for sheet in sheets if sheet.rows]
+    found = [
+        (sheet, rows[0].cells, rows[1:]) for sheet, rows in tables if columns.fit(rows[0].cells)
+    ]
     if len(found) > 1:
         raise ChainOfImagesError(f"{path} has questions on {len(found)} sheets; keep one.")
     if found:
@@ -121,7 +119,7 @@ def _of_sheets(
     if fallback and sheets:
         return _under(sheets[0], fallback, sheets[0].rows)
     raise ChainOfImagesError(
-        f'{path}: no header with "question" and "answer" in the first {_HEADER_ROWS} rows. If '
+        f'{path}: its table does not start with a header that has "question" and "answer". If '
         f"yours have other names, {ColumnNames.HOW}"
     )
 
@@ -144,17 +142,15 @@ def _under(sheet: Sheet, header: Sequence[str], rows: Sequence[Row]) -> Iterator
         # The first of several lines keeps its indentation, which ASCII art needs.
         cells = [cell.rstrip() if "\n" in cell.strip() else cell.strip() for cell in row.cells]
         if sheet.separator == ";":
-            cells = [_with_a_decimal_point(cell, place) for cell in cells]
+            cells = [
+                _with_a_decimal_point(x, place) if "," in x and is_number(x) else x for x in cells
+            ]
         yield place, {key: cell for key, cell in zip(keys, cells, strict=False) if key}
 
 
 def _with_a_decimal_point(cell: str, place: str) -> str:
     """Spreadsheets that part cells with semicolons write 2.5 as 2,5."""
-    if not re.fullmatch(r"-?[\d.]+,\d+", cell) or decimal(cell, ",") is None:
-        return cell
-    if decimal(cell, ".") is not None:
-        raise ChainOfImagesError(
-            f"{place}: {cell!r} is ambiguous. Write {cell.replace(',', '')} or "
-            f"{cell.replace(',', '.')}."
-        )
-    return cell.replace(".", "").replace(",", ".")
+    (value,), unit, doubt = read_column([cell], None)
+    if doubt:
+        raise ChainOfImagesError(f"{place}: {doubt}")
+    return f"{value}{unit}"
