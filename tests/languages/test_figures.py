@@ -130,13 +130,10 @@ def test_dots_table_labels_and_fill_colour():
     assert dict(map(reversed, step.image.getcolors(10**6)))[RED] > 5000
 
 
-def test_a_shape_across_the_antimeridian_is_drawn_whole():
-    step = Sketchpad().add(
-        Figure("POLYGON ((176 -20, -177 -20, -177 -14, 176 -14, 176 -20))", GeoShapes())
-    )
-    assert {"176", "180", "-178"} <= set(labels(step))
+def test_a_shape_across_the_antimeridian_is_drawn_only_with_360_added():
+    assert "180" in labels(Sketchpad().add(Figure("LINESTRING (176 -20, 183 -14)", GeoShapes())))
     with pytest.raises(DrawingError, match="antimeridian"):
-        Sketchpad().add(Figure("LINESTRING (140 35, -125 37)", GeoShapes()))
+        Sketchpad().add(Figure("POLYGON ((176 -20, -177 -20, -177 -14, 176 -20))", GeoShapes()))
 
 
 def test_too_many_formulas_are_refused():

@@ -67,16 +67,7 @@ def attempt(function: Callable[..., object], arguments: tuple[object, ...]) -> t
 if sys.platform == "win32":
 
     def _confine(lifeline: int) -> None:
-        import ctypes
-
-        # JOBOBJECT_EXTENDED_LIMIT_INFORMATION, with only the limit on a process's memory set.
-        limits = struct.pack("qqINNINII0q6QNNNN", 0, 0, 0x100, *[0] * 12, MEMORY, 0, 0, 0)
-        kernel = ctypes.WinDLL("kernel32")
-        kernel.CreateJobObjectW.restype = ctypes.c_void_p
-        job = ctypes.c_void_p(kernel.CreateJobObjectW(None, None))
-        kernel.SetInformationJobObject(job, 9, limits, len(limits))
-        kernel.AssignProcessToJobObject(job, ctypes.c_void_p(-1))
-        kernel.SetErrorMode(0x0002)  # no dialog after a crash
+        """Windows has no simple cap on memory."""
 
     def _is_bloated() -> bool:
         return False

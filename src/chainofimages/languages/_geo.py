@@ -4,7 +4,7 @@ import html
 import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import cycle
+from itertools import cycle, pairwise
 from typing import Any
 
 from chainofimages._core.errors import DrawingError, excerpt
@@ -12,11 +12,11 @@ from chainofimages._core.values import Table
 from chainofimages._runtime.extras import require
 from chainofimages._svg.limits import MAX_NUMBER
 from chainofimages._svg.values import Box, Point, ticks
-from chainofimages.languages import _geo_meridian
 from chainofimages.languages._geo_text import geometries_in
 from chainofimages.languages._shared import COLOURS, SIDE, in_worker
 
 _LEFT, _TOP, _PLOT = 62, 8, 376  # the plot's corner and its side
+_FAR_EAST = 120  # degrees
 _FROM_THE_BACK = (("Polygon",), ("LineString", "LinearRing"), ("Point",))
 
 Projection = Callable[..., Point]  # from a shape's coordinates to the picture's
@@ -89,13 +89,25 @@ def _parts(geometry: Any) -> list[Any]:
     return [] if geometry.is_empty else [geometry]
 
 
+def _crosses_the_antimeridian(part: Any) -> bool:
+    west, south, east, north = part.bounds
+    is_on_earth = max(-west, east) <= 180 and max(-south, north) <= 90
+    outline = part.exterior if part.geom_type == "Polygon" else part
+    sides = pairwise(point[0] for point in outline.coords)
+    return is_on_earth and any(
+        a * b < 0 and _FAR_EAST <= min(abs(a), abs(b)) < 180 for a, b in sides
+    )
+
+
 def _draw(source: str) -> str:
     shapes = [(name, parts) for name, geometry in _read(source) if (parts := _parts(geometry))]
     if not shapes:
         raise DrawingError("There is no shape. Write WKT such as POINT (1 2), or GeoJSON.")
-    wraps = _geo_meridian.crosses([part for _, parts in shapes for part in parts])
-    if wraps:
-        shapes = [(name, list(map(_geo_meridian.moved_east, parts))) for name, parts in shapes]
+    if any(_crosses_the_antimeridian(part) for _, parts in shapes for part in parts):
+        raise DrawingError(
+            "A side could go across the antimeridian, or the long way round. Add a corner along "
+            "it, or write the western longitudes with 360 added."
+        )
     corners = [c for _, parts in shapes for p in parts for c in (p.bounds[:2], p.bounds[2:])]
     if not all(abs(value) < MAX_NUMBER for corner in corners for value in corner):
         raise DrawingError("A coordinate is not a finite number.")
@@ -123,20 +135,19 @@ def _draw(source: str) -> str:
     frame = (
         f'<rect x="{_LEFT}" y="{_TOP}" width="{_PLOT}" height="{_PLOT}" fill="none" stroke="#555"/>'
     )
-    body = frame + _axes(box, place, wraps) + "".join(marks) + names
+    body = frame + _axes(box, place) + "".join(marks) + names
     return (
         f'<svg viewBox="0 0 {SIDE + 12} {_TOP + _PLOT + 26 + 18 * rows}" '
         f'font-size="13">{body}</svg>'
     )
 
 
-def _axes(box: Box, place: Projection, wraps: bool) -> str:
+def _axes(box: Box, place: Projection) -> str:
     svg = ""
     for value in ticks(box.left, box.right, box.width, 6):
         x = place(value, 0)[0]
-        label = value - 360 if wraps and value > 180 else value
         svg += f'<path d="M{x} {_TOP}v{_PLOT}" stroke="#ddd"/>'
-        svg += f'<text x="{x}" y="{_TOP + _PLOT + 16}" text-anchor="middle">{label:.7g}</text>'
+        svg += f'<text x="{x}" y="{_TOP + _PLOT + 16}" text-anchor="middle">{value:.7g}</text>'
     for value in ticks(box.top, box.bottom, box.width, 6):
         y = place(0, value)[1]
         svg += f'<path d="M{_LEFT} {y}h{_PLOT}" stroke="#ddd"/>'

@@ -2,8 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Sequence
-from datetime import UTC, date, datetime
+from collections.abc import Sequence
 from typing import Any
 
 from chainofimages._core.errors import DrawingError, excerpt
@@ -21,18 +20,7 @@ _CALENDAR_WORD = re.compile(
     r"(?i)(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t(?:ember)?)?"
     r"|oct(?:ober)?|(?:nov|dec)(?:ember)?|(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?)\.?"
 )
-# Numbers that stand for dates, by their range. Vega-Lite would take each for milliseconds.
-_CODED_DATES: list[tuple[float, float, Callable[[Any], date]]] = [
-    (1000, 2999, lambda year: date(year, 1, 1)),
-    (1000_01, 2999_12, lambda digits: date(digits // 100, digits % 100, 1)),
-    (1000_01_01, 2999_12_31, lambda digits: date.fromisoformat(str(digits))),
-    (1e8, 1e11, lambda seconds: datetime.fromtimestamp(seconds, UTC).replace(tzinfo=None)),
-    (
-        1e11,
-        1e14,
-        lambda milliseconds: datetime.fromtimestamp(milliseconds / 1000, UTC).replace(tzinfo=None),
-    ),
-]
+_YEARS = range(1000, 3000)
 
 
 def complete(channel: Channel, table: ChartColumns, *, keeps_columns: bool) -> None:
@@ -79,17 +67,9 @@ def _sort_by_the_calendar(channel: Channel, cells: Sequence[Any]) -> None:
 
 
 def _as_dates(name: str, cells: Sequence[Any]) -> list[str | None]:
-    given = {cell for cell in cells if cell is not None}
-    for low, high, read in _CODED_DATES:
-        if low <= min(given) and max(given) <= high:
-            try:
-                dates = {
-                    cell: read(int(cell) if cell == int(cell) else cell).isoformat()
-                    for cell in given
-                }
-            except (ValueError, TypeError):
-                break
-            return [dates.get(cell) for cell in cells]
+    """Vega-Lite would take a year for milliseconds. Any other number has several readings."""
+    if all(cell is None or cell in _YEARS for cell in cells):
+        return [cell and f"{cell:.0f}-01-01" for cell in cells]
     raise DrawingError(
         f"The field {excerpt(name)} holds numbers that cannot be read as dates here, so it is not "
         "temporal. Make it quantitative or ordinal."
