@@ -8,10 +8,10 @@ from itertools import count, islice
 import en_passant_games
 
 from chainofimages._tasks.chess import notation
-from chainofimages._tasks.chess.training import examples, lichess, positions
+from chainofimages._tasks.chess.training import examples, positions
 from chainofimages._tasks.geometry import parse
 from chainofimages._tasks.geometry.shapes import wording
-from chainofimages._tasks.geometry.training import questions
+from chainofimages._tasks.geometry.training.examples import labelled, textbook
 from chainofimages.evaluation import Question, Task, load_task, similarity
 from chainofimages.evaluation._questions.coieval import NO_MATE, score_mate
 
@@ -23,7 +23,7 @@ def geometry(per_level, levels=LEVELS):
     found = []
     for level in levels:
         for number in range(per_level):
-            shapes, counts = questions.labelled(random.Random(f"benchmark {level} {number}"), level)
+            shapes, counts = labelled(random.Random(f"benchmark {level} {number}"), level)
             answer = (str(sum(counts)),)
             found.append(Question(wording(shapes), answer, group=f"{level} shapes"))
     return Task("generated geometry", found)
@@ -31,7 +31,7 @@ def geometry(per_level, levels=LEVELS):
 
 def touching(total):
     """Whole-number scenes of two to four shapes, each with an exact touch."""
-    scenes = (questions.textbook(random.Random(f"benchmark {n}"), 2 + n % 3) for n in range(total))
+    scenes = (textbook(random.Random(f"benchmark {n}"), 2 + n % 3) for n in range(total))
     found = [Question(wording(shapes), (str(sum(counts)),)) for shapes, counts in scenes]
     return Task("touching scenes", found)
 
@@ -93,7 +93,7 @@ def _mates_only_en_passant(board):
 
 def no_mates(folder, total):
     rng = random.Random("benchmark")
-    games = lichess.games(folder, "test")
+    games = positions.games(folder, "test")
 
     def boards():
         for number in count():
@@ -107,7 +107,7 @@ def no_mates(folder, total):
 
 
 def puzzles(folder, total):
-    held = lichess.puzzles(folder, "test")[:total]
+    held = positions.puzzles(folder, "test")[:total]
     found = [Question(f"{fen} {move}", ("any mate",)) for fen, move in held]
     return Task("held-out puzzles", found, scorer=score_mate)
 

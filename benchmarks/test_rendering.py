@@ -19,17 +19,17 @@ from timing import ratio, seconds
 from chainofimages import ChainOfImages, DrawingError, Figure, Sketchpad
 from chainofimages._svg.scan import MARKER
 from chainofimages._tasks.geometry import shapes
-from chainofimages._tasks.geometry.training import questions
+from chainofimages._tasks.geometry.training import examples
 from chainofimages.drawers import DataDrawer
 from chainofimages.evaluation import similarity
 from chainofimages.languages import Graphviz, TextGrid
-from chainofimages.rasterizers import Resvg, _fonts
+from chainofimages.rasterizers import Resvg, _worker
 from chainofimages.testing import ScriptedDrawer
 
 
 def drawing(count, **options):
     rng = random.Random(0)
-    scene = shapes.fit([questions.random_shape(rng) for _ in range(count)])
+    scene = shapes.fit([examples.random_shape(rng) for _ in range(count)])
     chunks = [shapes.header(), *(shape.element() + MARKER for shape in scene), "</g></svg>"]
     return ChainOfImages(drawer=ScriptedDrawer(*chunks), **options)
 
@@ -157,7 +157,7 @@ def test_resvgs_own_suite(show, option):
     same = silent = 0
     for svg in (json.loads(line)["svg"] for line in lines):
         try:
-            bare = Image.open(io.BytesIO(_fonts.render(svg))).convert("RGB")
+            bare = Image.open(io.BytesIO(_worker.render(svg))).convert("RGB")
         except ValueError:
             bare = None
         try:

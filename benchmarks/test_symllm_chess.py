@@ -8,9 +8,9 @@ import pytest
 import sets
 
 from chainofimages import ChainOfImages
-from chainofimages._tasks.chess import artwork, moves, notation, small_board
+from chainofimages._tasks.chess import board, moves, notation, small_board
 from chainofimages.evaluation import load_task
-from chainofimages.evaluation._paper import PAPER
+from chainofimages.evaluation._summary import PAPER
 
 GENERAL = "symllm-chess-general"
 BATCHED = {"concurrency": 16}
@@ -76,7 +76,7 @@ def test_text_baseline(run, option):
 @pytest.mark.needs("--data")
 def test_the_model_with_a_reader(run, option, no_better_than_chance):
     system = ChainOfImages.from_pretrained("symllm-chess")
-    task = with_last_board(games(option, 100), system, moves.board_svg, artwork.PREFIX)
+    task = with_last_board(games(option, 100), system, moves.board_svg, board.PREFIX)
     report = run(system, task, arms=["images", "blank"], **BATCHED)
     assert report.accuracy().value >= 0.96
     no_better_than_chance(report, task, ["blank"])

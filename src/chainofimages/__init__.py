@@ -56,8 +56,7 @@ from chainofimages._engine.operations.scene import Scene
 from chainofimages._engine.operations.search import Search
 from chainofimages._engine.sketchpad import Sketchpad
 from chainofimages._engine.system import ChainOfImages
-from chainofimages._engine.tool_formats import ToolFormat
-from chainofimages._engine.tools import ToolResult
+from chainofimages._engine.tools import ToolFormat, ToolResult
 
 __version__ = "0.4.0"
 

@@ -58,11 +58,15 @@ def test_a_lone_value_shows_and_a_gap_stays_open(count):
     assert red_runs(step.image) == 3
 
 
-@pytest.mark.parametrize(
-    "times",
-    [[2016, 2018, 2021], [20160701, 20180701, 20210701], [1467331200, 1530403200, 1625097600]],
-)
-def test_numbers_that_stand_for_dates(times):
+def test_years_stand_for_dates_and_other_numbers_are_refused():
+    with pytest.raises(DrawingError, match="not temporal"):
+        chart(
+            {"when": [20160701], "n": [1]},
+            "line",
+            {"field": "when", "type": "temporal"},
+            {"field": "n"},
+        )
+    times = [2016, 2018, 2021]
     step = chart(
         {"when": times, "n": [1, 2, 3]},
         "line",

@@ -14,7 +14,7 @@ from helpers import CROSSING, RED, middle
 
 from chainofimages import ChainOfImages, ChainOfImagesError
 from chainofimages._tasks.chess import moves, small_board
-from chainofimages._tasks.chess import piece_encoder as pieces
+from chainofimages._tasks.chess.encoder import PieceEncoder
 from chainofimages._tasks.chess.notation import parse
 from chainofimages.drawers import SyMLLM
 from chainofimages.rasterizers import Resvg
@@ -119,7 +119,7 @@ def test_the_chess_task_draws_each_board_and_describes_what_the_encoder_sees(tmp
     (tmp_path / "games.pgn").write_text(f"{RARE} Ne8 9. d4 Nc7 10. Ne5 Re8 11. Nxf7# 1-0")
     task = task_named("chess-moves")
     (example,) = task.examples(tmp_path / "games.pgn", 0)
-    last, encoder = _memory.EditedSvg(), pieces.PieceEncoder()
+    last, encoder = _memory.EditedSvg(), PieceEncoder()
     written = example.transcript.removeprefix(task.prefix)
     for turn in [task.prefix, *_memory.split(written)[:-1]]:
         assert not last.write(turn)

@@ -11,10 +11,10 @@ from safetensors.torch import load_file
 from chainofimages import ChainOfImages, ChainOfImagesError
 from chainofimages._core.messages import convert
 from chainofimages.drawers import TunedDrawer
-from chainofimages.drawers._teaching import conversation, tuned, turns_of
+from chainofimages.drawers._tuned import conversation, tuned, turns_of
 from chainofimages.evaluation import to_dataset
 from chainofimages.symllm import train
-from chainofimages.symllm._tuning.samples import Sampler
+from chainofimages.symllm._tuning import Sampler
 from chainofimages.testing import ScriptedDrawer, ScriptedVLM
 
 TWO_PICTURES = (

@@ -9,14 +9,14 @@ from chainofimages import ChainOfImages, ChainOfImagesError
 from chainofimages._tasks.chess import drawer as chess_drawer
 from chainofimages._tasks.chess import encoding as seeing
 from chainofimages._tasks.chess.network import MateNet
-from chainofimages._tasks.geometry import cells, reader
+from chainofimages._tasks.geometry import reader
 from chainofimages._tasks.geometry.network import CrossingNet
 from chainofimages.symllm._learning.inference import Network
 from chainofimages.symllm._learning.weights import load_weights, save_weights
 
 SCHOLARS = "1. e4 e5 2. Qh5 Nc6 3. Bc4 Nf6"
 READERS = {
-    "geometry": (CrossingNet, reader.WEIGHTS, CROSSING, lambda i: cells.as_pixels(i)[None]),
+    "geometry": (CrossingNet, reader.WEIGHTS, CROSSING, lambda i: reader.as_pixels(i)[None]),
     "chess": (MateNet, chess_drawer.WEIGHTS, SCHOLARS, lambda i: seeing.as_pixels([i])),
 }
 

@@ -23,7 +23,7 @@ from chainofimages._core.messages import (
 )
 from chainofimages._core.replies.answers import split_thoughts
 from chainofimages._core.sight import Sight
-from chainofimages._core.storage import archive, records
+from chainofimages._core.storage import records
 from chainofimages._core.storage.files import atomic_write
 from chainofimages._core.storage.pictures import Allowance, Entry
 from chainofimages._core.values import Message, Step, StrPath, Table, Usage
@@ -129,12 +129,12 @@ class Chain:
 
     def save(self, path: StrPath | IO[bytes]) -> None:
         """Write the chain to a path or a binary file. An interrupted save leaves the old file."""
-        archive.save(vars(self), path)
+        records.save(vars(self), path)
 
     @staticmethod
     def load(path: StrPath | IO[bytes]) -> "Chain":
         """Read a chain that this or any earlier release saved."""
-        return Chain(**archive.load(path)[0])
+        return Chain(**records.load(path)[0])
 
     def to_dict(self) -> dict[str, Any]:
         """The whole chain as plain JSON values, with each picture's file in base64."""

@@ -8,9 +8,8 @@ from PIL import Image
 from chainofimages._core.documents import Document, File, PagePrint
 from chainofimages._core.errors import ChainOfImagesError, LimitError, retryable
 from chainofimages._core.pixels.images import lock_of, on_white
-from chainofimages._documents.metadata import without_metadata
 from chainofimages._documents.pdf import Pdf
-from chainofimages._documents.rasters import Frames, SinglePicture
+from chainofimages._documents.rasters import Frames, SinglePicture, without_metadata
 from chainofimages._documents.sources import ImageLike, bytes_of, from_array, is_path, open_header
 from chainofimages._runtime.threads import abandonable
 

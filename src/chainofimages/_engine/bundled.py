@@ -23,7 +23,7 @@ class Code(NamedTuple):
 
 PROMPTED_DRAWER = Code("drawers:PromptedDrawer")
 SCENE_DRAWER = Code("drawers._scene:SceneDrawer")
-TEACHING = Code("drawers._teaching")
+TEACHING = Code("drawers._tuned")
 TRAINED_DRAWER = Code("drawers._tuned:load_trained")
 
 # For `ChainOfImages.from_pretrained`, and the CoIEval task that each answers.
@@ -43,9 +43,9 @@ TASKS = {
     "chess-general": Code("_tasks.chess.transcripts:GENERAL", ("chess",)),
 }
 ENCODERS = {
-    "geometry": Code("_tasks.geometry.encoder:CrossingEncoder", ("local",)),
+    "geometry": Code("_tasks.geometry.network:CrossingEncoder", ("local",)),
     "chess": Code("_tasks.chess.encoder:MateEncoder", ("local", "chess")),
-    "chess-moves": Code("_tasks.chess.piece_encoder:PieceEncoder", ("local", "chess")),
+    "chess-moves": Code("_tasks.chess.encoder:PieceEncoder", ("local", "chess")),
 }
 # For `chainofimages train`.
 READER_TRAINERS = {

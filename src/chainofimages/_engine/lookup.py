@@ -1,18 +1,24 @@
 """Find on a canvas what a request names. Each error tells a model what there is instead."""
 
+import cmath
+import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 
 from chainofimages._core.documents import Document, Region
 from chainofimages._core.errors import DrawingError
 from chainofimages._core.messages import label_of
 from chainofimages._core.protocols import Language
 from chainofimages._core.storage.migration import drawing_of_close_up
-from chainofimages._core.values import Step
+from chainofimages._core.values import CloseUp, Step
 from chainofimages._documents.search.recognition import is_searchable
 from chainofimages._documents.search.words import words_in
 from chainofimages._engine.canvas import Canvas
 from chainofimages._runtime.extras import MissingExtraError
+from chainofimages._svg.limits import MIN_CLOSE_UP
+
+WHOLE = CloseUp(0, 0, 1, 1)
 
 
 def step_at(canvas: Canvas, index: int) -> Step:
@@ -98,3 +104,108 @@ def searching(
         raise DrawingError(
             f"The words in a picture cannot be searched here, so zoom instead. {error}"
         ) from error
+
+
+def region_of(close_up: CloseUp) -> Region:
+    return Region(close_up.left, close_up.top, close_up.right, close_up.bottom)
+
+
+def with_target(asked: CloseUp, canvas: Canvas) -> CloseUp:
+    """One that names no picture is of whatever was seen whole last."""
+    if asked.step is not None and asked.image is not None:
+        raise DrawingError("A close-up is of a picture or of an attached image, not of both.")
+    if asked.step is not None:
+        return asked
+    if asked.image is not None:
+        return _with_page(asked, asked.image, canvas)
+    latest = latest_whole(canvas)
+    documents = canvas.documents.by_index
+    newest = [number for number in documents if number >= canvas.earlier.images]
+    attached_at = canvas.earlier.steps if newest else 0
+    if latest is not None and latest >= attached_at and asked.page is None:
+        return replace(asked, step=latest)
+    numbers = newest or list(documents)
+    if asked.page is not None:
+        with_pages = [n for n, document in documents.items() if document.page_count > 1]
+        newest_with_pages = [n for n in with_pages if n in numbers]
+        numbers = newest_with_pages or with_pages or numbers
+    if len(numbers) == 1:
+        return _with_page(asked, numbers[0], canvas)
+    if numbers:
+        raise DrawingError("Say which image the close-up is of, as in attachment:0.")
+    raise DrawingError("A close-up needs a drawing, and there is none yet.")
+
+
+def _with_page(asked: CloseUp, number: int, canvas: Canvas) -> CloseUp:
+    document = document_at(canvas, number, asked.page)
+    if asked.page is None and document.page_count > 1:
+        raise DrawingError(
+            f"attachment:{number} has {document.page_count:,} pages. Say which page."
+        )
+    is_paged = document.file is not None and document.file.has_pages
+    return replace(asked, image=number, page=(asked.page or 1) if is_paged else None)
+
+
+def of_a_whole_picture(asked: CloseUp, canvas: Canvas) -> CloseUp:
+    """The same region, though it may have been asked for in a close-up."""
+    asked = with_target(asked, canvas)
+    inner = region_of(asked)
+    if not all(0 <= side <= 1 for side in inner) or min(inner.width, inner.height) <= 0:
+        raise _no_region(inner)
+    if not math.isfinite(asked.rotate):
+        raise DrawingError("rotate must be a number of degrees.")
+    outer = replace(WHOLE, image=asked.image, page=asked.page)
+    if asked.step is not None:
+        step = step_at(canvas, asked.step)
+        outer = replace(step.region or WHOLE, step=whole_of(canvas, asked.step))
+        if asked.page not in (None, outer.page or 1):
+            raise DrawingError(
+                f"Picture {asked.step + 1} is not of page {asked.page}. Name only one of them."
+            )
+        if outer.rotate % 360:
+            inner = _turned_back(inner, outer.rotate, step.image.size, _shape_of(outer, canvas))
+    box = region_of(outer)
+    if min(inner.width * box.width, inner.height * box.height) < MIN_CLOSE_UP - 1e-12:
+        raise _no_region(region_of(asked))
+    return replace(
+        outer,
+        left=box.left + inner.left * box.width,
+        top=box.top + inner.top * box.height,
+        right=box.left + inner.right * box.width,
+        bottom=box.top + inner.bottom * box.height,
+        rotate=outer.rotate + asked.rotate,
+        enhance=outer.enhance or asked.enhance,
+    )
+
+
+def _no_region(region: Region) -> DrawingError:
+    return DrawingError(
+        f"({', '.join(f'{side:g}' for side in region)}) is not a region: it needs fractions from 0 "
+        f"to 1, with right beyond left and bottom beyond top by at least {MIN_CLOSE_UP} of the "
+        "whole picture."
+    )
+
+
+def _shape_of(close_up: CloseUp, canvas: Canvas) -> complex:
+    """Its width and height before it was turned, in any unit."""
+    if close_up.step is None:
+        width, height = document_at(canvas, close_up.image or 0).size_of(close_up.page or 1)
+    else:
+        width, height = step_at(canvas, close_up.step).image.size
+    region = region_of(close_up)
+    return complex(region.width * width, region.height * height)
+
+
+def _turned_back(region: Region, degrees: float, size: tuple[int, int], shape: complex) -> Region:
+    """What covers a region of a turned picture of this `size`, in the picture as it was before."""
+    turn = cmath.rect(1, math.radians(degrees))
+    turned_width = abs(shape.real * turn.real) + abs(shape.imag * turn.imag)
+    shape *= size[0] / turned_width
+    corners = [
+        complex((x - 0.5) * size[0], (y - 0.5) * size[1]) / turn
+        for x in (region.left, region.right)
+        for y in (region.top, region.bottom)
+    ]
+    xs = [min(max(corner.real / shape.real + 0.5, 0), 1) for corner in corners]
+    ys = [min(max(corner.imag / shape.imag + 0.5, 0), 1) for corner in corners]
+    return Region(min(xs), min(ys), max(xs), max(ys))

@@ -1,11 +1,16 @@
-"""One run: lay out the question, let each drawer draw, and get the answer."""
+"""One run: lay out the question, let each drawer draw, get the answer, and hand on its events."""
 
+import asyncio
+import contextvars
 import logging
+import queue
 import time
-from collections.abc import Generator, Iterator
+import weakref
+from collections.abc import AsyncGenerator, Callable, Generator, Iterator
+from concurrent.futures import Future
 from contextlib import closing
 from dataclasses import replace
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from chainofimages._core.chain import Chain
 from chainofimages._core.errors import ChainOfImagesError, LimitError
@@ -13,23 +18,22 @@ from chainofimages._core.messages import best_come_first, reading_turn
 from chainofimages._core.protocols import Conclusion, VLMLike
 from chainofimages._core.replies.answers import split_thoughts
 from chainofimages._core.values import Message, Step, Text
-from chainofimages._engine.answering import Answering
+from chainofimages._engine.answering import Answering, AnswerType, Outcome
 from chainofimages._engine.arguments import RunArguments, unseen_turns
 from chainofimages._engine.canvas import Canvas
 from chainofimages._engine.conversation import Conversation, Ledger, Retraction, opening_turns
 from chainofimages._engine.loop import DrawerLoop
-from chainofimages._engine.outcome import Outcome
-from chainofimages._engine.typed import AnswerType
 from chainofimages._engine.workspace import Workspace
-from chainofimages._runtime import scope, telemetry
+from chainofimages._runtime import scope, telemetry, threads
 from chainofimages._runtime.backends import blaming, sight_of
 from chainofimages._tables.description import in_words
 
 if TYPE_CHECKING:
     from chainofimages._engine.system import ChainOfImages
 
-
 Event: TypeAlias = Text | Step | Chain
+_CLOSE_SECONDS = 2  # how long a cancelled async call waits for a busy backend to hand over
+_GATES: weakref.WeakValueDictionary[int, asyncio.Lock] = weakref.WeakValueDictionary()
 
 
 class Run:
@@ -207,3 +211,43 @@ class Run:
             unseen = unseen_turns(chain, chain.steps, canvas.earlier.images)
             return replace(chain, messages=(*self._history, *unseen))
         return chain
+
+
+def isolated(run: Run) -> Generator[Event, None, None]:
+    """The events, with the run's deadline and span kept from the caller's code between them."""
+    events = run.events()
+    context = contextvars.copy_context()
+    try:
+        while event := context.run(next, events, None):
+            yield event
+    finally:
+        context.run(events.close)
+
+
+async def on_a_thread(run: Run) -> AsyncGenerator[Event, None]:
+    loop = run.scope.loop = asyncio.get_running_loop()
+    events = run.events()
+    calls: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None] = queue.SimpleQueue()
+
+    def serve() -> None:
+        for call, future in iter(calls.get, None):
+            threads.settle(future, call)
+
+    def submit(call: Callable[[], Any]) -> asyncio.Future[Any]:
+        calls.put((call, future := Future[Any]()))
+        return asyncio.wrap_future(future)
+
+    is_serving = False
+    try:
+        # Starting a thread blocks for a moment. Hundreds in one turn of the loop would stall it.
+        async with _GATES.setdefault(id(loop), asyncio.Lock()):
+            threads.start(serve)
+            is_serving = True
+            await asyncio.sleep(0)
+        while event := await submit(lambda: next(events, None)):
+            yield event
+    finally:
+        run.scope.cancelled.set()
+        closed = submit(events.close)
+        calls.put(None)
+        await asyncio.wait([closed], timeout=_CLOSE_SECONDS if is_serving else 0)

@@ -12,13 +12,12 @@ from chainofimages._core.protocols import ImaginerLike, Language, Narrated, Rast
 from chainofimages._core.sight import ANY_SERVICE, BY_FORMAT, Sight
 from chainofimages._core.values import Request, Step, Table
 from chainofimages._documents.sources import ImageLike
-from chainofimages._engine import tool_formats, tools
+from chainofimages._engine import tools
 from chainofimages._engine.canvas import Canvas
 from chainofimages._engine.operations import operation_for
 from chainofimages._engine.operations.draw import Figure
 from chainofimages._engine.settings import Settings
-from chainofimages._engine.tool_formats import Call, ToolFormat
-from chainofimages._engine.tools import ToolResult
+from chainofimages._engine.tools import Call, ToolFormat, ToolResult
 from chainofimages._engine.workspace import Workspace
 from chainofimages._runtime import scope
 
@@ -94,10 +93,9 @@ class Sketchpad:
         Args:
             format: `"openai"` for Chat Completions, `"openai-responses"` or `"anthropic"`.
         """
-        tool_formats.check_format(format)
+        tools.check_format(format)
         return [
-            tool_formats.declared(tool, format)
-            for tool in tools.tools_of(Canvas("", self._workspace))
+            tools.declared(tool, format) for tool in tools.tools_of(Canvas("", self._workspace))
         ]
 
     def respond(
@@ -111,7 +109,7 @@ class Sketchpad:
             calls: A reply's `tool_calls`, `output` or `content`, as the client's objects or as
                 dictionaries. Items that are not calls are passed over.
         """
-        found = [call for item in calls or () if (call := tool_formats.call_in(item))]
+        found = [call for item in calls or () if (call := tools.call_in(item))]
         answers = self._answer(found, format)
         if format == "anthropic" and answers:
             return [{"role": "user", "content": answers}]
@@ -146,11 +144,11 @@ class Sketchpad:
         return self._serve(name, arguments, ANY_SERVICE)
 
     def _answer(self, calls: Sequence[Call], format: ToolFormat) -> list[dict[str, Any]]:
-        tool_formats.check_format(format)
+        tools.check_format(format)
         results = [
             (call.id, self._serve(call.name, call.arguments, BY_FORMAT[format])) for call in calls
         ]
-        return tool_formats.delivered(results, format)
+        return tools.delivered(results, format)
 
     def _serve(self, name: str, arguments: object, usual_sight: Sight) -> ToolResult:
         canvas = Canvas("", self._workspace)

@@ -28,6 +28,12 @@ _MAY_BE_FUNCTIONS = ("rasterizer", "imaginer", "vlm")
 _MAY_BE_ASYNC = ("imaginer", "vlm")
 
 
+class LocalModel:
+    """A cluster looks for these in a system, to give a GPU to the workers that need one."""
+
+    device: str | None
+
+
 def check_backend(backend: object, role: str) -> None:
     """Refuse a wrong object now, instead of in the middle of a run."""
     name = _METHODS[role]

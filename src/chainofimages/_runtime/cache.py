@@ -11,7 +11,7 @@ from pathlib import Path
 
 from chainofimages._core.chain import Chain
 from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._core.storage import archive
+from chainofimages._core.storage import records
 from chainofimages._core.storage.migration import cache_names, may_replay
 from chainofimages._core.storage.records import VERSION
 from chainofimages._core.values import StrPath
@@ -63,7 +63,7 @@ class Cache:
     def _load(self, name: str, request: object) -> Chain | None:
         for filed_as, newest in cache_names(name, VERSION):
             with suppress(ChainOfImagesError):
-                fields, version = archive.load(self._path(filed_as, request))
+                fields, version = records.load(self._path(filed_as, request))
                 entry = Chain(**fields)
                 if version <= newest and may_replay(version, _warnings_in(entry)):
                     return entry

@@ -19,8 +19,14 @@ import httpx
 from chainofimages._core.errors import ChainOfImagesError, ServiceError, excerpt
 from chainofimages._runtime import scope, sse
 from chainofimages._runtime.identity import digest
-from chainofimages._runtime.keys import Key, is_loopback, parse_url
-from chainofimages._runtime.secrets import Secrets, is_secret_name, secrets_in
+from chainofimages._runtime.keys import (
+    Key,
+    Secrets,
+    is_loopback,
+    is_secret_name,
+    parse_url,
+    secrets_in,
+)
 from chainofimages._runtime.threads import abandonable
 
 MAX_BODY_BYTES = 64 * 2**20

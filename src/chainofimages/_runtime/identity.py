@@ -17,7 +17,7 @@ from pathlib import Path
 from types import FunctionType
 from typing import Any
 
-from chainofimages._runtime.secrets import Secrets, secrets_in
+from chainofimages._runtime.keys import Secrets, secrets_in
 
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+(?=>)")
 _DIGEST_LENGTH = 12

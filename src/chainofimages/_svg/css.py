@@ -1,4 +1,4 @@
-"""Turn style sheets and `style` attributes into plain attributes.
+"""Turn style sheets and animations into the plain attributes of a still picture.
 
 The rasterizers know few selectors and no variables, and a check on attributes would mean nothing
 if CSS could override them.
@@ -27,8 +27,21 @@ _BRING_FONTS = ("@import", "@font-face")
 _OUR_MEDIA = re.compile(r"all|(?:only)?screen|(?:screenand)?\(prefers-color-scheme:light\)")
 _OTHER_MEDIA = re.compile(r"print|(?:screenand)?\(prefers-(?:color-scheme:dark|reduced-motion.*)\)")
 _LONGEST_VARIABLE = 1000
-
 Declaration = tuple[str, str, bool]  # a name, a value, and whether it is important
+_ANIMATIONS = ("animate", "set", "animatetransform")
+_SIZES = ("r", "width", "height")
+_UNSET = dict.fromkeys(_SIZES, "0") | {"d": "", "points": ""}
+_ZERO = r"0*\.?0*(?:%|px)?"
+# For each attribute, the values with which its element cannot be seen.
+_HIDING = {
+    **dict.fromkeys((*_SIZES, "opacity", "fill-opacity", "stroke-opacity", "stroke-width"), _ZERO),
+    **dict.fromkeys(("fill", "stroke", "display"), "none|transparent"),
+    **dict.fromkeys(("d", "points"), ""),
+    "visibility": "hidden|collapse",
+    "stroke-dashoffset": rf"(?!{_ZERO}$).+",
+    "transform": rf".*scale[XY]?\({_ZERO}[ ,)].*",
+}
+_ANIMATED_BY_CSS = ("opacity", "visibility", "stroke-dashoffset", "transform", *_SIZES)
 
 
 def inline_styles(root: Element, notes: Notes) -> None:
@@ -152,3 +165,28 @@ def _longhands(name: str, value: str) -> Iterator[tuple[str, str]]:
         yield names.SPACE, "preserve"
     else:
         yield names.attribute(name), value
+
+
+def note_hidden_shapes(root: Element, notes: Notes) -> None:
+    """Call this once styles are attributes, and before the animations are dropped."""
+    ids = {element.get("id"): element for element in root.iter()}
+    for parent in root.iter():
+        if {"animation", "animation-name"} & parent.attrib.keys():
+            _note(parent, [name for name in _ANIMATED_BY_CSS if name in parent.attrib], notes)
+        shape = None  # Repair has made each shape empty, so its animations come after it.
+        for child in parent:
+            if child.tag not in _ANIMATIONS:
+                shape = child if child.tag in names.SHAPES or child.tag == "use" else None
+                continue
+            name = names.attribute(child.get("attributename", ""))
+            for target in (ids.get(child.get("href", "")[1:]), shape, parent):
+                if target is not None:
+                    _note(target, [name], notes)
+
+
+def _note(target: Element, animated: list[str], notes: Notes) -> None:
+    unset = _UNSET if target.tag in names.SHAPES else {}
+    for name in animated:
+        value = target.get(name, unset.get(name))
+        if name in _HIDING and value is not None and re.fullmatch(_HIDING[name], value.strip()):
+            notes.fault("A <{tag}> shows only in an animation.", tag=target.tag)

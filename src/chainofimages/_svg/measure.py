@@ -1,15 +1,17 @@
-"""Where a sanitized drawing's shapes lie: to frame it, to warn, and to keep hairlines thin."""
+"""Where a sanitized drawing's shapes lie, and which of them the edge of the canvas cuts off."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import pairwise
 from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element
 
 from fontTools.misc.transform import Transform
 
-from chainofimages._svg import fonts, paths, values
+from chainofimages._svg import fonts, values
 from chainofimages._svg.names import SHAPES
+from chainofimages._svg.notes import Notes
 from chainofimages._svg.values import Box, Point
 
 _INHERITED: tuple[str, ...] = (
@@ -27,6 +29,10 @@ _DOWN = ("y", "cy", "y1", "y2", "dy", "height", "ry")
 _UNSURE = {"clip-path", "mask", "filter", "transform-origin", "writing-mode", "textLength"}
 _BELOW_BASELINE = {"middle": 0.3, "central": 0.35, "hanging": 0.7, "text-before-edge": 0.9}
 _CIRCLE = [(math.cos(i * math.tau / 24), math.sin(i * math.tau / 24)) for i in range(25)]
+_LEAST_SHOWN = 0.4  # of a shape's side, below which it gets a warning
+_NEAR, _MARGIN = 0.25, 0.01  # of the frame's side
+_LABEL_SLACK = 0.3  # font sizes, by which a label may pass the edge and lose no letter
+_SLACK = 0.005  # of a shape's size, for the straight pieces that stand in for its curves
 
 
 class Mark(NamedTuple):
@@ -119,7 +125,7 @@ def _fit(element: Element, place: _Inherited, sizes: dict[str, str]) -> Any:
 
 def _outlines(element: Element, place: _Inherited) -> list[list[Point]]:
     if element.tag == "path":
-        return paths.outlines(element.get("d", ""))
+        return values.outlines(element.get("d", ""))
     points = _outline(element, place)
     return [points] if points else []
 
@@ -134,7 +140,7 @@ def _outline(element: Element, place: _Inherited) -> list[Point]:
 
     match element.tag:
         case "polygon" | "polyline":
-            points = paths.points_in(element.get("points", ""))
+            points = values.points_in(element.get("points", ""))
             return points + points[:1] if element.tag == "polygon" else points
         case "line":
             x1, y1, x2, y2 = get("x1", "y1", "x2", "y2")
@@ -158,3 +164,88 @@ def _outline(element: Element, place: _Inherited) -> list[Point]:
             y += _BELOW_BASELINE.get(style.get("dominant-baseline", ""), 0) * place.em
             return _rectangle(x, y - 0.7 * place.em, x + width, y + 0.1 * place.em) if text else []
     return []
+
+
+def widened(marks: Sequence[Mark], frame: Box) -> Box:
+    """The frame, grown to hold each lost shape and cut label that lies near it."""
+    near = frame.padded(_NEAR * frame.width, _NEAR * frame.height)
+    boxes = [frame]
+    for mark in marks:
+        is_near = mark.sure and near.contains(mark.box) and not frame.contains(mark.box)
+        if is_near and (_is_a_cut_label(mark, frame) or not _shows(mark, frame)):
+            margin = mark.stroke * mark.scale / 2 + _MARGIN * max(frame.width, frame.height)
+            boxes.append(_padded_outside(mark.box, margin, frame))
+    return Box.around([corner for box in boxes for corner in (box[:2], box[2:])])
+
+
+def _padded_outside(box: Box, margin: float, frame: Box) -> Box:
+    """Only the sides that pass the frame get the margin."""
+    left, top = (
+        side - margin * (side < edge) for side, edge in zip(box[:2], frame[:2], strict=True)
+    )
+    right, bottom = (
+        side + margin * (side > edge) for side, edge in zip(box[2:], frame[2:], strict=True)
+    )
+    return Box(left, top, right, bottom)
+
+
+def _is_a_cut_label(mark: Mark, frame: Box) -> bool:
+    slack = _LABEL_SLACK * mark.font_size
+    return bool(mark.font_size) and not frame.padded(slack, slack).contains(mark.box)
+
+
+def note_cut_shapes(marks: Sequence[Mark], frame: Box, notes: Notes, *, labels: bool) -> None:
+    """With `labels`, one that loses letters is damage too."""
+    for mark in marks:
+        if not mark.sure:
+            continue
+        box, tag = mark.box, mark.element.tag
+        across = min(box.right, frame.right) - max(box.left, frame.left)
+        down = min(box.bottom, frame.bottom) - max(box.top, frame.top)
+        if (across, down) == (box.width, box.height):
+            continue
+        is_mostly_cut_off = across < _LEAST_SHOWN * min(box.width, frame.width)
+        is_mostly_cut_off |= down < _LEAST_SHOWN * min(box.height, frame.height)
+        if not _shows(mark, frame):
+            notes.fault("A <{tag}> lies off the canvas.", tag=tag)
+        elif labels and _is_a_cut_label(mark, frame):
+            notes.fault("The edge of the canvas cuts off {text}.", text=mark.element.text or "")
+        elif is_mostly_cut_off and tag not in ("path", "line"):
+            notes.warn("Most of a <{tag}> is cut off by the edge of the canvas.", tag=tag)
+
+
+def _shows(mark: Mark, frame: Box) -> bool:
+    reach = mark.stroke * mark.scale / 2 + _SLACK * max(mark.box.width, mark.box.height)
+    near = frame.padded(reach, reach)
+    for points in mark.outlines:
+        ring = [*points, points[0]]
+        if any(
+            _meets(start, end, near) for start, end in pairwise(ring if mark.filled else points)
+        ):
+            return True
+        if mark.filled and _surrounds(ring, (frame.left, frame.top)):
+            return True
+    return False
+
+
+def _meets(start: Point, end: Point, box: Box) -> bool:
+    """Their boxes overlap, and the box's corners are not all on one side of the segment."""
+    own = Box.around([start, end])
+    if own.left > box.right or own.right < box.left or own.top > box.bottom or own.bottom < box.top:
+        return False
+    sides = [
+        (end[0] - start[0]) * (y - start[1]) - (end[1] - start[1]) * (x - start[0])
+        for x in (box.left, box.right)
+        for y in (box.top, box.bottom)
+    ]
+    return min(sides) <= 0 <= max(sides)
+
+
+def _surrounds(ring: Sequence[Point], point: Point) -> bool:
+    """By the winding number, which is SVG's usual rule."""
+    x, y = point
+    turns = 0
+    for (x1, y1), (x2, y2) in pairwise(ring):
+        if (y1 > y) != (y2 > y) and x < x1 + (y - y1) * (x2 - x1) / (y2 - y1):
+            turns += 1 if y2 > y1 else -1
+    return turns != 0

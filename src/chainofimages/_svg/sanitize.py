@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element
 
 from chainofimages._core.errors import DrawingError
 from chainofimages._core.pixels.images import data_url, opened
-from chainofimages._svg import names, paths, values
+from chainofimages._svg import names, values
 from chainofimages._svg.limits import MAX_COPIES, MAX_DEPTH, MAX_EMBEDDED_PIXELS, MAX_LETTERS
 from chainofimages._svg.notes import Notes
 
@@ -107,7 +107,7 @@ class Sanitizer:
         if _URL.search(value):
             return self._references(name, value)
         if name in ("d", "points"):
-            value, rest = paths.split(name, re.sub(r"[()\[\]]", " ", value))  # as in "(1, 2)"
+            value, rest = values.valid_part(name, re.sub(r"[()\[\]]", " ", value))  # as in "(1, 2)"
             if rest:
                 self._notes.fault("A shape stops early, at {text}, which is not valid.", text=rest)
             return value

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.values import Table
-from chainofimages._tables.dates import ISO_DATE
+from chainofimages._tables.cells import ISO_DATE
 
 MAX_CELLS = 10_000_000
 

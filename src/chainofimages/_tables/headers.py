@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from itertools import islice, pairwise, zip_longest
 
 from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._tables.cells import is_missing, is_value, tidied
-from chainofimages._tables.dates import is_date
+from chainofimages._tables.cells import is_date, is_missing, is_value, tidied
 from chainofimages._tables.numbers import decimal
 from chainofimages._tables.sheet import Row
 

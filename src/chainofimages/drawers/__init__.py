@@ -3,7 +3,7 @@
 from chainofimages.drawers._data.drawer import DataDrawer
 from chainofimages.drawers._llm import LLMDrawer
 from chainofimages.drawers._prompted.drawer import PromptedDrawer
-from chainofimages.drawers._search.drawer import SearchDrawer
+from chainofimages.drawers._search import SearchDrawer
 from chainofimages.drawers._symllm import SyMLLM
 from chainofimages.drawers._tuned import TunedDrawer
 

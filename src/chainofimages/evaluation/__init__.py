@@ -7,7 +7,7 @@ from chainofimages.evaluation._questions.coieval import TASKS, load_task
 from chainofimages.evaluation._questions.formats import load_questions
 from chainofimages.evaluation._report import Report
 from chainofimages.evaluation._runner import evaluate
-from chainofimages.evaluation._scoring.statistics import Estimate
+from chainofimages.evaluation._tally import Estimate
 from chainofimages.evaluation._task import Question, Task
 
 __all__ = [

@@ -11,7 +11,7 @@ from chainofimages._core.pixels.encoding import encode
 from chainofimages._core.values import Message
 from chainofimages._engine.settings import DEFAULT_SIZE
 from chainofimages._runtime.extras import needs
-from chainofimages.drawers._teaching import conversation, tuned, turns_of, words_in
+from chainofimages.drawers._tuned import conversation, tuned, turns_of, words_in
 
 
 def to_dataset(

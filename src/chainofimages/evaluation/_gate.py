@@ -10,8 +10,8 @@ from chainofimages._core.protocols import VLMLike
 from chainofimages._engine.settings import Settings
 from chainofimages._engine.workspace import Workspace
 from chainofimages._runtime.threads import merged
-from chainofimages.drawers._prompted.gate import WOULD_A_PICTURE_HELP, ask_one_word
-from chainofimages.evaluation._scoring.statistics import Estimate, proportion, require_statistics
+from chainofimages.drawers._prompted.drawer import WOULD_A_PICTURE_HELP, ask_one_word
+from chainofimages.evaluation._tally import Estimate, proportion, require_statistics
 from chainofimages.evaluation._task import Question, Task, sampled
 
 

@@ -13,8 +13,8 @@ from typing import Any
 from unittest.mock import patch
 
 from chainofimages._core.errors import ChainOfImagesError
+from chainofimages._runtime.backends import LocalModel
 from chainofimages._runtime.extras import needs
-from chainofimages._runtime.local import LocalModel
 from chainofimages.evaluation._questions.attachments import self_contained
 from chainofimages.evaluation._worker import Trial, TrialResult, TrialRunner
 

@@ -14,12 +14,9 @@ from chainofimages._core.html import render
 from chainofimages._core.storage.files import atomic_write
 from chainofimages._core.values import StrPath
 from chainofimages.evaluation._arms import title_of
-from chainofimages.evaluation._paper import PAPER
 from chainofimages.evaluation._results import COLUMNS, chain_path, read_header, read_rows
-from chainofimages.evaluation._scoring.statistics import Estimate
-from chainofimages.evaluation._tables import tables_of
-from chainofimages.evaluation._tally import Tally
-from chainofimages.evaluation._verdict import verdict
+from chainofimages.evaluation._summary import PAPER, tables_of, verdict
+from chainofimages.evaluation._tally import Estimate, Tally
 
 _FAILURES_ON_THE_PAGE, _WARNINGS_IN_TEXT = 50, 5
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f]")

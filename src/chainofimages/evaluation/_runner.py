@@ -19,9 +19,15 @@ from chainofimages._runtime.threads import merged
 from chainofimages.evaluation._arms import ARMS, SWAPPED, USUAL_ARMS, text_only
 from chainofimages.evaluation._ray import on_ray
 from chainofimages.evaluation._report import Report
-from chainofimages.evaluation._results import FILE, chain_path, open_run, read_rows
-from chainofimages.evaluation._scoring.statistics import require_statistics
-from chainofimages.evaluation._settings import check_known, settings_of
+from chainofimages.evaluation._results import (
+    FILE,
+    chain_path,
+    check_known,
+    open_run,
+    read_rows,
+    settings_of,
+)
+from chainofimages.evaluation._tally import require_statistics
 from chainofimages.evaluation._task import Question, Task, sampled
 from chainofimages.evaluation._worker import Trial, TrialResult, TrialRunner
 

@@ -10,7 +10,7 @@ from typing import Any
 from chainofimages._core.chain import Chain
 from chainofimages._core.protocols import SymbolicDrawer
 from chainofimages._documents.sources import ImageLike
-from chainofimages.evaluation._scoring.scorers import is_right, without_explanation
+from chainofimages.evaluation._scoring import is_right, without_explanation
 
 FORMAT = 'End your reply with "Answer: ...".'
 

@@ -17,9 +17,10 @@ from chainofimages.evaluation._arms import (
     as_asked,
     asking_for_the_answer,
     control,
+    is_drawn_right,
+    with_gold_pictures,
     with_last_swapped,
 )
-from chainofimages.evaluation._gold import is_drawn_right, with_gold_pictures
 from chainofimages.evaluation._task import Question
 
 

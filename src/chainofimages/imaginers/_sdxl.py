@@ -11,9 +11,9 @@ from PIL.Image import Image
 
 from chainofimages._core.errors import ChainOfImagesError, DrawingError, retryable
 from chainofimages._runtime import scope
+from chainofimages._runtime.backends import LocalModel
 from chainofimages._runtime.extras import needs
 from chainofimages._runtime.identity import call_repr, digest_of_model, repr_with, unknown
-from chainofimages._runtime.local import LocalModel
 
 _BASE = "stabilityai/stable-diffusion-xl-base-1.0"
 _HAVE_FP16_FILES = (_BASE, "stabilityai/sdxl-turbo")

@@ -15,7 +15,7 @@ from chainofimages._documents.opening import open_document
 from chainofimages._engine.system import ChainOfImages
 from chainofimages._runtime.extras import needs
 from chainofimages._runtime.identity import unknown
-from chainofimages.evaluation._scoring.scorers import chosen
+from chainofimages.evaluation._scoring import chosen
 from chainofimages.evaluation._task import stated
 from chainofimages.vlms._replies import finished, usage_of
 

@@ -1,25 +1,79 @@
-"""Shapes in WKT and GeoJSON, on shapely."""
+"""Shapes in WKT and GeoJSON, on shapely, which sees none before its depth is known."""
 
 import html
+import json
 import math
+import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import cycle, pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 from chainofimages._core.errors import DrawingError, excerpt
 from chainofimages._core.values import Table
 from chainofimages._runtime.extras import require
 from chainofimages._svg.limits import MAX_NUMBER
 from chainofimages._svg.values import Box, Point, ticks
-from chainofimages.languages._geo_text import geometries_in
 from chainofimages.languages._shared import COLOURS, SIDE, in_worker
 
+_KINDS = "(?:Multi)?(?:Point|LineString|Polygon)|GeometryCollection"
+_START = re.compile(
+    rf"(?P<wkt>\b(?i:{_KINDS}|LinearRing)(?: ?(?:ZM|Z|M))?\s?\((?=[\s(]*+"
+    rf"(?:[-+.\d]\S*+ ++[-+.\d]|[A-Z]{{5}}))"
+    r"(?<!polygon \()(?<!point \())"
+    rf"""|\{{(?=\s*+["'](?:type|coordinates|geometry|geometries|features|properties|bbox|crs|id|name)["']\s*+:)"""
+)
+_IS_GEOJSON = re.compile(rf"""["']type["']\s*+:\s*+["'](?:{_KINDS}|Feature(?:Collection)?)["']""")
+_BRACKET = re.compile(r'"(?:[^"\\\n]|\\.)*+"|[(){}\[\]]')
+_MAX_DEPTH = 32  # shapely crashes on deeply nested collections
 _LEFT, _TOP, _PLOT = 62, 8, 376  # the plot's corner and its side
 _FAR_EAST = 120  # degrees
 _FROM_THE_BACK = (("Polygon",), ("LineString", "LinearRing"), ("Point",))
-
 Projection = Callable[..., Point]  # from a shape's coordinates to the picture's
+
+
+class Geometry(NamedTuple):
+    start: int
+    end: int
+    name: str
+    value: Any  # WKT, or parsed GeoJSON
+
+
+def geometries_in(text: str) -> Iterator[Geometry]:
+    position = 0
+    while match := _START.search(text, position):
+        start = match.start()
+        end = _end(text, match.end() - 1)
+        source = text[start:end]
+        before = text[max(position, start - 60) : start]
+        position = end
+        label = re.search(r"(\w[\w '-]{0,29})\s*[:=]\s*$", before.rpartition(". ")[2])
+        name = label[1].strip() if label else ""
+        if match["wkt"]:
+            yield Geometry(start, end, name, source)
+        elif _IS_GEOJSON.search(source):
+            try:  # Python prints a dictionary with single quotes.
+                value = json.loads(source if '"' in source else source.replace("'", '"'))
+            except ValueError as error:
+                raise DrawingError(f"The GeoJSON {excerpt(source)} is not valid: {error}") from None
+            if _IS_GEOJSON.search(json.dumps({"type": value.get("type")})):
+                yield Geometry(start, end, name, value)
+            else:  # some other object, with shapes inside it
+                position = start + 1
+
+
+def _end(text: str, opening: int) -> int:
+    depth = 0
+    for match in _BRACKET.finditer(text, opening):
+        if match[0] in ("(", "{", "["):
+            depth += 1
+        elif match[0] in (")", "}", "]"):
+            depth -= 1
+        if depth > _MAX_DEPTH:
+            raise DrawingError(f"A shape's brackets are nested deeper than {_MAX_DEPTH} levels.")
+        if not depth:
+            return match.end()
+    return len(text)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Graphs in DOT, on Graphviz compiled to WebAssembly, where it can see no file."""
 
+import html
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,7 +10,6 @@ from typing import Any
 from chainofimages._core.errors import DrawingError
 from chainofimages._core.values import Table
 from chainofimages._runtime.extras import require
-from chainofimages.languages._dot_labels import with_plain_labels
 from chainofimages.languages._shared import in_worker
 
 _START = re.compile(
@@ -29,6 +29,10 @@ _FILL = (
 _SPRINGS = 'graph [overlap=false sep="+4" pack=14 packmode="node"] edge [len={:.2f}] '
 _EDGE, _SHORTEST_EDGE = 1.25, 0.6  # inches
 _WIDEST = 600  # points; in a wider layout, the labels come out under 13 px
+# A quoted string is passed over. A label is `<`, then text and whole tags, then `>`.
+_LABEL = re.compile(r'"(?:[^"\\]|\\.)*+"|(?<==)\s*+<(?P<markup>(?:[^<>]|<[^<>]*+>)*+)>')
+_LINE_BREAK = re.compile(r"(?i)<br\b[^<>]*+>|</tr>")
+_NEXT_CELL = re.compile(r"(?i)</td>\s*+(?=<td)")
 
 
 @dataclass(frozen=True)
@@ -90,3 +94,18 @@ def _render(dot: str, engine: str) -> str:
     if 'class="node' not in svg:
         raise DrawingError("The graph has no nodes.")
     return svg
+
+
+def with_plain_labels(dot: str) -> str:
+    return _LABEL.sub(
+        lambda match: match[0] if match["markup"] is None else _plain(match["markup"]), dot
+    )
+
+
+def _plain(markup: str) -> str:
+    """A table's rows become lines."""
+    lines = (
+        re.sub(r"<[^<>]*+>", "", line) for line in _LINE_BREAK.split(_NEXT_CELL.sub(" | ", markup))
+    )
+    words = (" ".join(html.unescape(line).split()) for line in lines)
+    return '"' + r"\n".join(re.sub(r'(["\\])', r"\\\1", line) for line in words if line) + '"'

@@ -10,7 +10,7 @@ from chainofimages._core.errors import DrawingError
 from chainofimages._core.values import StrPath
 from chainofimages._runtime.identity import changed
 from chainofimages._svg.limits import SECONDS
-from chainofimages.rasterizers import _fonts, _worker
+from chainofimages.rasterizers import _worker
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -51,11 +51,11 @@ def _check_font(path: str) -> None:
 
 def _paint(svg: str, fonts: tuple[str, ...]) -> tuple[bytes, list[str]]:
     # The system's fonts differ between machines, so they serve only letters that the others lack.
-    beyond = _fonts.lacking(_fonts.letters(svg), fonts)
+    beyond = _worker.lacking(_worker.letters(svg), fonts)
     try:
-        png = _fonts.render(svg, fonts, system=bool(beyond))
+        png = _worker.render(svg, fonts, system=bool(beyond))
     except MemoryError:
         raise
     except BaseException as error:  # A Rust panic is not an Exception. No signal reaches here.
         raise DrawingError(f"resvg could not render the drawing: {error}") from None
-    return png, _fonts.no_glyph(_fonts.lacking(beyond, fonts, system=True))
+    return png, _worker.no_glyph(_worker.lacking(beyond, fonts, system=True))

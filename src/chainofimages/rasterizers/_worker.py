@@ -1,14 +1,62 @@
 """What the bundled rasterizers share: clean the drawing, and paint it in a worker."""
 
+import html
 import io
-from collections.abc import Callable
+import re
+import unicodedata
+from collections.abc import Callable, Iterable
+from functools import lru_cache
+from typing import Any
 
 from PIL import Image
 
+from chainofimages._core.errors import excerpt
+from chainofimages._core.values import Fault
 from chainofimages._runtime import workers
 from chainofimages._svg.cleaning import clean
+from chainofimages._svg.fonts import FONT_FILES, MONO, SANS
 
+_LATIN_END = "\u0250"  # The bundled fonts have every letter before this one.
+_MOST_PROBED = 400
 Painter = Callable[..., tuple[Image.Image | bytes, list[str]]]
+
+
+def render(svg: str, files: tuple[str, ...] = (), *, system: bool = False) -> bytes:
+    """resvg's PNG, with the bundled fonts standing in for every family that is missing."""
+    import resvg_py
+
+    families = ("font", "serif", "sans_serif", "cursive", "fantasy")
+    fonts: dict[str, Any] = {f"{kind}_family": SANS for kind in families}
+    fonts |= {"monospace_family": MONO, "skip_system_fonts": not system}
+    fonts["font_files"] = [*FONT_FILES, *files] if "<text" in svg else None
+    return bytes(resvg_py.svg_to_bytes(svg_string=svg, background="white", dpi=96, **fonts))
+
+
+def letters(svg: str) -> list[str]:
+    """The letters of a clean drawing that a font might lack."""
+    found = dict.fromkeys(html.unescape(re.sub(r"<[^>]*+>", "", svg)) if "<text" in svg else "")
+    visible = (c for c in found if c >= _LATIN_END and unicodedata.category(c)[0] in "LNPS")
+    return list(visible)[:_MOST_PROBED]
+
+
+def lacking(wanted: Iterable[str], files: tuple[str, ...] = (), *, system: bool = False) -> str:
+    """Those that come out as the box for a missing glyph. This asks resvg's own fallback."""
+    box = _glyph("\U0010fffd", (), False)
+    return "".join(letter for letter in wanted if _glyph(letter, files, system) == box)
+
+
+def no_glyph(missing: str) -> list[str]:
+    message = f"No font has a glyph for {excerpt(missing, 20)}, so it shows as empty boxes."
+    return [Fault(f"{message} Write it in other letters, or leave it out.")] if missing else []
+
+
+@lru_cache(maxsize=8192)
+def _glyph(letter: str, files: tuple[str, ...], system: bool) -> bytes:
+    svg = (
+        '<svg xmlns="http://www.w3.org/2000/svg" width="20" height="20"><text '
+        'y="15">{}</text></svg>'
+    )
+    return render(svg.format(letter), files, system=system)
 
 
 def check_timeout(timeout: float) -> None:

@@ -19,12 +19,12 @@ def train(recipe: StrPath, out: StrPath, **overrides: Any) -> None:
         recipe: A TOML file, or the name of a bundled recipe, such as `"geometry-general"`.
         overrides: Replace the recipe's keys. `images=False` trains the paper's text baseline.
     """
-    from chainofimages.symllm._training.recipe_files import load_recipe
+    from chainofimages.symllm._training.recipe import load_recipe
 
     settings = load_recipe(recipe, overrides)
     with needs("train"):
         if settings.vlm:
-            from chainofimages.symllm._tuning.trainer import run
+            from chainofimages.symllm._tuning import run
         else:
             from chainofimages.symllm._training.trainer import run
         run(settings, out)

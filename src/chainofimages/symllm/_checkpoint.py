@@ -22,9 +22,8 @@ from chainofimages._engine.bundled import DRAWERS, TASKS, checkpoints
 from chainofimages._runtime.user_code import names_code
 from chainofimages._runtime.user_files import read_text
 from chainofimages.rasterizers import BY_NAME
-from chainofimages.symllm._config import Config
+from chainofimages.symllm._config import Config, check_keys
 from chainofimages.symllm._encoders import ConvolutionalEncoder, TransformerEncoder
-from chainofimages.symllm._keys import check_keys
 from chainofimages.symllm._learning.weights import load_weights, save_tensors, save_weights
 from chainofimages.symllm._model import Model
 from chainofimages.symllm._task import task_named

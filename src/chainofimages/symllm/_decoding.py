@@ -10,9 +10,8 @@ from chainofimages._core.errors import ChainOfImagesError, LimitError
 from chainofimages._core.values import NoAnswer, Reply, Usage
 from chainofimages._svg.scan import MARKER_PATTERN
 from chainofimages.symllm import _memory
-from chainofimages.symllm._attention import KeyValueCache
 from chainofimages.symllm._model import Model
-from chainofimages.symllm._packing import Packer
+from chainofimages.symllm._packing import KeyValueCache, Packer
 from chainofimages.symllm._task import DECLINED
 
 _DECLINED = "The model declined: it was not trained to answer such a question."

@@ -1,18 +1,62 @@
-"""One call of transformers' `generate` for several conversations, each of which ends by itself."""
+"""Load a model from transformers, and call its `generate` once for several conversations."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import torch
+import transformers
+from peft import PeftConfig, PeftModel
 from transformers import StopStringCriteria
+from transformers.utils.hub import cached_file
+from transformers.utils.peft_utils import find_adapter_config_file
 
 from chainofimages._core.errors import LimitError
 from chainofimages._core.messages import convert
 from chainofimages._core.values import Message
-from chainofimages._runtime.pretrained import decodes_rows_alike
+from chainofimages._runtime.devices import choose_device, in_four_bits, inference_dtype
+from chainofimages._runtime.pretrained import decodes_rows_alike, import_bitsandbytes, load_whole
 from chainofimages.vlms._batches import Call
 
 _MOST_PADDED, _FREE_PADDING = 1.5, 32  # A row is padded to so many times its length, and tokens.
+
+
+def load(
+    name: str,
+    *,
+    device: str | None,
+    device_map: str | Mapping[str, Any] | None,
+    dtype: str | None,
+    quantize: bool,
+    processor_options: Mapping[str, Any],
+) -> tuple[Any, Any]:
+    """The processor or tokenizer, and the model."""
+    is_adapter = find_adapter_config_file(name) is not None
+    base = str(PeftConfig.from_pretrained(name).base_model_name_or_path) if is_adapter else name
+    config = transformers.AutoConfig.from_pretrained(base, trust_remote_code=False)
+    models: Any = transformers.AutoModelForCausalLM
+    processors: Any = transformers.AutoTokenizer
+    if type(config) in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING:
+        models, processors = transformers.AutoModelForImageTextToText, transformers.AutoProcessor
+
+    place = choose_device(device, apple=True)
+    precision = inference_dtype(place, dtype, config.model_type)
+    options = {"dtype": precision, "device_map": device_map or {"": place}}
+    if quantize:
+        options |= in_four_bits(precision)
+    model = load_whole(models, base, **options)
+    if is_adapter:
+        import_bitsandbytes()
+        # By default PEFT only warns of an adapter that does not fit, and the base would answer.
+        model = PeftModel.from_pretrained(model, name, strict_adapter_check="error")
+        if not quantize:
+            model = model.merge_and_unload()
+
+    # An adapter is often saved without its base's tokenizer.
+    has_own = cached_file(
+        name, "tokenizer_config.json", _raise_exceptions_for_missing_entries=False
+    )
+    source = name if has_own else base
+    return processors.from_pretrained(source, trust_remote_code=False, **processor_options), model
 
 
 class Written(NamedTuple):

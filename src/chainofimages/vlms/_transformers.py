@@ -12,12 +12,12 @@ from chainofimages._core.replies.answers import marks_thoughts
 from chainofimages._core.sight import UNLIMITED
 from chainofimages._core.values import Message, Reply, Usage
 from chainofimages._runtime import scope, threads
+from chainofimages._runtime.backends import LocalModel
 from chainofimages._runtime.extras import needs
 from chainofimages._runtime.identity import call_repr, digest_of_model, repr_with, unknown
-from chainofimages._runtime.local import LocalModel
 from chainofimages.vlms._batches import Batcher
+from chainofimages.vlms._hosts import as_sent, check_max_images
 from chainofimages.vlms._local_inputs import for_processor, special_tokens
-from chainofimages.vlms._pictures import as_sent, check_max_images
 from chainofimages.vlms._replies import finished, rest_of
 
 if TYPE_CHECKING:
@@ -133,7 +133,7 @@ class TransformersChat(LocalModel):
 
     def _load(self) -> tuple[Any, Any]:
         with needs("local"):
-            from chainofimages.vlms._loading import load
+            from chainofimages.vlms._generating import load
         try:
             self._weights = digest_of_model(self._name)
             return load(

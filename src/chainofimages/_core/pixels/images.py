@@ -1,16 +1,16 @@
-"""Pictures as the library passes them around: RGB on white, with none of their file's metadata."""
+"""Pictures as the library passes them around: RGB on white, as a viewer shows them."""
 
 import base64
 import io
 import os
 import threading
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import IO, Any, cast
 
-from PIL import ExifTags, Image, ImageMath, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageChops, ImageCms, ImageMath, ImageOps, UnidentifiedImageError
 
 from chainofimages._core.documents import ABOUT, NAME
-from chainofimages._core.pixels.colours import in_srgb
 from chainofimages._core.sight import scaled
 
 MAX_PIXELS = 175_000_000  # in one picture; Pillow itself refuses a little more than this
@@ -24,9 +24,10 @@ _TURNED_ON_ITS_SIDE = (5, 6, 7, 8)  # EXIF's orientations
 _LEAST_STRETCH, _MOST_STRETCH = 1.1, 4.5  # of a fax's pixels; beyond that the numbers are junk
 _LOCK_COUNT = 61  # a prime, so that objects' addresses spread over all of them
 _BRIGHT = 0.75  # of such a range; if the lightest pixel is darker, it is made white itself
-
-
 _locks = [threading.RLock() for _ in range(_LOCK_COUNT)]
+_MODES = ("RGB", "CMYK", "L")  # in which a profile can apply
+_UNSEEN = 2  # levels out of 255, by which a profile may differ from sRGB and still be left out
+_LEVELS = range(0, 256, 51)
 
 
 def _renew_locks() -> None:
@@ -143,3 +144,31 @@ def data_url(media_type: str, data: bytes) -> str:
 
 def from_data_url(url: str) -> bytes:
     return base64.b64decode(url.partition(",")[2])
+
+
+def in_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
+    """An opaque picture in RGB. A profile that is broken is ignored, as viewers do."""
+    if image.mode not in _MODES:
+        image = image.convert("RGB")
+    transform = _transform(profile, image.mode) if isinstance(profile, bytes) else None
+    converted: Image.Image = transform.apply(image) if transform else image.convert("RGB")
+    return converted
+
+
+@lru_cache(maxsize=16)
+def _transform(profile: bytes, mode: str) -> Any:
+    """`None` if it would change nothing, as with the sRGB profile that most photos carry."""
+    try:
+        transform = ImageCms.buildTransform(
+            ImageCms.ImageCmsProfile(io.BytesIO(profile)),
+            ImageCms.createProfile("sRGB"),
+            mode,
+            "RGB",
+            flags=ImageCms.Flags.NOCACHE,  # so that threads can share it
+        )
+    except (OSError, ImageCms.PyCMSError):
+        return None
+    colours = bytes(level for r in _LEVELS for g in _LEVELS for b in _LEVELS for level in (r, g, b))
+    probe = Image.frombytes("RGB", (len(colours) // 3, 1), colours).convert(mode)
+    change = ImageChops.difference(transform.apply(probe), probe.convert("RGB"))
+    return transform if max(change.tobytes()) > _UNSEEN else None

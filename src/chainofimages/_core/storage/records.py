@@ -1,23 +1,38 @@
-"""A chain's fields as JSON, and back. Where the pictures' bytes go is the caller's choice.
+"""A chain's fields as JSON and back, and the zip file that holds them with one file a picture.
 
 Each picture is kept once, in a list of `pictures`. Attachments, steps and messages refer
 to them by their place in it.
 """
 
 import json
+import os
+import zipfile
+import zlib
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict
 from itertools import zip_longest
-from typing import Any, TypeVar
+from pathlib import Path
+from typing import IO, Any, TypeVar
 
 from PIL import Image
 
 from chainofimages._core.documents import Line, PagePrint, Region
+from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.storage import pictures as stored_pictures
-from chainofimages._core.storage.files import check_stamp, stamp
+from chainofimages._core.storage.files import atomic_write, check_stamp, stamp
 from chainofimages._core.storage.migration import current_chain
 from chainofimages._core.storage.pictures import Allowance, Entry, Fetch, Keep, PictureStore
-from chainofimages._core.values import CloseUp, Fault, Message, NotedTable, Step, Table, Usage
+from chainofimages._core.values import (
+    CloseUp,
+    Fault,
+    Message,
+    NotedTable,
+    Step,
+    StrPath,
+    Table,
+    Usage,
+)
 
 VERSION = 5
 MALFORMED = (
@@ -29,8 +44,8 @@ MALFORMED = (
     OSError,
     OverflowError,
 )
-
 _T = TypeVar("_T")
+_RECORD = "chain.json"
 
 
 def encode(fields: Mapping[str, Any], keep: Keep) -> dict[str, Any]:
@@ -179,3 +194,40 @@ def _typed(value: object, kind: type[_T]) -> _T:
 
 def _texts(values: object) -> tuple[str, ...]:
     return tuple(_typed(value, str) for value in _typed(values, list))
+
+
+def save(fields: Mapping[str, Any], path: StrPath | IO[bytes]) -> None:
+    target = atomic_write(path) if isinstance(path, str | os.PathLike) else nullcontext(path)
+    with target as file, zipfile.ZipFile(file, "w") as archive:
+
+        def keep(name: str, content: bytes) -> dict[str, Any]:
+            archive.writestr(name, content)
+            return {"file": name}
+
+        archive.writestr(_RECORD, json.dumps(encode(fields, keep), indent=1), zipfile.ZIP_DEFLATED)
+
+
+def load(path: StrPath | IO[bytes]) -> tuple[dict[str, Any], int]:
+    """The chain's fields, and the version of the file's format."""
+    try:
+        with _opened(path) as opened, zipfile.ZipFile(opened) as archive:
+            allowance = Allowance(path, opened.seek(0, os.SEEK_END))
+
+            def read(name: str) -> bytes:
+                member = archive.getinfo(name)
+                if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                    raise ValueError("it is compressed in an unknown way")
+                allowance.spend(member.file_size)
+                with archive.open(member) as file:
+                    return file.read(member.file_size + 1)
+
+            data = json.loads(read(_RECORD))
+            return decode(data, lambda entry: read(entry["file"]), allowance), data["version"]
+    except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
+        raise ChainOfImagesError(f"Cannot open {path}: {error.strerror}.") from error
+    except (zipfile.BadZipFile, zlib.error, EOFError, *MALFORMED) as error:
+        raise ChainOfImagesError(f"{path} is damaged, or is not a saved chain: {error}") from error
+
+
+def _opened(path: StrPath | IO[bytes]) -> AbstractContextManager[IO[bytes]]:
+    return Path(path).open("rb") if isinstance(path, str | os.PathLike) else nullcontext(path)

@@ -1,4 +1,4 @@
-"""Open a PDF, and answer one question about it."""
+"""Open a PDF, and answer one question about it. Form fields and notes count as its words."""
 
 import re
 from collections import OrderedDict
@@ -11,11 +11,13 @@ import pypdfium2
 from PIL import Image
 from pypdfium2 import raw
 
-from chainofimages._core.documents import Heading, PageFacts, PagePrint, Region
+from chainofimages._core.documents import Heading, Line, PageFacts, PagePrint, Region
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._documents.overview import overview_of, shown_pages, thumbnail_side
-from chainofimages._documents.pdfium import annotations, pages, words
+from chainofimages._documents.pdfium import pages, words
 
+_UNSEEN = raw.FPDF_ANNOT_FLAG_HIDDEN | raw.FPDF_ANNOT_FLAG_NOVIEW
+_NO_NOTES = (raw.FPDF_ANNOT_WIDGET, raw.FPDF_ANNOT_LINK, raw.FPDF_ANNOT_POPUP)
 MAX_PAGES = 10_000
 _KEPT_BYTES = 256 * 2**20  # of the files that this worker has been sent, beside the latest
 _MOST_HEADINGS, _LONGEST_HEADING, _DEEPEST_HEADING = 2000, 100, 4
@@ -23,8 +25,68 @@ _LEAST_TEXT = 40  # characters; a page that is mostly pictures, with fewer, is a
 _SCAN_SHARE = 0.5
 _NO_LETTER = re.compile("[\x00-\x08\x0b\x0e-\x1f\ue000-\uf8ff\ufffd]")
 _GARBLED_SHARE = 0.3  # of a page's characters that stand for no letter
-
 _files: OrderedDict[bytes, bytes] = OrderedDict()
+
+
+def _each(page: Any) -> Iterator[tuple[int, Any]]:
+    for index in range(raw.FPDFPage_GetAnnotCount(page)):
+        if annotation := raw.FPDFPage_GetAnnot(page, index):
+            yield index, annotation
+            raw.FPDFPage_CloseAnnot(annotation)
+
+
+def _contents(annotation: Any) -> str:
+    return pages.text_from(raw.FPDFAnnot_GetStringValue, annotation, b"Contents").strip()
+
+
+def texts_on(page: Any) -> Iterator[str]:
+    """All that they may show, for choosing pages."""
+    form = page.formenv
+    for _, annotation in _each(page):
+        kind = raw.FPDFAnnot_GetSubtype(annotation)
+        if kind not in _NO_NOTES:
+            yield _contents(annotation)
+        elif kind == raw.FPDF_ANNOT_WIDGET and form:
+            yield pages.text_from(raw.FPDFAnnot_GetFormFieldValue, form, annotation)
+            for option in range(raw.FPDFAnnot_GetOptionCount(form, annotation)):
+                if raw.FPDFAnnot_IsOptionSelected(form, annotation, option):
+                    yield pages.text_from(raw.FPDFAnnot_GetOptionLabel, form, annotation, option)
+
+
+def flatten(page: Any) -> list[Line]:
+    """Make what they show part of the page. Returns the notes, whose text shows at a click."""
+    if not raw.FPDFPage_GetAnnotCount(page):
+        return []
+    pages.render(page, Region(), 1)  # This gives an appearance to those that have none.
+    place = pages.displayed(page)
+    notes, unseen = [], []
+    for index, annotation in _each(page):
+        raw.FPDFAnnot_GetRect(annotation, box := raw.FS_RECTF())
+        (left, right), (bottom, top) = sorted((box.left, box.right)), sorted((box.bottom, box.top))
+        region = place(left, bottom, right, top).clipped()
+        kind = raw.FPDFAnnot_GetSubtype(annotation)
+        is_off = raw.FPDFAnnot_HasKey(annotation, b"OC") and not _changes(page, region)
+        if raw.FPDFAnnot_GetFlags(annotation) & _UNSEEN or is_off or kind == raw.FPDF_ANNOT_POPUP:
+            unseen.append(index)
+        elif kind == raw.FPDF_ANNOT_FREETEXT and raw.FPDFAnnot_HasKey(annotation, b"AP"):
+            continue  # Its appearance has its text.
+        elif kind not in _NO_NOTES and region.width and region.height:
+            notes.append(Line(" ".join(_contents(annotation).split()), region))
+    for index in reversed(unseen):
+        raw.FPDFPage_RemoveAnnot(page, index)
+    # Flattening would take a size that the page only inherits for US Letter.
+    whole = page.get_bbox()
+    page.set_mediabox(*whole)
+    page.set_cropbox(*whole)
+    raw.FPDFPage_Flatten(page, raw.FLAT_NORMALDISPLAY)
+    return [note for note in notes if note.text]
+
+
+def _changes(page: Any, region: Region) -> bool:
+    """Whether annotations show there. One may be on a layer that is off."""
+    if not (region.width and region.height):
+        return False
+    return pages.render(page, region, 64) != pages.render(page, region, 64, flags=0)
 
 
 def ask(digest: bytes, content: bytes | None, question: str, arguments: tuple[Any, ...]) -> Any:
@@ -89,7 +151,7 @@ def _facts(pdf: Any) -> list[PageFacts]:
 def _facts_of(pdf: Any, index: int) -> PageFacts:
     label = pages.text_from(raw.FPDF_GetPageLabel, pdf, index)
     with closing(pdf[index]) as page, closing(page.get_textpage()) as letters:
-        text = "\n".join([letters.get_text_range(), *annotations.texts_on(page)])
+        text = "\n".join([letters.get_text_range(), *texts_on(page)])
         share = min(sum(box.width * box.height for box in pages.pictures_on(page).values()), 1)
         count = len(text.strip())
         is_drawn = not count and raw.FPDFPage_CountObjects(page)  # Its letters may be shapes.
@@ -103,7 +165,7 @@ def _is_garbled(text: str) -> bool:
 
 def _typed(pdf: Any, number: int) -> PagePrint:
     with closing(pdf[number - 1]) as page:
-        notes = annotations.flatten(page)
+        notes = flatten(page)
     with closing(pdf[number - 1]) as page:  # Only now does it have what was flattened.
         shown = words.print_on(page, notes)
     return PagePrint() if _is_garbled("".join(line.text for line in shown.lines)) else shown

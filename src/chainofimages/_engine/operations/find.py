@@ -11,8 +11,7 @@ from chainofimages._core.documents import Document
 from chainofimages._core.errors import DrawingError, excerpt
 from chainofimages._core.values import CloseUp, Request, Step
 from chainofimages._documents.search.finding import Match, Matches, find
-from chainofimages._documents.search.framing import PageLayout
-from chainofimages._documents.search.printed import words_within
+from chainofimages._documents.search.framing import PageLayout, words_within
 from chainofimages._documents.search.recognition import name_of, what_was_not_read
 from chainofimages._engine.canvas import Canvas
 from chainofimages._engine.lookup import can_search, has_pages, searching

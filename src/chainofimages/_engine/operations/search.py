@@ -10,8 +10,8 @@ from chainofimages._core.documents import PagePrint
 from chainofimages._core.errors import DrawingError, excerpt
 from chainofimages._core.values import Request, Step
 from chainofimages._documents.overview import sheet_of, thumbnail_side
+from chainofimages._documents.search.finding import places_on
 from chainofimages._documents.search.page_choice import Chooser
-from chainofimages._documents.search.places import places_on
 from chainofimages._documents.search.recognition import name_of
 from chainofimages._documents.search.words import query_terms
 from chainofimages._engine.canvas import Canvas

@@ -12,15 +12,19 @@ from chainofimages._core.errors import DrawingError
 from chainofimages._core.pixels.crops import adjusted, cut
 from chainofimages._core.replies.answers import is_marked
 from chainofimages._core.values import CloseUp, Step
-from chainofimages._documents.search.printed import print_to_show, words_within
+from chainofimages._documents.search.framing import print_to_show, words_within
 from chainofimages._engine import boxes
 from chainofimages._engine.canvas import Canvas
 from chainofimages._engine.lookup import (
+    WHOLE,
     describe_images,
     document_at,
     has_pages,
+    of_a_whole_picture,
+    region_of,
     size_as_seen,
     step_at,
+    with_target,
 )
 from chainofimages._engine.operation import (
     Argument,
@@ -30,7 +34,6 @@ from chainofimages._engine.operation import (
     Written,
     with_types,
 )
-from chainofimages._engine.regions import WHOLE, of_a_whole_picture, region_of, with_target
 from chainofimages._engine.renderer import Renderer
 from chainofimages._svg.scan import Picture
 

@@ -13,8 +13,7 @@ from chainofimages._runtime.identity import repr_with
 from chainofimages._svg.scan import MARKER
 from chainofimages._tasks.chess.board import board_svg
 from chainofimages._tasks.chess.encoding import NO_MATE, PROMOTING_FROM, as_pixels, as_seen
-from chainofimages._tasks.chess.question import position_asked_about
-from chainofimages._tasks.chess.review import SEES_NO_MATE, check_move
+from chainofimages._tasks.chess.review import SEES_NO_MATE, check_move, position_asked_about
 from chainofimages.symllm._learning.inference import Network
 
 WEIGHTS = Path(__file__).with_name("reader.safetensors")

@@ -7,9 +7,8 @@ import chess
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.values import NoAnswer
 from chainofimages._svg.scan import MARKER
-from chainofimages._tasks.chess import artwork
-from chainofimages._tasks.chess.question import position_asked_about
-from chainofimages._tasks.chess.review import OTHER_BOARD, check_answer
+from chainofimages._tasks.chess import board
+from chainofimages._tasks.chess.review import OTHER_BOARD, check_answer, position_asked_about
 
 ASKED = "Mate in one?"
 _REMOVE = [f'<remove id="{name}"/>' for name in chess.SQUARE_NAMES]
@@ -18,7 +17,7 @@ _PLACE = [
     for at in chess.SQUARES
 ]
 PIECE = {
-    letter: f' href="#{artwork.piece_id(chess.Piece.from_symbol(letter))}"/>'
+    letter: f' href="#{board.piece_id(chess.Piece.from_symbol(letter))}"/>'
     for letter in "PNBRQKpnbrqk"
 }
 TURN = [f'<use id="turn" href="#{side}"/>' for side in chess.COLOR_NAMES]
@@ -42,7 +41,7 @@ def elements(board: chess.Board) -> list[str]:
 
 def board_svg(board: chess.Board) -> str:
     """Each piece has its square as its id, so a capture is one edit."""
-    return f"{artwork.PREFIX}{''.join(elements(board))}</svg>"
+    return f"{board.PREFIX}{''.join(elements(board))}</svg>"
 
 
 def play(board: chess.Board, move: chess.Move) -> str:

@@ -10,11 +10,14 @@ from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.values import NoAnswer
 from chainofimages._svg.scan import MARKER
 from chainofimages._tasks.chess import moves, small_board
-from chainofimages._tasks.chess.artwork import PREFIX
-from chainofimages._tasks.chess.board import contents
+from chainofimages._tasks.chess.board import PREFIX, contents
 from chainofimages._tasks.chess.notation import parse
-from chainofimages._tasks.chess.question import position_asked_about
-from chainofimages._tasks.chess.review import OTHER_BOARD, SEES_NO_MATE, check_answer
+from chainofimages._tasks.chess.review import (
+    OTHER_BOARD,
+    SEES_NO_MATE,
+    check_answer,
+    position_asked_about,
+)
 from chainofimages.symllm._task import Example, TranscriptTask
 
 

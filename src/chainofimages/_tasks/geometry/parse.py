@@ -13,16 +13,22 @@ from chainofimages._core.errors import ChainOfImagesError, excerpt
 from chainofimages._runtime import scope
 from chainofimages._svg.values import Point
 from chainofimages._tables.numbers import NUMBER_WORDS
-from chainofimages._tasks.geometry import tokens, words
+from chainofimages._tasks.geometry import tokens
 from chainofimages._tasks.geometry.shapes import Shape
-from chainofimages._tasks.geometry.tokens import Sentence, sentences_of, words_of
-from chainofimages._tasks.geometry.words import NOUN, NOUNS, SIZES
+from chainofimages._tasks.geometry.tokens import (
+    NOUN,
+    NOUNS,
+    SIZES,
+    Sentence,
+    sentences_of,
+    words_of,
+)
 
 MAX_CHARS = 200_000
 
 _GOES_ON = re.compile(r"its?\b|the (?:radius|diameter|cent(?:er|re)) ")
 # "Does the line cross the circle and the square" leaves out where those two meet.
-_ONE_SIDED = re.compile(rf"{words.MEETING.pattern} (?:with )?(?:the|an?) (?:{NOUN})")
+_ONE_SIDED = re.compile(rf"{tokens.MEETING.pattern} (?:with )?(?:the|an?) (?:{NOUN})")
 _ASKS_MORE = re.compile(r"\band (?:what|where|which|why|list)\b")
 _ASKS_FOR_HELP = re.compile(r"(?:can|could) you (?:please )?help(?: me)?")
 
@@ -52,7 +58,7 @@ class _Clause:
             raise self._error(f"{wanted or 'three or more'} points and no radius")
         if len(set(points)) == 1:
             raise self._error("points that differ")
-        return Shape(tuple(_round_the_middle(points) if self.noun in words.CONVEX else points))
+        return Shape(tuple(_round_the_middle(points) if self.noun in tokens.CONVEX else points))
 
     def _error(self, need: str) -> ChainOfImagesError:
         found = [f"({x:g}, {y:g})" for x, y in self.points[:8]]
@@ -109,14 +115,14 @@ def _asks_for_the_count(sentence: Sentence) -> bool:
     """Refuse a sentence that asks anything but the count over all the shapes."""
     text = words_of(sentence)
     gives_a_shape = any(token.kind == "point" for token in sentence)
-    counts = words.COUNTING.search(text)
-    if counts and words.MEETING.search(text):
-        singles_out = not gives_a_shape and words.SINGLING.search(text)
+    counts = tokens.COUNTING.search(text)
+    if counts and tokens.MEETING.search(text):
+        singles_out = not gives_a_shape and tokens.SINGLING.search(text)
         if singles_out or _ASKS_MORE.search(text):
             raise _other_question(text)
         return True
     # A clause that gives a shape may say "where" or "which", and asks nothing by that.
-    asks = words.ASKING.match(text) if gives_a_shape else words.ASKING.search(text)
+    asks = tokens.ASKING.match(text) if gives_a_shape else tokens.ASKING.search(text)
     is_question = asks or counts or (text and sentence[-1].text == "?")
     if is_question and not _ASKS_FOR_HELP.fullmatch(text):
         raise _other_question(text)
@@ -169,9 +175,9 @@ class _ShapeParser:
         self.counts.append(number)
 
     def _pass_over(self, word: str) -> None:
-        if word in words.HARMLESS or words.MEETING.fullmatch(word):
+        if word in tokens.HARMLESS or tokens.MEETING.fullmatch(word):
             return
-        if not (unit := words.unit_of(word)):
+        if not (unit := tokens.unit_of(word)):
             raise _unknown(word)
         self.units.add(unit)
 

@@ -1,6 +1,8 @@
-"""Turn one picture into spots: places with a count, and with or without doubt."""
+"""Turn one picture into cells, and those into spots: places with a count, and perhaps a doubt."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -8,16 +10,65 @@ from numpy.typing import NDArray
 from PIL.Image import Image
 
 from chainofimages._core.values import StrPath
-from chainofimages._tasks.geometry import cells
-from chainofimages._tasks.geometry.cells import FLOOR, STRIDE, Mask, Pixels
 from chainofimages.symllm._learning.inference import Network
 
+STRIDE = 8  # pixels to a cell
+FLOOR = 0.01  # a cell's density below this is noise
+_CONTEXT = 3  # cells that the network sees round a place that it judges
+_SIDES = ((-1, 0), (1, 0), (0, -1), (0, 1))
+Mask = NDArray[np.bool_]
+Pixels = NDArray[np.uint8]
 WEIGHTS = Path(__file__).with_name("reader.safetensors")
 _FAINT = 0.06  # in the second and third maps, less than this is noise
 _DOUBT = 0.13  # one above this is worth a close-up; chosen on generated questions
 _FRACTION = 0.22  # and so is a density this far from a whole number
 _WAVERING = 0.12  # in a whole picture, so is this much of the two together; chosen likewise
 _INKED, _TWICE = 0.3, 0.75  # One stroke covers at most 0.6 of a pixel, and two cover 0.84.
+
+
+def as_pixels(image: Image) -> Pixels:
+    """The picture's bytes, padded with white to whole cells."""
+    extra = [(0, -side % STRIDE) for side in (image.height, image.width)]
+    return np.pad(np.asarray(image), [*extra, (0, 0)], constant_values=255)
+
+
+def in_cells(marked: Mask) -> Mask:
+    """The cells that have a marked pixel."""
+    rows = np.asarray(marked.reshape(-1, STRIDE, marked.shape[1]).any(1))
+    return np.asarray(rows.reshape(len(rows), -1, STRIDE).any(2))
+
+
+def grown(mask: Mask, cells: int) -> Mask:
+    for _ in range(2):  # down, and then across
+        wide = np.pad(mask, ((cells, cells), (0, 0)))
+        mask = np.logical_or.reduce([wide[n : n + len(mask)] for n in range(2 * cells + 1)]).T
+    return mask
+
+
+def patches(mask: Mask, *, corners: bool) -> Iterator[Mask]:
+    """Each connected part. With `corners`, cells that only share one are connected too."""
+    steps = list(product((-1, 0, 1), repeat=2)) if corners else _SIDES
+    left = {(row, column) for row, column in np.argwhere(mask).tolist()}
+    while left:
+        left.remove(first := min(left))
+        found = [first]
+        for row, column in found:
+            near = {(row + down, column + across) for down, across in steps} & left
+            left -= near
+            found += near
+        patch = np.zeros_like(mask)
+        patch[tuple(zip(*found, strict=True))] = True
+        yield patch
+
+
+def windows(pixels: Pixels) -> Iterator[tuple[tuple[slice, slice], tuple[slice, slice], Mask]]:
+    """Each region round cells that hold both colours: in pixels, in cells, and those to judge."""
+    # Red ink takes away blue light, and blue ink red light.
+    red, blue = (grown(in_cells(pixels[..., channel] < 235), 1) for channel in (2, 0))
+    for patch in patches(grown(both := red & blue, _CONTEXT), corners=False):
+        rows, columns = (slice(at.min(), at.max() + 1) for at in np.nonzero(patch))
+        down, across = (slice(part.start * STRIDE, part.stop * STRIDE) for part in (rows, columns))
+        yield (down, across), (rows, columns), (both & patch)[rows, columns]
 
 
 @dataclass(frozen=True)
@@ -63,10 +114,10 @@ class Reader:
         self.network = Network(WEIGHTS.with_suffix(".onnx"), weights)
 
     def read(self, image: Image) -> list[Spot]:
-        pixels = cells.as_pixels(image)
+        pixels = as_pixels(image)
         maps = np.zeros((3, *(side // STRIDE for side in pixels.shape[:2])), np.float32)
         together, joining, doubled = np.zeros((3, *maps.shape[1:]), bool)
-        for window, place, judged in cells.windows(pixels):
+        for window, place, judged in windows(pixels):
             maps[:, place[0], place[1]] += self.network(pixels[window][None])[0][0] * judged
             parts = _contact(pixels[window])
             for whole, part in zip((together, joining, doubled), parts, strict=True):
@@ -74,8 +125,8 @@ class Reader:
         density, doubt, touching = maps
         marked = (density > FLOOR) | (doubt > _FAINT) | (touching > _FAINT) | together
         spots = []
-        for patch in cells.patches(marked, corners=True):
-            runs = (np.argwhere(run) for run in cells.patches(patch & together, corners=True))
+        for patch in patches(marked, corners=True):
+            runs = (np.argwhere(run) for run in patches(patch & together, corners=True))
             run = max(runs, key=len, default=np.zeros((1, 2), int))
             middle = run[np.abs(run - run.mean(0)).max(1) < np.ptp(run, axis=0).max() / 4]
             spot = Spot(
@@ -101,6 +152,6 @@ def _contact(pixels: Pixels) -> tuple[Mask, Mask, Mask]:
     """
     red = 1 - pixels[..., 2] / np.float32(255)
     blue = 1 - (pixels[..., 0] / np.float32(255) - red) / np.maximum(1 - red, 1e-3)
-    other = (blue > _TWICE) | ((blue > _INKED) & ~cells.grown(red > _INKED / 2, 3))
-    once, twice = (cells.in_cells((red > _INKED) & (blue > least)) for least in (_INKED, _TWICE))
-    return once, cells.grown(cells.in_cells(other), 1), twice
+    other = (blue > _TWICE) | ((blue > _INKED) & ~grown(red > _INKED / 2, 3))
+    once, twice = (in_cells((red > _INKED) & (blue > least)) for least in (_INKED, _TWICE))
+    return once, grown(in_cells(other), 1), twice

@@ -1,28 +1,51 @@
-"""A drawer that needs no training: any VLM, asked to draw."""
+"""A drawer that needs no training: any VLM, asked whether a picture would help and then to draw."""
 
+import re
 from collections.abc import Generator, Iterator
 from dataclasses import KW_ONLY, dataclass, field, fields
 from typing import Literal
 
 from chainofimages import (
     Canvas,
+    Conversation,
     DrawingError,
     Item,
     VLMLike,
     Warn,
 )
-from chainofimages._core.messages import Parts, reading_turn
+from chainofimages._core.messages import Parts, attachment_parts, reading_turn
+from chainofimages._core.replies.answers import final_answer
 from chainofimages._engine.operations import OPERATIONS
 from chainofimages._engine.operations.draw import Draw
 from chainofimages._runtime.backends import check_backend
 from chainofimages._runtime.identity import changed, repr_with
 from chainofimages._tables.description import in_words
-from chainofimages.drawers._prompted import gate as _gate
-from chainofimages.drawers._prompted import plans, prompts
+from chainofimages.drawers._prompted import prompts, turns
 from chainofimages.drawers._prompted.dialogue import Dialogue, Shown, question_parts
 from chainofimages.drawers._scene import SceneDrawer
 
+WOULD_A_PICTURE_HELP = (
+    "Would a picture help to answer the last question? Reply with yes or no.\n\n"
+    "Question: After 1. f3 e5 2. g4, which move gives checkmate?\nReply: yes\n\n"
+    "Question: Where does a circle of radius 2 meet a line through its centre?\nReply: yes\n\n"
+    "Question: What is 17 + 25?\nReply: no"
+)
+WHICH_KIND = (
+    "Which picture suits this question: a diagram, with exact shapes and positions, or a "
+    "scene, like a photograph? Reply with diagram or scene."
+)
+_VERDICT = re.compile(r"\W*(yes|no|diagram|scene)\b", re.IGNORECASE)
+UNCLEAR = "The gate's reply was unclear, so a diagram is drawn."
 _NO_PICTURE = "The model answered with no picture."
+
+
+def ask_one_word(vlm: VLMLike, prompt: str, canvas: Canvas) -> str | None:
+    """The model's yes, no, diagram or scene. `None` if its reply is unclear."""
+    question = canvas.prompt or (in_words(canvas.new_data, whole=False) + canvas.question)
+    attachments = attachment_parts(canvas.images, canvas.earlier.images)
+    reply = Conversation(vlm, canvas).say(prompt, *attachments, f"Question: {question}\nReply:")
+    match = _VERDICT.match((final_answer(reply) or "").removeprefix("Reply:"))
+    return match[1].lower() if match else None
 
 
 @dataclass(frozen=True)
@@ -47,8 +70,8 @@ class PromptedDrawer:
     look_prompt: str = prompts.LOOK
     redraw_prompt: str = prompts.REDRAW
     answer_prompt: str = prompts.ANSWER
-    gate_prompt: str = _gate.WOULD_A_PICTURE_HELP
-    kind_prompt: str = _gate.WHICH_KIND
+    gate_prompt: str = WOULD_A_PICTURE_HELP
+    kind_prompt: str = WHICH_KIND
     keep_pictures: int | None = None
     """Send only this many of the model's latest pictures. The question's images always stay."""
 
@@ -98,9 +121,9 @@ class PromptedDrawer:
         return "diagram"
 
     def _verdict(self, prompt: str, canvas: Canvas) -> Generator[Item, None, str | None]:
-        verdict = _gate.ask_one_word(self.vlm, prompt, canvas)
+        verdict = ask_one_word(self.vlm, prompt, canvas)
         if verdict is None:
-            yield Warn(_gate.UNCLEAR)
+            yield Warn(UNCLEAR)
         return verdict
 
     def _must_draw(self, canvas: Canvas) -> bool:
@@ -132,7 +155,7 @@ class PromptedDrawer:
             reading = yield from dialogue.turn(parts)
             if reading.may_be_a_plan and not is_chat:  # It is asked about once.
                 yield from dialogue.go_on(reading)
-                reading = yield from dialogue.turn([plans.QUESTION])
+                reading = yield from dialogue.turn([turns.QUESTION])
             # A person may have asked for the very code that we advised against.
             insists = is_chat and reading.advice == advice and dialogue.has_said_something
             if not reading.requests and (not reading.advice or insists):

@@ -27,7 +27,7 @@ from chainofimages._documents.sources import (
 )
 from chainofimages._tables.given import as_tables
 from chainofimages.evaluation._questions.choices import listed_in
-from chainofimages.evaluation._questions.columns import ColumnNames
+from chainofimages.evaluation._questions.records import ColumnNames
 from chainofimages.evaluation._task import Question
 
 _BASE64 = re.compile(r"(?:data:[\w/.+-]+;base64,)?([A-Za-z0-9+/\r\n]{60,}={0,2})\s*")

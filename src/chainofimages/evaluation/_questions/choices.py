@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from chainofimages._core.errors import ChainOfImagesError, excerpt
 from chainofimages._tables.cells import SPREADSHEET_ERRORS
-from chainofimages.evaluation._scoring.scorers import normal
+from chainofimages.evaluation._scoring import normal
 
 _CHOICE_COLUMN = re.compile(r"(?:choice|option)(?:(\d\d?)|([a-r]))")
 

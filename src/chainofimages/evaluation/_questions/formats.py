@@ -19,8 +19,12 @@ from chainofimages.evaluation._questions.choices import (
     resolve,
     text_in,
 )
-from chainofimages.evaluation._questions.columns import ColumnNames
-from chainofimages.evaluation._questions.records import Record, records, records_of_dataset
+from chainofimages.evaluation._questions.records import (
+    ColumnNames,
+    Record,
+    records,
+    records_of_dataset,
+)
 from chainofimages.evaluation._task import Question, Task
 
 _PASSAGES = ("taskprefix", "instruction", "context", "passage")

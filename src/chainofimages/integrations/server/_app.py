@@ -18,9 +18,8 @@ from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
 from chainofimages import Chain, ChainOfImages, ChainOfImagesError
-from chainofimages.integrations.server import _replies
-from chainofimages.integrations.server._replies import MODEL, Refusal
-from chainofimages.integrations.server._requests import read_request
+from chainofimages.integrations.server import _protocol
+from chainofimages.integrations.server._protocol import MODEL, Refusal, read_request
 
 MAX_BODY_BYTES, MAX_REQUESTS = 64 * 2**20, 128
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
@@ -117,9 +116,9 @@ class _Server:
                 *pieces, chain = [piece async for piece in content]
                 assert isinstance(chain, Chain)
                 message = {"role": "assistant", "content": "".join(map(str, pieces))}
-                completion = _replies.head("chat.completion", body.get("model"))
+                completion = _protocol.head("chat.completion", body.get("model"))
                 completion["choices"] = [{"index": 0, "message": message, "finish_reason": "stop"}]
-                await _json_response(completion | {"usage": _replies.usage_of(chain)})(
+                await _json_response(completion | {"usage": _protocol.usage_of(chain)})(
                     scope, receive, send
                 )
                 return
@@ -143,20 +142,20 @@ class _Server:
                 async with aclosing(
                     system.astream(asked.question, **arguments, text=True)
                 ) as events:
-                    async for piece in _replies.in_markdown(events):
+                    async for piece in _protocol.in_markdown(events):
                         if piece:
                             yield piece
             else:
                 chain = await system.arun(asked.question, **arguments)
-                yield _replies.whole(chain, as_json=asked.answer_type is not None)
+                yield _protocol.whole(chain, as_json=asked.answer_type is not None)
                 yield chain
         except ChainOfImagesError as error:
             _LOG.warning("A request failed: %s", error)
-            raise _replies.refusal_of(error) from None
+            raise _protocol.refusal_of(error) from None
 
 
 async def _chunks(first: Any, rest: AsyncIterator[Any], body: dict[str, Any]) -> AsyncIterator[str]:
-    head = _replies.head("chat.completion.chunk", body.get("model"))
+    head = _protocol.head("chat.completion.chunk", body.get("model"))
 
     def chunk(delta: dict[str, str], reason: str | None = None) -> str:
         return _event(head | {"choices": [{"index": 0, "delta": delta, "finish_reason": reason}]})
@@ -172,7 +171,7 @@ async def _chunks(first: Any, rest: AsyncIterator[Any], body: dict[str, Any]) ->
     yield chunk({}, "stop")
     match body:
         case {"stream_options": {"include_usage": True}}:
-            yield _event(head | {"choices": [], "usage": _replies.usage_of(piece)})
+            yield _event(head | {"choices": [], "usage": _protocol.usage_of(piece)})
     yield "data: [DONE]\n\n"
 
 

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 from chainofimages._core.errors import DrawingError, excerpt
 from chainofimages._core.values import Table
 from chainofimages._tables.columns import kind, length
-from chainofimages.languages._charts import channels, fields, rows
-from chainofimages.languages._charts.channels import ChartColumns
-from chainofimages.languages._charts.filters import with_dates
+from chainofimages.languages._charts import fields, rows
+from chainofimages.languages._charts.fields import ChartColumns
+from chainofimages.languages._charts.rows import with_dates
 
 Node = dict[str, Any]
 
@@ -126,7 +126,7 @@ class _Binder:
             if mark_of(node) in ("bar", "area") and _has_a_log_scale(channel):
                 node.setdefault("encoding", {})[key] = channel
                 cells = view.table.get(names.get(key, ""), [])
-                channels.start_bars_below_their_values(channel, cells)
+                fields.start_bars_below_their_values(channel, cells)
         groups = [name for key, name in names.items() if key not in ("x", "y", "tooltip")]
         is_one_line_each = mark_of(node) == "line" or (mark_of(node) == "area" and not groups)
         if is_one_line_each and _can_be_thinned(view, view.table, names):
@@ -146,7 +146,7 @@ def _with_channels(node: Node, view: _ViewScope) -> _ViewScope:
     for channel in fields.channels_in([node.get("encoding"), node.get("facet")]):
         fields.check([channel["field"]], view.fields)
         if view.table and channel["field"] in view.table:
-            channels.complete(
+            fields.complete(
                 channel, view.table, keeps_columns=view.fields is None or "index" in view.fields
             )
     repeated = node.get("repeat", [])

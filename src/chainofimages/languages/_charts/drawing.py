@@ -1,4 +1,4 @@
-"""From a chart's source to its SVG, with its values in words where it has few."""
+"""Lay a chart out with room for its labels, and draw it, with its values in words if it has few."""
 
 import html
 import json
@@ -8,10 +8,17 @@ from typing import Any
 
 from chainofimages._core.errors import DrawingError
 from chainofimages._core.values import Table
-from chainofimages.languages._charts import fields, sizing
-from chainofimages.languages._charts.binding import Node, bind, children_of, mark_of
-from chainofimages.languages._shared import COLOURS
+from chainofimages.languages._charts import fields
+from chainofimages.languages._charts.binding import Node, bind, children_of, is_faceted, mark_of
+from chainofimages.languages._shared import COLOURS, SIDE
 
+_HEIGHT = 360
+_FACET = {"width": 170, "height": 110}
+_ROOM_FOR_AXES = 66
+_LEAST_PANEL, _TALLEST_PANEL = 70, 280
+_STEP = 15  # from one label to the next
+_CATEGORIES = re.compile(r'aria-label="([XY])-axis[^"]*? for a discrete scale with (\d+) values')
+_SIDES = {"X": "width", "Y": "height"}
 MOST_LISTED = 50  # marks
 _TEXT = {"labelFontSize": 12, "titleFontSize": 13}
 _DATES = dict.fromkeys(("quarter", "month"), "%b %Y") | dict.fromkeys(("week", "date"), "%-d %b %Y")
@@ -34,7 +41,6 @@ _TIME_PARTS = {"year": "%Y", "quarter": "Q%q", "month": "%b", "week": "W%U", "da
 _TIME_PARTS |= {"date": "%d", "day": "%a", "hours": "%Hh", "minutes": "%Mm"}
 _TIME_PARTS |= {"milliseconds": "%Lms", "seconds": "%Ss"}
 _PATHS = ("line", "area", "trail")
-
 _NUMBERED = re.compile(r'((?:id="|url\(#)(?:clip|gradient_))(\d+)')
 _MARKS = re.compile(r'<g class="mark-(\w+) role-mark[^>]*+(?<!/>)(.*?)</g>', re.DOTALL)
 _DRAWN = re.compile(r'<(?:text|line)\b|<path[^>]* d="[^"]')
@@ -42,6 +48,53 @@ _ARIA = re.compile(r' (?:aria-\w++|role)="[^"]*+"')
 _LABEL = re.compile(r' aria-label="([^"]*+)"')
 _LINE = re.compile(r'<path [^>]*?\bd="([^"]*+)"[^>]*? stroke="([^"]*+)"[^>]*+>')
 _LONE_POINT = re.compile(r"M([-\d.e]++),([-\d.e]++)Z")
+
+
+def fit(spec: Node) -> None:
+    """A width or a height that the chart states is kept."""
+    panels = next((spec[key] for key in ("vconcat", "hconcat", "concat") if key in spec), None)
+    if panels is not None:
+        across, down = (1, len(panels)) if "vconcat" in spec else (len(panels), 1)
+        width = max(SIDE // across - _ROOM_FOR_AXES, _LEAST_PANEL)
+        height = min(max(SIDE // down - _ROOM_FOR_AXES, _LEAST_PANEL), _TALLEST_PANEL)
+        for panel in panels:
+            _unless_stated(panel, width=width, height=height)
+    elif is_faceted(spec):
+        _unless_stated(spec.get("spec", spec), **_FACET)
+        spec.get("encoding", {}).get("facet", spec).setdefault("columns", 2)
+    else:
+        if not _is_stated(spec.get("width")) and not _is_stated(spec.get("height")):
+            spec["autosize"] = {"type": "fit", "contains": "padding"}
+        _unless_stated(spec, width=SIDE, height=_HEIGHT)
+
+
+def _is_stated(length: object) -> bool:
+    return isinstance(length, int | float | dict)
+
+
+def _unless_stated(view: Node, **lengths: int) -> None:
+    view |= {side: length for side, length in lengths.items() if not _is_stated(view.get(side))}
+
+
+def make_room(spec: Node, svg: str) -> bool:
+    """Lengthen each side whose labels print over each other in `svg`. Says whether any did."""
+    taken_by_axes = 2 * _ROOM_FOR_AXES if "autosize" in spec else 0
+    has_changed = False
+    for axis, count in _CATEGORIES.findall(svg):
+        side = _SIDES[axis]
+        needed = int(count) * _STEP
+        for view in _views_in(spec):
+            room = view.get(side)
+            if isinstance(room, int | float) and needed > room - taken_by_axes:
+                view[side] = max(needed, room - _ROOM_FOR_AXES)
+                has_changed = True
+    if has_changed:
+        spec.pop("autosize", None)
+    return has_changed
+
+
+def _views_in(node: Node) -> list[Node]:
+    return [node, *(view for child in children_of(node) for view in _views_in(child))]
 
 
 def draw_chart(source: str, data: Mapping[str, Table]) -> str:
@@ -54,9 +107,9 @@ def draw_chart(source: str, data: Mapping[str, Table]) -> str:
     try:
         spec.pop("$schema", None)
         bind(spec, data)
-        sizing.fit(spec)
+        fit(spec)
         svg = _render(spec, _CONFIG)
-        if sizing.make_room(spec, svg):
+        if make_room(spec, svg):
             svg = _render(spec, _CONFIG)
         values = _values(spec) if 0 < _count_marks(svg) <= MOST_LISTED else ""
     except (ValueError, TypeError, AttributeError, LookupError) as error:

@@ -1,18 +1,45 @@
-"""A table as a chart's data. A long line is thinned, and keeps its look."""
+"""A table as a chart's data: a long line is thinned, and filters compare its dates as ISO text."""
 
 import csv
 import io
+import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from chainofimages._core.values import Table
+from chainofimages._tables.cells import ISO_DATE
 from chainofimages._tables.columns import kind, length
 from chainofimages.languages._charts.fields import escaped
 
+_COMPARED = re.compile(
+    rf"""(datum(?:\.\w++|\[["'][^"']++["']\]))\s*+([<>]=?|[=!]==?)\s*+["']({ISO_DATE.pattern})["']"""
+)
+_SIGNS = {"equal": "==", "lt": "<", "lte": "<=", "gt": ">", "gte": ">="}
 _BUCKETS = 600  # along a thinned line
 _MOST_AS_OBJECTS = 20_000  # rows; more go as CSV, which takes a tenth of the memory
 _OFFSET = re.compile(r"(?:Z|[-+]\d\d:\d\d)$")
+
+
+def with_dates(test: Any) -> Any:
+    """Vega-Lite would compare a parsed date with that text, and keep no row."""
+    if isinstance(test, list):
+        return list(map(with_dates, test))
+    if isinstance(test, str):
+        return _COMPARED.sub(lambda match: _compared(*match.groups()[:3]), test)
+    if not isinstance(test, dict) or "timeUnit" in test:
+        return test
+    bounds = [(sign, test[key]) for key, sign in _SIGNS.items() if key in test]
+    bounds += [pair for pair in zip((">=", "<="), test.get("range", ()), strict=False) if pair[1]]
+    if bounds and all(isinstance(v, str) and ISO_DATE.fullmatch(v) for _, v in bounds):
+        cell = f"datum[{json.dumps(test.get('field'))}]"
+        return " && ".join(_compared(cell, *bound) for bound in bounds)
+    return {k: with_dates(v) if k in ("and", "or", "not") else v for k, v in test.items()}
+
+
+def _compared(cell: str, sign: str, date: str) -> str:
+    moment = date if len(date) > 10 else f"{date}T00:00:00"  # in local time, as the rows are
+    return f"toNumber(toDate({cell})) {sign} toNumber(toDate('{moment}'))"
 
 
 def table_of(rows: Sequence[Any]) -> dict[str, Sequence[Any]]:

@@ -1,10 +1,13 @@
-"""The training loop of every model in the project."""
+"""The training loop of every model in the project, and its optimizers.
+
+torch has one, but it works in bfloat16, which is 18 times slower on a CPU without that type.
+"""
 
 import math
 import os
 import sys
 import time
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -20,16 +23,43 @@ from tqdm import tqdm
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._runtime.devices import has_bfloat16
 from chainofimages.symllm._learning.ahead import ahead
-from chainofimages.symllm._learning.muon import Muon
 from chainofimages.symllm._learning.state import Progress, load_state, save_state
 
+_MOMENTUM = 0.95
 _WARMUP_SHARE = 0.05  # of the steps
 _LONGEST_WARMUP = 100  # steps
 _DECAY_SHARE = 2 / 3  # the last part of a run, over which the rate falls to zero
 _MAX_GRADIENT_NORM = 1.0
 _SHOWN_LOSSES = 20  # The progress bar shows the mean of so many.
-
 _SEED_STRIDE = 0x9E3779B1  # It is odd and large, so nearby seeds share no step.
+
+
+class Muon(torch.optim.Optimizer):
+    """Its steps are scaled to the size of AdamW's, so that the two share one learning rate."""
+
+    def __init__(self, matrices: Iterable[Tensor], weight_decay: float) -> None:
+        super().__init__(matrices, {"lr": 0.0, "weight_decay": weight_decay})
+
+    @torch.no_grad()
+    def step(self, closure: Any = None) -> Any:
+        (group,) = self.param_groups
+        for matrix in group["params"]:
+            momentum = self.state[matrix].setdefault("momentum", torch.zeros_like(matrix))
+            momentum.lerp_(matrix.grad, 1 - _MOMENTUM)
+            update = _evened(matrix.grad.lerp(momentum, _MOMENTUM))
+            matrix.mul_(1 - group["lr"] * group["weight_decay"])
+            matrix.sub_(update, alpha=group["lr"] * 0.2 * max(matrix.shape) ** 0.5)
+
+
+def _evened(matrix: Tensor) -> Tensor:
+    """Five Newton-Schulz steps towards the nearest orthogonal matrix."""
+    if matrix.shape[0] > matrix.shape[1]:
+        return _evened(matrix.T).T
+    matrix = matrix / matrix.norm().clamp(min=1e-7)
+    for _ in range(5):
+        square = matrix @ matrix.T
+        matrix = 3.4445 * matrix + (2.0315 * square @ square - 4.775 * square) @ matrix
+    return matrix
 
 
 def make_accelerator(trackers: Sequence[str] = (), logs: Path | None = None) -> Accelerator:

@@ -1,11 +1,18 @@
-"""The folder that a run writes to, which may hold files of the user's too."""
+"""The folder that a run writes to, which may hold files of the user's, and its model card."""
 
+import json
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
+from huggingface_hub import ModelCard, ModelCardData
+
 from chainofimages._core.errors import ChainOfImagesError
+from chainofimages._runtime.user_code import names_code
 from chainofimages.symllm import _checkpoint
+from chainofimages.symllm._training.recipe import Recipe
 from chainofimages.symllm._training.stages import PICTURE_STATE, STATE
+from chainofimages.symllm._training.validation import IGNORES_PICTURES, ignores_pictures
 
 
 class RunFolder:
@@ -43,3 +50,64 @@ class RunFolder:
                 raise ChainOfImagesError(
                     f"Training would replace {path}, which it did not write. Choose another folder."
                 )
+
+
+def write_card(recipe: Recipe, figures: Mapping[str, float], steps: int, path: Path) -> None:
+    """`steps` is how many were run."""
+    base = recipe.vlm or recipe.base_model
+    is_local = Path(base).is_absolute()
+    data = ModelCardData(
+        library_name="peft" if recipe.vlm else "chainofimages",
+        base_model=base if base and not is_local else None,
+        tags=["lora" if recipe.vlm else "symllm", "chain-of-images"],
+    )
+    settings = recipe.settings() | {"steps": steps}
+    if recipe.steps:  # They take the place of epochs.
+        del settings["epochs"]
+    keys = [
+        f"{key} = {json.dumps(_shown(value))}" for key, value in settings.items() if value != ""
+    ]
+    does = "writes SVG and answers from the pictures"
+    needed = [
+        f"It needs `{_shown(name)}`, which is not in this folder.\n"
+        for name in (base, recipe.encoder if recipe.images else "", recipe.task)
+        if names_code(name) or Path(name).is_absolute()
+    ]
+    lines = [
+        f"---\n{data.to_yaml()}\n---",
+        "# A VLM that is tuned to draw and look\n"
+        if recipe.vlm and recipe.images
+        else "# A checkpoint of chainofimages\n",
+        f"This model {does if recipe.images else 'is a text baseline, and sees no picture'}.",
+        "Load it by its folder or hub id:\n",
+        f"```python\n{_loading(recipe)}\nchain = system.run(question)\n```\n",
+        *needed,
+        f"## At the end of training\n\nValidation is on {recipe.validation} held-out examples.\n",
+        *(f"- {name}: {value:.4g}" for name, value in figures.items()),
+        *([f"\n{IGNORES_PICTURES}"] if ignores_pictures(figures) else []),
+        "\n## Recipe\n\n```",
+        *keys,
+        "```\n",
+    ]
+    ModelCard("\n".join(lines)).save(path)
+
+
+def _loading(recipe: Recipe) -> str:
+    start = "from chainofimages import ChainOfImages\n"
+    own = ", encoder=YourEncoder" if names_code(recipe.encoder) else ""
+    own += ", task=YOUR_TASK" if names_code(recipe.task) else ""
+    if recipe.vlm or not own:
+        return f"{start}\nsystem = ChainOfImages.from_pretrained(name)"
+    return (
+        f"{start}from chainofimages.drawers import SyMLLM\n\n"
+        f"system = ChainOfImages(drawer=SyMLLM.from_pretrained(name{own}))"
+    )
+
+
+def _shown(value: object) -> object:
+    """A card is made to be shared, so it names files without their folders."""
+    if isinstance(value, list):
+        return list(map(_shown, value))
+    if isinstance(value, dict):
+        return {key: _shown(entry) for key, entry in value.items()}
+    return Path(value).name if isinstance(value, str) and Path(value).is_absolute() else value

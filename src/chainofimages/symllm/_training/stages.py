@@ -15,10 +15,9 @@ from torch import Tensor, nn
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages.symllm._learning.fit import Plan, fit
 from chainofimages.symllm._model import Batch, Model
-from chainofimages.symllm._training import rows
-from chainofimages.symllm._training.data import Data
+from chainofimages.symllm._training import data
+from chainofimages.symllm._training.data import Data, TrainingRow
 from chainofimages.symllm._training.recipe import Recipe
-from chainofimages.symllm._training.rows import TrainingRow
 from chainofimages.symllm._training.validation import LOSS, LOSS_BEFORE, validate
 
 STATE, PICTURE_STATE = "state.safetensors", "pictures.safetensors"
@@ -121,7 +120,7 @@ class Stages:
         held_out, taught = list[TrainingRow](), list[TrainingRow]()
         for number, example in enumerate(self.data.examples):
             part = held_out if number < self.recipe.validation else taught
-            part += rows.picture_rows(number, example, self.model)
+            part += data.picture_rows(number, example, self.model)
         return held_out, taught
 
     def _transcript_rows(self) -> tuple[list[TrainingRow], list[TrainingRow]]:
@@ -133,9 +132,9 @@ class Stages:
             elif self.data.makes_lessons:
                 taught.append(TrainingRow(number, parts=()))  # Its lesson is made in its turn.
             elif is_held_out:
-                held_out += rows.transcript_rows(number, example, self.model)
+                held_out += data.transcript_rows(number, example, self.model)
             else:
-                taught += rows.training_rows(number, example, self.model)
+                taught += data.training_rows(number, example, self.model)
         return held_out, taught
 
     def _epochs_in_place_of_pictures(self, rows_an_epoch: int) -> float:

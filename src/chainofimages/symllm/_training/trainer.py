@@ -26,10 +26,9 @@ from chainofimages.symllm._language_model import make_base
 from chainofimages.symllm._learning.fit import make_accelerator
 from chainofimages.symllm._model import Model
 from chainofimages.symllm._task import Example, task_named
-from chainofimages.symllm._training.card import write_card
 from chainofimages.symllm._training.data import Data
 from chainofimages.symllm._training.examples import read_examples
-from chainofimages.symllm._training.folder import RunFolder
+from chainofimages.symllm._training.folder import RunFolder, write_card
 from chainofimages.symllm._training.recipe import Recipe
 from chainofimages.symllm._training.stages import Stages
 from chainofimages.symllm._training.validation import (

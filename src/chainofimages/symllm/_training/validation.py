@@ -5,8 +5,7 @@ from itertools import compress
 from typing import NamedTuple
 
 from chainofimages.symllm._model import IGNORED, Model
-from chainofimages.symllm._training.data import Data
-from chainofimages.symllm._training.rows import TrainingRow
+from chainofimages.symllm._training.data import Data, TrainingRow
 
 LOSS, SWAPPED_LOSS = "validation loss", "validation loss with swapped pictures"
 LOSS_BEFORE = "validation loss the time before"

@@ -6,15 +6,16 @@ from pathlib import Path
 
 import chess
 
+from chainofimages._core.errors import ChainOfImagesError
+from chainofimages._runtime.user_files import read_text
 from chainofimages._svg.scan import MARKER
 from chainofimages._tasks.chess import moves
 from chainofimages._tasks.chess.board import board_svg
 from chainofimages._tasks.chess.encoding import NO_MATE, as_seen
-from chainofimages._tasks.chess.training.games import mating_games
+from chainofimages._tasks.chess.notation import NoGameError, parse, split_games
 from chainofimages.symllm._task import DECLINED, Example, Lesson, Turn
 
 INSTRUCTION = "In the following chess position, find a checkmate-in-one move."
-
 # How often in an epoch a move is taught. Rare moves need it, and so do those that two pieces
 # seem able to make.
 _PLAIN = 0.3
@@ -28,10 +29,25 @@ _RARE = 8
 _UNUSUAL_RIVALS = 12
 _PINNED_RIVAL = 20
 _LEAST_FOR_A_MATE = 2
-
 _OPENING_PLIES = 24  # Moves of the opening are too much alike to drill.
 _LEAST_DRILLS, _MOST_DRILLS = 0.1, 2
 _NO_MATE_SHARE = 0.3  # of the games, which also teach the model to decline
+
+
+def mating_games(data: Path | None) -> Iterator[tuple[str, chess.Board]]:
+    """Each after its place. Those that do not go from the usual start to a mate are passed over."""
+    if data is None:
+        raise ChainOfImagesError("The chess task needs data: a PGN file of games that end in mate.")
+    for line, game in split_games(read_text(data)):
+        place = f"{data}, line {line}"
+        try:
+            board = parse(game)
+        except NoGameError:
+            continue
+        except ChainOfImagesError as error:
+            raise ChainOfImagesError(f"{place}: {error}") from error
+        if board.is_checkmate() and board.root() == chess.Board():
+            yield place, board
 
 
 def wording(board: chess.Board) -> str:

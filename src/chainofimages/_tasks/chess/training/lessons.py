@@ -14,9 +14,8 @@ import chess
 
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._tasks.chess import moves, small_board
-from chainofimages._tasks.chess.training import lichess, positions
-from chainofimages._tasks.chess.training.examples import rarity
-from chainofimages._tasks.chess.training.games import mating_games
+from chainofimages._tasks.chess.training import positions
+from chainofimages._tasks.chess.training.examples import mating_games, rarity
 from chainofimages.symllm._task import Example, Lesson, Turn
 
 # How often a lesson is on a board before the game's last, on its last, on that with a few pieces
@@ -34,7 +33,7 @@ def games_with_lessons(data: Path | None, seed: int) -> Iterator[Example]:
             "chess-general needs data: a folder with games.pgn and mate_in_one_puzzles.csv."
         )
     games = list(mating_games(data / "games.pgn"))
-    puzzles = lichess.puzzles(data, "train")
+    puzzles = positions.puzzles(data, "train")
     for number, (place, game) in enumerate(games):
         mate = game.pop()
         board = chess.Board()
@@ -57,7 +56,7 @@ def _lesson(game: chess.Board, puzzles: Sequence[tuple[str, str]], rng: random.R
         return _earlier_lesson(game, rng)
     boards: Iterable[chess.Board | None] = []
     if kind == "puzzle" and puzzles:
-        boards = [lichess.puzzle_board(rng.choice(puzzles))]
+        boards = [positions.puzzle_board(rng.choice(puzzles))]
     elif kind == "varied":
         boards = (positions.varied(rng, positions.white_to_move(game)) for _ in range(_TRIES))
     for board in filter(None, chain(boards, [game.copy(stack=False)])):

@@ -1,13 +1,24 @@
-"""Positions to train on: varied from real ones, from random play, and staged for rare mates.
+"""Positions to train on: from Lichess, varied from those, from random play, and staged.
 
 The move generator labels them. Nothing that answers a question imports this file.
 """
 
+import csv
 import random
+import zlib
 from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal
 
 import chess
 
+from chainofimages._core.errors import ChainOfImagesError
+from chainofimages._runtime.user_files import read_text
+from chainofimages._tasks.chess.notation import split_games
+
+Split = Literal["train", "validation", "test"]
+_BUCKETS = 50
+_HELD_OUT: dict[int, Split] = {0: "test", 1: "test", 2: "validation"}
 LEGAL, CHECK, MATE = 1, 2, 3
 _SPARES = [chess.PAWN] * 4 + [chess.KNIGHT, chess.BISHOP, chess.ROOK] * 2 + [chess.QUEEN]
 _SLIDERS = [chess.BISHOP, chess.ROOK, chess.QUEEN]
@@ -15,8 +26,35 @@ _FILLED_SHARE = 0.35  # of the king's flight squares, which get a piece of his o
 _AIMED_SHARE = 0.5  # of the squares that en passant clears, which get a slider aimed through them
 _DOUBLE_CHECK_ODDS = 5  # against a single check, when a square is chosen for the king
 _FAULTS = chess.STATUS_OPPOSITE_CHECK | chess.STATUS_PAWNS_ON_BACKRANK
-
 Setup = dict[chess.Square, str | None]  # the symbol of the piece to put on each square, if any
+
+
+def _split(key: str) -> Split:
+    bucket = zlib.crc32(key.encode()) % _BUCKETS
+    return _HELD_OUT.get(bucket, "train")
+
+
+def games(folder: Path, split: Split) -> list[str]:
+    """The text of each game in `games.pgn`."""
+    return [
+        game for _, game in split_games(read_text(folder / "games.pgn")) if _split(game) == split
+    ]
+
+
+def puzzles(folder: Path, split: Split) -> list[tuple[str, str]]:
+    """Each puzzle in `mate_in_one_puzzles.csv`: a FEN, and the move that sets the puzzle."""
+    path = folder / "mate_in_one_puzzles.csv"
+    rows: Iterator[dict[str, str]] = csv.DictReader(read_text(path).splitlines())
+    try:
+        return [(r["FEN"], r["Moves"].split()[0]) for r in rows if _split(r["PuzzleId"]) == split]
+    except (KeyError, IndexError, AttributeError) as error:
+        raise ChainOfImagesError(f"{path} needs PuzzleId, FEN and Moves in every row.") from error
+
+
+def puzzle_board(puzzle: tuple[str, str]) -> chess.Board:
+    board = chess.Board(puzzle[0])
+    board.push_uci(puzzle[1])
+    return board
 
 
 def outcomes(board: chess.Board) -> dict[chess.Move, int]:

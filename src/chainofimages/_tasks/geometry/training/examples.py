@@ -1,23 +1,141 @@
-"""SyMLLM's generated examples: a question, and the transcript that answers it."""
+"""Generated questions from BIG-bench's distribution, and the transcripts that answer them."""
 
+import math
 import random
+import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import count
 
-from chainofimages._tasks.geometry.shapes import Shape, wording
-from chainofimages._tasks.geometry.training import questions
+from chainofimages._core.errors import ChainOfImagesError
+from chainofimages._svg.values import Point
+from chainofimages._tasks.geometry.parse import parse
+from chainofimages._tasks.geometry.shapes import USUALLY_ASKED, Shape, wording
+from chainofimages._tasks.geometry.solver import grazes, new_crossings, touches
 from chainofimages.symllm._task import DECLINED, Example, Lesson, Turn
 
+_INSTRUCTION = (
+    "Find the number of intersection points between the shapes and lines specified by the "
+    "coordinates given."
+)
+_ASKED = [*[USUALLY_ASKED] * 3, "How many times do they intersect?", "Count the intersections."]
+_OTHERS = (
+    *("What is the area of each?", "Where do they cross?", "How many corners are there?"),
+    *("How far apart are they?", "Which is the largest?", "Rotate them by 90 degrees."),
+)
+_ELSEWHERE = ("What is the capital of Peru?", "What is 17 times 9?", "Hello.", "Write a poem.")
 Transcriber = Callable[
     [Sequence[Shape], Sequence[int]], str
 ]  # a transcript, from shapes and counts
-
 # Long questions have the large sums, and are where a model loses its place.
 _SHAPE_COUNTS = (2, 3, 4, 5, 5, 6, 6, 6, 6, 7)
 _PAPERS_SHAPE_COUNTS = range(2, 7)
 _TYPED_SHARE = 0.25  # of the questions, which are in other words and at other scales
 _TYPED_IN_WORDINGS, _DECLINED_SHARE = 0.85, 0.3  # of the examples of the stage on wordings
+
+
+def random_shape(rng: random.Random, digits: int = 1) -> Shape:
+    def spot(reach: float) -> Point:
+        return rng.uniform(-reach, reach), rng.uniform(-reach, reach)
+
+    kind = ("circle", "segment", "polygon")[rng.randrange(3)]
+    x, y = spot(2)
+    radius = 0.0
+    if kind == "circle":
+        points = [(x, y)]
+        radius = float(rng.choice([1, 2, 2, 3, 3, 4]))
+    elif kind == "segment":
+        points = [spot(4), spot(4)]
+    else:
+        sides = rng.randint(3, 5)
+        angle = rng.uniform(0, math.tau)
+        points = []
+        for _ in range(sides):
+            angle += math.tau / sides * rng.uniform(0.8, 1.2)
+            distance = rng.gauss(4, 0.8)
+            points.append((x + distance * math.cos(angle), y + distance * math.sin(angle)))
+    rounded = tuple((round(x, digits) + 0.0, round(y, digits) + 0.0) for x, y in points)
+    if len(set(rounded)) < len(rounded):
+        return random_shape(rng, digits)
+    return Shape(rounded, radius)
+
+
+def textbook(rng: random.Random, count: int) -> tuple[list[Shape], list[int]]:
+    """Like `labelled`, with whole numbers and at least one exact touch."""
+    while True:
+        shapes = [random_shape(rng, 0) for _ in range(count)]
+        with suppress(ValueError):
+            counts = [len(points) for points in new_crossings(shapes)]
+            if any(touches(shapes[:n]) or grazes(shapes[:n]) for n in range(2, count + 1)):
+                return shapes, counts
+
+
+def labelled(rng: random.Random, count: int) -> tuple[list[Shape], list[int]]:
+    """A scene of `count` shapes, and the number of new crossings that each adds."""
+    while True:
+        shapes = [random_shape(rng) for _ in range(count)]
+        try:
+            return shapes, [len(points) for points in new_crossings(shapes)]
+        except ValueError:
+            continue
+
+
+def as_people_type(rng: random.Random) -> tuple[str, list[Shape], list[int]]:
+    """A question in other words, at another scale or precision, with its shapes and counts."""
+    scale, digits = rng.choice([(1, 1), (1, 1), (1, 2), (2, 0), (3, 0), (10, 0), (30, 0), (10, 1)])
+    x, y = rng.choice([(0, 0), (0, 0), (5, 5)])
+    shapes = []
+    for _ in range(rng.choice([1, 2, 2, 2, 3, 3, 4, 5, 7, 8])):
+        shape = random_shape(rng, 6).moved(x, y, scale)
+        points = tuple((round(a, digits) + 0.0, round(b, digits) + 0.0) for a, b in shape.points)
+        shapes.append(Shape(points, round(shape.radius * rng.uniform(0.8, 1.2), digits)))
+    comma = rng.choice([", ", ", ", ","])
+    joint = rng.choice([". ", ". ", ".\n", "\n", " and "])
+    spell = rng.choice(["{}", "{:g}", "{:g}"]).format
+
+    def phrase(shape: Shape) -> str:
+        points = [f"({spell(a)}{comma}{spell(b)})" for a, b in shape.points]
+        if shape.radius:
+            centre = f"{rng.choice(['centered at', 'centred at', 'at', 'with center'])} {points[0]}"
+            radius = rng.choice(["with radius", "of radius", "with a radius of"])
+            radius += f" {spell(shape.radius)}"
+            return f"circle {' '.join(rng.sample([centre, radius], 2))}"
+        if len(points) == 2:
+            ends = rng.choice(
+                ["from {} to {}", "from {} to {}", "between {} and {}", "with endpoints {} and {}"]
+            )
+            return f"{rng.choice(['line segment', 'segment', 'line'])} {ends.format(*points)}"
+        noun = rng.choice(["polygon", ("triangle", "quadrilateral", "pentagon")[len(points) - 3]])
+        listed = [
+            f"[{', '.join(points)}]",
+            ", ".join(points),
+            f"{', '.join(points[:-1])} and {points[-1]}",
+        ]
+        return (
+            f"{noun} with {rng.choice(['coordinates', 'vertices', 'corners'])} {rng.choice(listed)}"
+        )
+
+    lead = rng.choice(["There is a", "There is a", "Draw a", "A", "Consider a"])
+    first, *others = map(phrase, shapes)
+    later_lead = "a" if joint == " and " else lead
+    body = joint.join([f"{lead} {first}", *(f"{later_lead} {other}" for other in others)])
+    opening = rng.choice(["", "", "", f"{_INSTRUCTION} "])
+    stop = "\n" if joint == "\n" else ". "
+    text = opening + body + stop + rng.choice(_ASKED)
+    try:
+        counts = [len(points) for points in new_crossings(parse(text))]
+    except (ValueError, ChainOfImagesError):  # rounding made outlines overlap, or a shape vanish
+        return as_people_type(rng)
+    return text.lower() if rng.random() < 0.15 else text, parse(text), counts
+
+
+def of_another_kind(question: str, rng: random.Random) -> str:
+    """The same shapes with something else asked of them, or a question on another subject."""
+    asked = re.compile("|".join(map(re.escape, _ASKED)), re.IGNORECASE)
+    if rng.random() < 0.15 or _INSTRUCTION.lower() in question.lower():
+        return rng.choice(_ELSEWHERE)
+    return asked.sub(rng.choice(_OTHERS), question)
 
 
 def as_in_the_paper(write: Transcriber, seed: int) -> Iterator[Example]:
@@ -34,7 +152,7 @@ def ordinary_wordings(write: Transcriber, seed: int) -> Iterator[Example]:
     rng = random.Random(f"wordings {seed}")
     for example in _generated(write, seed, _SHAPE_COUNTS, _TYPED_IN_WORDINGS):
         if rng.random() < _DECLINED_SHARE:
-            other = questions.of_another_kind(example.question, rng)
+            other = of_another_kind(example.question, rng)
             example = replace(example, lessons=[Lesson([Turn(other, DECLINED)])])
         yield example
 
@@ -45,9 +163,9 @@ def _generated(
     for number in count():
         rng = random.Random(f"transcripts {seed} {number}")
         if rng.random() < typed_share:
-            question, shapes, counts = questions.as_people_type(rng)
+            question, shapes, counts = as_people_type(rng)
         else:
-            shapes, counts = questions.labelled(rng, rng.choice(shape_counts))
+            shapes, counts = labelled(rng, rng.choice(shape_counts))
             question = wording(shapes)
         yield _example(number, write, question, shapes, counts)
 

@@ -13,16 +13,15 @@ from torch import Tensor, nn
 from torch.nn.functional import avg_pool2d
 
 from chainofimages._svg.values import Point
-from chainofimages._tasks.geometry.cells import STRIDE
 from chainofimages._tasks.geometry.network import CrossingNet
+from chainofimages._tasks.geometry.reader import STRIDE
 from chainofimages._tasks.geometry.shapes import Shape, header
 from chainofimages._tasks.geometry.solver import grazes, new_crossings, touches
-from chainofimages._tasks.geometry.training.questions import random_shape
+from chainofimages._tasks.geometry.training.examples import random_shape
 from chainofimages.rasterizers import CairoSVG, Resvg
-from chainofimages.symllm._learning.export import check_outputs, export
+from chainofimages.symllm._learning.ahead import ExamplePool, NamedTensors
 from chainofimages.symllm._learning.fit import Plan, fit, make_accelerator
-from chainofimages.symllm._learning.pool import ExamplePool, NamedTensors
-from chainofimages.symllm._learning.weights import load_weights, save_weights
+from chainofimages.symllm._learning.weights import check_outputs, export, load_weights, save_weights
 
 CROP = 96
 CELLS = CROP // STRIDE

@@ -5,10 +5,14 @@ from collections.abc import Sequence
 
 from chainofimages._core.values import Table
 from chainofimages.drawers._data.charts import forms
-from chainofimages.drawers._data.charts.forms import Chart
-from chainofimages.drawers._data.charts.groups import MOST_BARS, Groups
-from chainofimages.drawers._data.charts.naming import Key, key_of, named_columns
-from chainofimages.drawers._data.charts.roles import MOST_COLOURS, ColumnRoles
+from chainofimages.drawers._data.charts.forms import MOST_BARS, Chart, Groups
+from chainofimages.drawers._data.charts.roles import (
+    MOST_COLOURS,
+    ColumnRoles,
+    Key,
+    key_of,
+    named_columns,
+)
 from chainofimages.drawers._data.found import FigurePlan, FigureSource
 
 _MOST_MEASURES, _IN_AN_OVERVIEW = 6, 3

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from chainofimages._core.errors import DrawingError
 from chainofimages.drawers._data.found import FigurePlan, FigureSource, Found
-from chainofimages.languages._geo_text import geometries_in
+from chainofimages.languages._geo import geometries_in
 
 _SVG = re.compile(r"(?s)<svg\s(?:(?!<svg\s).)*?</svg>")
 _PATH = re.compile(

@@ -1,4 +1,4 @@
-"""Tune a recipe's `vlm`, into a folder that is an ordinary PEFT adapter."""
+"""Tune a recipe's `vlm` on the very tokens that it is served, into an ordinary PEFT adapter."""
 
 import hashlib
 import json
@@ -6,36 +6,114 @@ import math
 import re
 import sys
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 import transformers
 from accelerate import PartialState
 from datasets import Dataset
 from peft import LoraConfig
+from PIL.Image import Image
 from trl.trainer.sft_config import SFTConfig
 from trl.trainer.sft_trainer import SFTTrainer
 
 from chainofimages._core.errors import ChainOfImagesError, DrawingError
+from chainofimages._core.messages import convert
 from chainofimages._core.storage.files import atomic_write, check_settings, stamp
-from chainofimages._core.values import StrPath
+from chainofimages._core.values import Message, StrPath
 from chainofimages._engine import bundled
 from chainofimages._runtime.devices import has_bfloat16
 from chainofimages._runtime.pretrained import import_bitsandbytes
 from chainofimages._svg.scan import MARKER
 from chainofimages.rasterizers import BY_NAME
 from chainofimages.symllm._task import DECLINED, Example
-from chainofimages.symllm._training.card import write_card
 from chainofimages.symllm._training.examples import read_examples
+from chainofimages.symllm._training.folder import write_card
 from chainofimages.symllm._training.recipe import Recipe
-from chainofimages.symllm._tuning.samples import Sample, Sampler
-from chainofimages.vlms._generating import ends_of_a_turn
-from chainofimages.vlms._loading import load
+from chainofimages.vlms._generating import ends_of_a_turn, load
+from chainofimages.vlms._local_inputs import for_processor
 
+_IGNORED = -100  # a label on which no loss falls
 _WARM_UP = 0.08  # of the steps
 _SPARE = 2  # A served model may write so many times the turns and tokens that it was taught.
 _WRITTEN = ("README.md", "adapter_config.json", "tokenizer_config.json", "chainofimages.json")
+
+
+class Span(NamedTuple):
+    """One of the model's own turns."""
+
+    prompt: str  # all that it is served before it
+    pictures: int  # in that
+    reply: str  # up to the token that ends it
+
+
+class Sample(NamedTuple):
+    spans: list[Span]  # Each prompt starts with the one before it and its reply.
+    images: list[Image]
+
+    @property
+    def text(self) -> str:
+        return self.spans[-1].prompt + self.spans[-1].reply
+
+
+@dataclass(frozen=True)
+class Sampler:
+    processor: Any
+    ends: Sequence[str]  # the tokens at which generation stops
+
+    def samples(self, conversation: Sequence[Message]) -> list[Sample]:
+        """One, unless the chat template writes earlier turns otherwise than they were generated."""
+        messages = convert(for_processor(conversation, self.processor, "The vlm"), "transformers")
+        samples: list[Sample] = []
+        images: list[Image] = []
+        for index, message in enumerate(messages):
+            images += [part["image"] for part in message["content"] if part["type"] == "image"]
+            if message["role"] != "assistant":
+                continue
+            span = self._span(messages[: index + 1], len(images))
+            goes_on = samples and span.prompt.startswith(samples[-1].text)
+            earlier = samples.pop().spans if goes_on else []
+            samples.append(Sample([*earlier, span], list(images)))
+        return samples
+
+    def _span(self, messages: list[dict[str, Any]], pictures: int) -> Span:
+        template = self.processor.apply_chat_template
+        prompt = template(messages[:-1], add_generation_prompt=True, tokenize=False)
+        whole = template(messages, tokenize=False)
+        text = messages[-1]["content"][0]["text"]
+        reply = whole.removeprefix(prompt) if whole.startswith(prompt) else text
+        closed = [reply[: reply.index(end) + len(end)] for end in self.ends if end in reply]
+        return Span(prompt, pictures, min(closed, key=len, default=reply.rstrip() + self.ends[0]))
+
+    def batch(self, samples: Sequence[Sample]) -> dict[str, Any]:
+        inputs = self._encoded([sample.text for sample in samples], [x.images for x in samples])
+        ids = inputs["input_ids"]
+        labels = torch.full_like(ids, _IGNORED)
+        for row, sample in enumerate(samples):
+            for prompt, pictures, reply in sample.spans:
+                served = self._encoded([prompt], [sample.images[:pictures]])["input_ids"][0]
+                start = len(served)
+                if not torch.equal(ids[row, : start - 1], served[:-1]):
+                    raise ChainOfImagesError("The vlm's processor rewrites a conversation's start.")
+                end = len(
+                    self._encoded([prompt + reply], [sample.images[:pictures]])["input_ids"][0]
+                )
+                start -= int(ids[row, start - 1] != served[-1])  # It has joined the reply's first.
+                labels[row, start:end] = ids[row, start:end]
+        return {**inputs, "labels": labels}
+
+    def _encoded(self, texts: list[str], images: list[list[Image]]) -> Any:
+        start = self.processor.tokenizer.bos_token
+        return self.processor(
+            text=texts,
+            images=images if any(images) else None,
+            add_special_tokens=not (start and texts[0].startswith(start)),
+            padding=True,
+            padding_side="right",
+            return_tensors="pt",
+        )
 
 
 def run(recipe: Recipe, out: StrPath) -> None:

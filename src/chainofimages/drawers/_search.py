@@ -1,21 +1,93 @@
-"""A drawer that calls no model: the question's own words choose which pages to show."""
+"""A drawer that calls no model: the question's own words choose which pages and places to show."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from statistics import median
+from typing import NamedTuple
 
 from chainofimages import Canvas, CloseUp, Document, Item, Narrated, Note, PagePrint, Region, Sight
 from chainofimages._core.messages import WHOLE_PAGE
+from chainofimages._core.pixels.crops import LARGEST
 from chainofimages._documents.search import recognition
+from chainofimages._documents.search.finding import Place, places_on
+from chainofimages._documents.search.framing import (
+    PageLayout,
+    header_before,
+    print_of,
+    without_margins,
+    words_within,
+)
 from chainofimages._documents.search.page_choice import Choice, Chooser
-from chainofimages._documents.search.places import Place, places_on
-from chainofimages._documents.search.printed import header_before, print_of, words_within
 from chainofimages._documents.search.ranking import PageId
 from chainofimages._documents.search.words import query_terms
-from chainofimages.drawers._search import views
 
+_LEGIBLE = 10  # pixels, of a line's height
+_MOST_BANDS = 2
+_RIVAL_PLACE = 0.7  # of the best one's score, below which another is left out
+_LEAST_NEW = 0.5  # the likeness from which a word that no close-up has shown earns one
+_MOST_GROWTH = 2.3  # of a close-up's area, when it takes in a neighbour
 _LEAST_PICTURES = 4  # that the pages may take in all, as close-ups of small print
 _SMALL_MODEL = Sight(max_side=512)
 _NO_MATCH = "There is no match for any word of the question, so the pictures may lack the answer."
+
+
+class Views(NamedTuple):
+    regions: list[Region]
+    is_whole: bool = False
+    unshown: int = 0  # places that match about as well
+
+
+def whole_page(document: Document, page: int) -> Views:
+    return Views([without_margins(document, page)], is_whole=True)
+
+
+def is_legible(
+    document: Document, page: int, shown: PagePrint, region: Region, sight: Sight
+) -> bool:
+    """Whether most of the print can be read in a picture of this region."""
+    width, height = document.size_of(page)
+    sides = width * region.width, height * region.height
+    scale = min(
+        min(sight.max_side or LARGEST, LARGEST) / max(sides),
+        math.sqrt((sight.max_pixels or math.inf) / math.prod(sides)),
+    )
+    across_lines = height if shown.rotate % 180 == 0 else width
+    heights = [line.region.turned(shown.rotate).height * across_lines for line in shown.lines]
+    return not heights or scale * median(heights) >= _LEGIBLE
+
+
+def close_ups(
+    document: Document, page: int, shown: PagePrint, places: Sequence[Place], most: int
+) -> Views:
+    """The best place, its rivals, and places that have other words. With none, all the print."""
+    layout = PageLayout(document, page, shown.lines)
+    if not places:
+        return Views(layout.bands(min(_MOST_BANDS, most)))
+    regions: list[Region] = []
+    shown_words: set[str] = set()
+    unshown = 0
+    for place in places:
+        words = {word for word, likeness in place.found.items() if likeness >= _LEAST_NEW}
+        is_a_rival = place.score >= _RIVAL_PLACE * places[0].score
+        if any(region.holds(place.region) for region in regions):
+            pass
+        elif len(regions) == most:
+            unshown += is_a_rival
+        elif is_a_rival or words - shown_words:
+            _add(layout.around(place.region), regions)
+        shown_words |= words
+    return Views(regions, unshown=unshown)
+
+
+def _add(region: Region, regions: list[Region]) -> None:
+    """One that mostly repeats an earlier one widens that one instead."""
+    for index, earlier in enumerate(regions):
+        both = Region.around([earlier, region])
+        if both.width * both.height <= _MOST_GROWTH * earlier.width * earlier.height:
+            regions[index] = both
+            return
+    regions.append(region)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,7 +176,7 @@ class SearchDrawer:
         places: Sequence[Place],
         choice: Choice,
         canvas: Canvas,
-    ) -> views.Views:
+    ) -> Views:
         document = canvas.documents[page.image]
         sight = canvas.picture_sight
         may_be_small = not (sight.max_side or sight.max_pixels)
@@ -113,12 +185,12 @@ class SearchDrawer:
             sight = _SMALL_MODEL  # It must read the pixels, and does not say how many it sees.
         # The model has a plain picture whole already, and a whole scan misleads a small model.
         if document.file and document.file.has_pages:
-            whole = views.whole_page(document, page.page)
-            is_legible = views.is_legible(document, page.page, shown, whole.regions[0], sight)
-            if (is_legible and not is_one_scan) or page in choice.pointed_at:
+            whole = whole_page(document, page.page)
+            can_be_read = is_legible(document, page.page, shown, whole.regions[0], sight)
+            if (can_be_read and not is_one_scan) or page in choice.pointed_at:
                 return whole
         most = max(_LEAST_PICTURES // len(choice.pages), 1)
-        return views.close_ups(document, page.page, shown, places, most)
+        return close_ups(document, page.page, shown, places, most)
 
 
 def _question(canvas: Canvas) -> str:

@@ -1,1 +1,0 @@
-"""`SearchDrawer`, and how it frames the pages that a search has chosen."""

@@ -1,1 +1,0 @@
-"""Tune an open VLM to draw and look, with LoRA and TRL."""
