@@ -69,4 +69,4 @@ def load(folder):
 
 if __name__ == "__main__":
     data, out = sys.argv[1:]
-    train("chess-general", out, data=data, encoder=f"{__file__}:BoardLetters", compile=False)
+    train("chess-general", out, data=data, encoder=f"{__file__}:BoardLetters")

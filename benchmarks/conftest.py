@@ -24,7 +24,7 @@ def pytest_addoption(parser):
     add("--baseline", help="a geometry checkpoint trained with --no-images")
     add("--paper-method", help="a checkpoint of the recipe geometry-small-paper")
     add("--chess-checkpoint", help="a checkpoint to measure in symllm-chess-general's place")
-    add("--chess-baseline", help="a chess-general checkpoint trained with --no-images")
+    add("--chess-baseline", help="the folder that chess_text_rival.py wrote")
     add("--vlm", help="a model, as for `chainofimages ask`")
     add("--base-url", help="the server of --vlm")
     add("--imaginer", help="an imaginer, as for `chainofimages ask`")

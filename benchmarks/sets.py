@@ -1,7 +1,8 @@
 """The seeded question sets, and measures of a drawing. Training uses none of these seeds."""
 
 import random
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import count, islice
 
@@ -117,17 +118,27 @@ def scene_svg(transcribe, question):
     return transcribe(shapes, [0] * len(shapes))
 
 
-def with_similarity(task, rasterizer, exact_svg, background=None):
-    """Compare the last picture with the exact drawing. It is exactly right if every pixel is."""
+@dataclass(frozen=True)
+class Similarity:
+    """Compare the last picture with the exact drawing. It is exactly right if every pixel is.
 
-    def measure(question, chain):
+    Its repr shows its settings and no address, so that an evaluation with it can resume.
+    """
+
+    rasterizer: object
+    exact_svg: Callable = field(repr=False)
+    background: str | None = None
+
+    def __call__(self, question, chain):
         if not chain.steps:
             return {"similarity": 0, "exact": 0}
         drawn = chain.steps[-1].image
         size = max(drawn.size)
-        exact = rasterizer.rasterize(exact_svg(question.text), size=size)
-        empty = background and rasterizer.rasterize(background, size=size)
+        exact = self.rasterizer.rasterize(self.exact_svg(question.text), size=size)
+        empty = self.background and self.rasterizer.rasterize(self.background, size=size)
         score = similarity(drawn, exact, background=empty)
         return {"similarity": score, "exact": float(score == 1)}
 
-    return replace(task, measure=measure)
+
+def with_similarity(task, rasterizer, exact_svg, background=None):
+    return replace(task, measure=Similarity(rasterizer, exact_svg, background))

@@ -4,6 +4,7 @@ import random
 from collections import Counter
 from dataclasses import replace
 
+import chess_text_rival
 import pytest
 import sets
 
@@ -14,6 +15,7 @@ from chainofimages.evaluation._summary import PAPER
 
 GENERAL = "symllm-chess-general"
 BATCHED = {"concurrency": 16}
+CONTROLS = ["blank", "swapped", "swapped_last"]
 LARGE_BIN = 100  # games
 
 
@@ -62,15 +64,15 @@ def test_table_2(run, option, general):
 @pytest.mark.needs("--data")
 def test_controls(run, option, general, no_better_than_chance):
     task = games(option, 100)
-    no_better_than_chance(run(general, task, arms=["blank", "swapped"], **BATCHED), task)
+    no_better_than_chance(run(general, task, arms=CONTROLS, **BATCHED), task, CONTROLS)
 
 
 @pytest.mark.needs("--data", "--chess-baseline")
-def test_text_baseline(run, option):
-    """Its whole interval lies under the limit that `test_table_2` holds."""
-    baseline = ChainOfImages.from_pretrained(option("--chess-baseline"))
-    task = with_last_board(games(option, 200), baseline, small_board.board_svg, small_board.PREFIX)
-    assert run(baseline, task, arms=["images"], **BATCHED).accuracy().high < 0.7
+def test_text_rival(run, option):
+    """It reads each board as 64 letters. Whichever model wins, both figures are published."""
+    rival = chess_text_rival.load(option("--chess-baseline"))
+    report = run(rival, games(option, 1000), arms=["images"], **BATCHED)
+    assert report.accuracy().value > 0.3, "A rival that has not learned is no fair one."
 
 
 @pytest.mark.needs("--data")

@@ -103,3 +103,11 @@ def test_ordinary_wordings(run, show, option):
     right = report.accuracy().value / answered
     show(f"It answered {answered:.1%}, and {right:.1%} of those rightly")
     assert answered >= 0.7 and right >= 0.95
+
+
+@pytest.mark.needs("--data")
+@pytest.mark.parametrize("level", sets.LEVELS)
+def test_with_only_the_last_picture_swapped(run, option, level):
+    task, sample = sets.public_geometry(option("--data"), level), option("--sample") or 100
+    report = run(load(GEOMETRY[0]), task, arms=["images", "swapped_last"], sample=sample, **BATCHED)
+    assert report.difference("images", "swapped_last").low > 0

@@ -9,12 +9,21 @@ With --text, the same model is tuned on the same questions to think step by step
 import argparse
 import json
 import random
+from dataclasses import replace
 from pathlib import Path
 
 from chainofimages import ChainOfImages
 from chainofimages.evaluation import Question, Task, evaluate
 from chainofimages.symllm import train
+from chainofimages.vlms import CachedVLM
 
+RECIPE = """
+vlm = "HuggingFaceTB/SmolVLM-256M-Instruct"
+data = "examples.jsonl"
+size = 128
+epochs = 1
+validation = 0
+"""
 ASK = "If you follow these instructions, do you return to the starting point?"
 OPTIONS = "\nOptions:\n- Yes\n- No"
 HEADINGS = ("north", "east", "south", "west")
@@ -102,34 +111,35 @@ def examples(count, write, left_out, seed=0):
         }
 
 
-def main():
+def load(path):
+    rows = json.loads(Path(path).read_text(encoding="utf-8"))["examples"]
+    return Task("navigate", [Question(row["input"], [row["target"]]) for row in rows])
+
+
+def tuned(rows, out, **keys):
+    """Tune the model on these rows, or go on with the run in `out`."""
+    out.mkdir(parents=True, exist_ok=True)
+    (out / "examples.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    (out / "recipe.toml").write_text(RECIPE)
+    if not (out / "model" / "chainofimages.json").exists():
+        train(out / "recipe.toml", out / "model", **keys)
+    drawer = ChainOfImages.from_pretrained(out / "model").drawer
+    # With a cache, the controls need not wait for the same drawings again.
+    return ChainOfImages(drawer=replace(drawer, vlm=CachedVLM(drawer.vlm, out / "replies")))
+
+
+def main(questions, out, count=400, *, text=False, arms=("images",)):
+    task = load(questions)
+    left_out = [question.text for question in task.questions]
+    system = tuned(examples(count, in_text if text else drawn, left_out), out, images=not text)
+    return evaluate(system, task, out / "-".join(arms), arms=arms, concurrency=32)
+
+
+if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("questions", type=Path)
     parser.add_argument("out", type=Path)
     parser.add_argument("--examples", type=int, default=400)
     parser.add_argument("--text", action="store_true")
-    parser.add_argument("--controls", action="store_true", help="also blank and swapped pictures")
     options = parser.parse_args()
-    rows = json.loads(options.questions.read_text(encoding="utf-8"))["examples"]
-    task = Task("navigate", [Question(row["input"], [row["target"]]) for row in rows])
-
-    options.out.mkdir(parents=True, exist_ok=True)
-    made = examples(
-        options.examples, in_text if options.text else drawn, [row["input"] for row in rows]
-    )
-    (options.out / "examples.jsonl").write_text("".join(json.dumps(row) + "\n" for row in made))
-    recipe = options.out / "recipe.toml"
-    recipe.write_text(
-        'vlm = "HuggingFaceTB/SmolVLM-256M-Instruct"\ndata = "examples.jsonl"\n'
-        "size = 128\nepochs = 1\nvalidation = 0\ncheckpoint_every = 25\n"
-    )
-    if not (options.out / "model" / "chainofimages.json").exists():
-        train(recipe, options.out / "model", images=not options.text)
-
-    system = ChainOfImages.from_pretrained(options.out / "model")
-    arms = ["images", "blank", "swapped"] if options.controls else ["images"]
-    print(evaluate(system, task, options.out / "-".join(arms), arms=arms, concurrency=32))
-
-
-if __name__ == "__main__":
-    main()
+    print(main(options.questions, options.out, options.examples, text=options.text))

@@ -19,7 +19,7 @@ from chainofimages._core.protocols import SymbolicDrawer, VLMLike
 from chainofimages._core.values import StrPath
 from chainofimages._engine.arguments import History, Images, RunArguments
 from chainofimages._engine.bundled import DRAWERS, PROMPTED_DRAWER, SCENE_DRAWER, TRAINED_DRAWER
-from chainofimages._engine.run import Event, Run
+from chainofimages._engine.run import Event, Run, isolated, on_a_thread
 from chainofimages._engine.settings import Settings
 from chainofimages._runtime.backends import check_backend
 from chainofimages._runtime.identity import changed
@@ -159,7 +159,7 @@ class ChainOfImages(Settings):
         With `text`, it also yields the answering model's words as they come, each as a `Text`.
         """
         run = self._start(RunArguments(question, images, data, history, answer_type, context), text)
-        return run.isolated(run)
+        return isolated(run)
 
     async def arun(
         self,
@@ -173,7 +173,7 @@ class ChainOfImages(Settings):
     ) -> Chain:
         """`run`, on a thread of its own. An async VLM or imaginer runs on the caller's loop."""
         run = self._start(RunArguments(question, images, data, history, answer_type, context))
-        async with aclosing(run.on_a_thread(run)) as events:
+        async with aclosing(on_a_thread(run)) as events:
             return _last([event async for event in events])
 
     async def astream(
@@ -189,7 +189,7 @@ class ChainOfImages(Settings):
     ) -> AsyncGenerator[Event, None]:
         """The async form of `stream`. Cancelling it, or `arun`, stops the run and its drawer."""
         run = self._start(RunArguments(question, images, data, history, answer_type, context), text)
-        async with aclosing(run.on_a_thread(run)) as events:
+        async with aclosing(on_a_thread(run)) as events:
             async for event in events:
                 yield event
 

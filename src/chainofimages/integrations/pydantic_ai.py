@@ -135,8 +135,8 @@ def _text_in(event: object) -> str:
 
 
 def _streamed_reply(response: ai.ModelResponse) -> Reply:
-    """A server's stream that ends with no reason has broken off."""
-    has_broken_off = response.provider_url and not response.finish_reason
+    """A server's stream that ends with no reason of its own and no usage has broken off."""
+    has_broken_off = response.provider_url and not response.usage.output_tokens
     details = {"finish_reason": "aborted"} | (response.provider_details or {})
     return _reply(replace(response, provider_details=details) if has_broken_off else response)
 

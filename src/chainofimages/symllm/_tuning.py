@@ -129,8 +129,7 @@ def run(recipe: Recipe, out: StrPath) -> None:
     by_example = [sampler.samples(conversation) for conversation in conversations]
     samples = [sample for own in by_example for sample in own]
     held_out = sum(map(len, by_example[: recipe.validation]))
-    lengths = [len(sample.text) for sample in samples]
-    rows = Dataset.from_dict({"index": range(len(samples)), "length": lengths})
+    rows = Dataset.from_dict({"index": range(len(samples))})
     trainer: Any = SFTTrainer(
         model,
         _settings(recipe, folder, len(samples) - held_out, state),
@@ -242,7 +241,6 @@ def _settings(recipe: Recipe, folder: Path, count: int, state: Any) -> SFTConfig
         warmup_steps=int(_WARM_UP * steps),
         lr_scheduler_type="warmup_stable_decay",
         lr_scheduler_kwargs={"num_decay_steps": steps // 2, "decay_type": "linear"},
-        train_sampling_strategy="group_by_length",
         use_cpu=state.device.type == "cpu",
         bf16=has_bfloat16(state.device),
         gradient_checkpointing=recipe.gradient_checkpointing,

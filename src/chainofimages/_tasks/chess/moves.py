@@ -7,7 +7,7 @@ import chess
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.values import NoAnswer
 from chainofimages._svg.scan import MARKER
-from chainofimages._tasks.chess import board
+from chainofimages._tasks.chess.board import PREFIX, piece_id
 from chainofimages._tasks.chess.review import OTHER_BOARD, check_answer, position_asked_about
 
 ASKED = "Mate in one?"
@@ -17,8 +17,7 @@ _PLACE = [
     for at in chess.SQUARES
 ]
 PIECE = {
-    letter: f' href="#{board.piece_id(chess.Piece.from_symbol(letter))}"/>'
-    for letter in "PNBRQKpnbrqk"
+    letter: f' href="#{piece_id(chess.Piece.from_symbol(letter))}"/>' for letter in "PNBRQKpnbrqk"
 }
 TURN = [f'<use id="turn" href="#{side}"/>' for side in chess.COLOR_NAMES]
 _ELEMENT = re.compile(r'<\w+ id="(?P<id>\w+)"[^<>]*+>')
@@ -41,7 +40,7 @@ def elements(board: chess.Board) -> list[str]:
 
 def board_svg(board: chess.Board) -> str:
     """Each piece has its square as its id, so a capture is one edit."""
-    return f"{board.PREFIX}{''.join(elements(board))}</svg>"
+    return f"{PREFIX}{''.join(elements(board))}</svg>"
 
 
 def play(board: chess.Board, move: chess.Move) -> str:

@@ -32,7 +32,7 @@ def draw(source: str) -> str:
             outline = _path(Field(curve, view, _FINE).region(), view)
             body += f'<path d="{outline}" fill="{colour}" fill-opacity=".18" fill-rule="evenodd"/>'
         body += f'<path d="{_path(_lines_of(curve, view), view)}" {pen}/>'
-        y = _SIDE + 50 + _ROW * row
+        y: float = _SIDE + 50 + _ROW * row
         name = curve.text if len(curve.text) <= _LONGEST_NAME else f"{curve.text[:_LONGEST_NAME]}…"
         legend += f'<path d="M0 {y - 4}h20" {pen}/>{_label(26, y, name, "start")}'
     for point in plot.points:

@@ -44,7 +44,7 @@ _SHAPE_KEYS = (
 # CPU.
 _DEFAULT_MODEL = {"layers": 4, "batch_size": 16, "accumulation": 1, "learning_rate": 2e-3}
 _DEFAULT_ENCODER = {"encoder": "microsoft/resnet-18", "size": 224}
-_FOR_A_VLM = {"quantize": False, "batch_size": 4, "accumulation": 1, "epochs": 2, "validation": 8}
+_FOR_A_VLM = {"quantize": False, "batch_size": 2, "accumulation": 1, "epochs": 2, "validation": 8}
 _RATE_TIMES_WIDTH, _HIGHEST_RATE = 0.85, 2e-3  # 1.5e-3 for SmolVLM-256M, and 2e-4 at 7B
 # What a new language model, and a convolutional encoder, get in place of the usual defaults.
 _FOR_A_NEW_MODEL = {"lora_rank": 0, "quantize": False}
