@@ -15,13 +15,11 @@ demo: .venv/.demo
 	printf '%s\n' $(GRID) | $(BIN)/chainofimages ask --draw-data --html demo-grid.html
 	$(BIN)/python scripts/demo_pdf.py demo.pdf
 	$(BIN)/chainofimages ask "Are pets allowed?" --image demo.pdf --search --html demo-search.html
-	@echo "The pictures are in demo.html, demo-grid.html and demo-search.html. Add --vlm to have a model read them."
+	@echo "The pictures are in demo.html, demo-grid.html and demo-search.html."
 
 example: .venv/.torch
-	$(BIN)/python scripts/demo_pdf.py lease.pdf
-	$(BIN)/chainofimages ask "What colour is the stamp that allows pets?" --image lease.pdf --search --pages 1 \
-	    --vlm transformers:HuggingFaceTB/SmolVLM-256M-Instruct --html demo-example.html \
-	    --vlm-options '{"processor_options": {"do_image_splitting": false}}'
+	$(BIN)/chainofimages ask "$(QUESTION)" --model symllm-geometry --html demo-example.html
+	@echo "A tuned SmolLM2 drew each shape and looked at it. Its pictures are in demo-example.html."
 
 test: .venv/.dev
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
@@ -43,7 +41,7 @@ $(BIN)/python:
 
 # One stamp for each set of extras that is installed.
 .venv/.demo: EXTRAS := readers,documents
-.venv/.torch: EXTRAS := torch,documents
+.venv/.torch: EXTRAS := torch
 .venv/.dev: EXTRAS := dev
 .venv/.demo .venv/.torch .venv/.dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(PIP) --editable ".[$(EXTRAS)]"

@@ -186,6 +186,26 @@ def test_a_conversation_of_version_3_opens_whole_and_goes_on():
     assert (steps[0].region.page, steps[0].number) == (1, 5)
 
 
+@pytest.mark.parametrize("version", [4, 5])
+def test_a_later_conversation_opens_whole_and_goes_on(version):
+    chain = Chain.load(STORED / f"conversation-v{version}.chain")
+    assert (chain.answer, dict(chain.data["rents"])["rent"]) == ("red", [900, 950])
+    assert "1450" in chain.earlier_steps[0].words and "Like this." in chain.transcript
+    assert chain.messages[0].text == "Be brief." and "![Picture 2](data:" in chain.to_markdown()
+    assert Chain.from_dict(chain.to_dict()) == chain
+    steps = ChainOfImages(drawer=ScriptedDrawer(Find("pets"))).run("And?", history=chain).steps
+    assert (steps[0].region.page, steps[0].number) == (2, 3)
+
+
+def test_a_tuned_vlm_of_version_1(monkeypatch):
+    """It names its tiny base model relative to the working folder."""
+    monkeypatch.chdir(STORED / "tuned-vlm-v1")
+    system = ChainOfImages.from_pretrained("adapter")
+    (result,) = system.run_many(["Dot?"])
+    assert (system.size, system.drawer.max_turns) == (32, 4)
+    assert getattr(result, "partial", result).usage.output_tokens
+
+
 @pytest.mark.parametrize("name", ["v1.chain", "v2.chain"])
 def test_a_drawing_of_an_earlier_version_can_be_zoomed_and_edited(name):
     drawer = ScriptedDrawer(
@@ -203,7 +223,12 @@ COLOURS = Task("colours", [Question(colour, [colour]) for colour in ("red", "blu
 
 @pytest.mark.parametrize(
     ("cache", "server"),
-    [("cache-v1", PLAIN), ("cache-azure-v1", AZURE), ("cache-v2", AZURE), ("cache-v3", AZURE)],
+    [
+        ("cache-v1", PLAIN),
+        ("cache-azure-v1", AZURE),
+        ("cache-v2", AZURE),
+        *((f"cache-v{n}", AZURE) for n in (3, 4, 5)),
+    ],
 )
 def test_a_stored_reply_is_replayed(cache, server):
     """Version 1 did not count Azure's api-version as part of a backend."""
@@ -249,7 +274,10 @@ def test_an_unfinished_evaluation_of_the_same_system_resumes(tmp_path):
         0.5,
         2,
     )
-    assert resumed("unfinished-prompted-v3", tmp_path, ChainOfImages(vlm=vlm)) == (0.5, 2)
+    assert resumed("unfinished-v4", tmp_path, ChainOfImages(drawer=DataDrawer(), vlm=vlm)) == (
+        0.5,
+        2,
+    )
     assert resumed(
         "unfinished-azure-v1", tmp_path, ChainOfImages(imaginer=OpenAIImages(**server), vlm=vlm)
     ) == (0.5, 2)
@@ -258,7 +286,7 @@ def test_an_unfinished_evaluation_of_the_same_system_resumes(tmp_path):
 @pytest.mark.parametrize(
     ("name", "vlm", "cause"),
     [
-        ("unfinished-prompted-v2", OpenAIChat("m", **AZURE), "wording"),
+        *((f"unfinished-prompted-v{n}", OpenAIChat("m", **AZURE), "wording") for n in (2, 3, 4)),
         ("unfinished-v1", ScriptedVLM("red"), "system was"),
     ],
 )

@@ -58,7 +58,7 @@ from chainofimages._engine.sketchpad import Sketchpad
 from chainofimages._engine.system import ChainOfImages
 from chainofimages._engine.tools import ToolFormat, ToolResult
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 
 __all__ = [
     "VLM",

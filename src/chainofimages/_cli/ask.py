@@ -61,11 +61,9 @@ def run(options: argparse.Namespace) -> None:
         raise
     for warning in chain.warnings:
         print(f"warning: {one_line(warning)}", file=sys.stderr)
-    if (options.draw_data or options.search) and not options.vlm:
-        print(
-            "warning: The pictures were only drawn. For an answer, name a --vlm.", file=sys.stderr
-        )
     answer = "no answer" if chain.answer is None else printable(chain.answer)
+    if (options.draw_data or options.search) and not options.vlm:
+        answer = f"Pictures drawn: {len(chain.steps)}. To have a model answer, name a --vlm."
     print(json.dumps(chain.to_dict()) if options.json else answer)
     _write(chain, options)
 

@@ -28,7 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add(
         "--arms",
         default="text,images,blank,swapped",
-        help="also thinking and gold (default: text,images,blank,swapped)",
+        help="also thinking, gold and swapped_last (default: %(default)s)",
     )
     add("--sample", type=int, help="questions from each group (default: all)")
     add("--keep", choices=["failures", "all"], default="failures", help="which chains to store")

@@ -1,4 +1,4 @@
-"""Train SyMLLM from a recipe, or one of the bundled readers."""
+"""Tune a VLM or train SyMLLM from a recipe, or train one of the bundled readers."""
 
 import argparse
 import tomllib

@@ -1,4 +1,4 @@
-"""All that exists only so that what earlier releases stored still opens, replays and resumes."""
+"""What lets the chains, caches and results of earlier releases open, replay and resume."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence

@@ -82,7 +82,7 @@ def write_card(recipe: Recipe, figures: Mapping[str, float], steps: int, path: P
         "Load it by its folder or hub id:\n",
         f"```python\n{_loading(recipe)}\nchain = system.run(question)\n```\n",
         *needed,
-        f"## At the end of training\n\nValidation is on {recipe.validation} held-out examples.\n",
+        *([f"\n## On {recipe.validation} held-out examples\n"] if figures else []),
         *(f"- {name}: {value:.4g}" for name, value in figures.items()),
         *([f"\n{IGNORES_PICTURES}"] if ignores_pictures(figures) else []),
         "\n## Recipe\n\n```",
