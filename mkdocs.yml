@@ -39,14 +39,15 @@ nav:
   - How it works: how-it-works.md
   - When pictures help: when-pictures-help.md
   - Guides:
-      - Plug in an SVG model: svg-models.md
-      - Paint a scene: scenes.md
-      - PDFs, scans and photos: images.md
-      - Tables and diagrams: data.md
       - Connect your VLM: vlms.md
       - In an application: applications.md
-      - In an agent: agents.md
+      - Serve it as a model: server.md
+      - Plug in an SVG model: svg-models.md
+      - Paint a scene: scenes.md
       - Write a backend: backends.md
+      - In an agent: agents.md
+      - PDFs, scans and photos: images.md
+      - Tables and diagrams: data.md
   - Research:
       - Evaluate: evaluation.md
       - Train a model: training.md

@@ -2,14 +2,14 @@
 
 import math
 import random
+import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 
-from demo_pdf import lease
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
-from chainofimages import Chain, ChainOfImages, CloseUp, Figure, Sight, Sketchpad, languages
-from chainofimages.drawers import DataDrawer, SearchDrawer
+from chainofimages import Chain, ChainOfImages, CloseUp, Figure, Sketchpad, languages
+from chainofimages.drawers import DataDrawer
 
 FOLDER = Path(__file__).parent.parent / "docs" / "pictures"
 ASK = "How many intersection points are there?"
@@ -48,6 +48,16 @@ def strip(chain: Chain, name: str) -> None:
     sheet(name, [*panels[:-1], (panels[-1][0], f"{panels[-1][1]}. Answer: {chain.answer}")])
 
 
+def story(chain: Chain, name: str) -> None:
+    """The question above its pictures, with the answer under the last."""
+    strip(chain, name)
+    pictures = Image.open(FOLDER / f"{name}.png")
+    page = ImageOps.expand(pictures.convert("RGB"), (0, 2 * CAPTION, 0, 0), "white")
+    question = textwrap.fill(chain.question, 120)
+    ImageDraw.Draw(page).text((2, 8), question, "#1c2430", ImageFont.load_default(24), spacing=10)
+    page.quantize(128).save(FOLDER / f"{name}.png", optimize=True)
+
+
 def load() -> dict[str, list[float]]:
     rng = random.Random(0)
     hours = range(2000)
@@ -72,7 +82,7 @@ def close_up() -> Image.Image:
 
 if __name__ == "__main__":
     geometry = ChainOfImages.from_pretrained("geometry")
-    strip(geometry.run(CHAIN), "chain")
+    story(ChainOfImages.from_pretrained("symllm-geometry").run(CHAIN), "chain")
     strip(geometry.run(NEAR_MISS), "close-up")
     strip(ChainOfImages.from_pretrained("chess").run("1. e4 e5 2. Qh5 Nc6 3. Bc4 Nf6"), "chess")
     general = ChainOfImages.from_pretrained("symllm-chess-general")
@@ -80,14 +90,6 @@ if __name__ == "__main__":
     boards = [step.image.resize((SIDE, SIDE), Image.Resampling.NEAREST) for step in played.steps]
     captions = ["After 2... Nc6", "After 3. Bc4", f"After 3... Nf6. Answer: {played.answer}"]
     sheet("chess-general", list(zip(boards[-3:], captions, strict=True)))
-
-    asked = "What colour is the stamp that allows pets?"
-    system = ChainOfImages(drawer=SearchDrawer(pages=1), sight=Sight(max_side=512))
-    found = system.run(asked, images=[lease()])
-    sheet(
-        "lease",
-        [(found.images[0], "The overview"), (found.steps[0].image, "The page that is shown")],
-    )
 
     chart = ChainOfImages(drawer=DataDrawer()).run("Any spike?", data={"load": load()}).steps[0]
     drawn = ChainOfImages.from_pretrained("symllm-chess").run("1. e4 e5 2. Qh5 Nc6 3. Bc4 Nf6")

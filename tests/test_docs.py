@@ -20,10 +20,11 @@ CHART = '{"data": {"name": "load"}, "mark": "line", "encoding": {"x": {"field": 
 # A phrase of a request, and the scripted replies before and after the model has a picture.
 SCRIPT = {
     "Would a picture help": ("yes", "yes"),
-    "fits this schema": ('{"count": 2}', '{"count": 2}'),
+    "fits this schema": (SVG, '{"count": 2}'),
     "spike": (f"```vega-lite\n{CHART}\n```", "Answer: 1400"),
     "serial": ("Close-up of attachment:0: 0.88, 0.9, 0.96, 0.98", "Answer: 4471-B"),
     "cycle": ("", "Answer: yes"),
+    "tangent": (SVG, "Which point is nearest?"),
     "menu": (SVG, "Answer: a restaurant"),
     "": (SVG, "Answer: 2"),
 }
