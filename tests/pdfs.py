@@ -23,9 +23,9 @@ def pdf(*pages, page_keys="", catalog_keys="", resources="", more=()):
         *more,
     ]
     for commands in pages:
-        resources = f"/Resources<</Font<</F1 3 0 R>>{resources}>>/Contents {len(objects) + 2} 0 R"
+        own = f"/Resources<</Font<</F1 3 0 R>>{resources}>>/Contents {len(objects) + 2} 0 R"
         objects.append(
-            f"<</Type/Page/Parent 2 0 R/MediaBox[0 0 {WIDTH} {HEIGHT}]{resources}{page_keys}>>"
+            f"<</Type/Page/Parent 2 0 R/MediaBox[0 0 {WIDTH} {HEIGHT}]{own}{page_keys}>>"
         )
         objects.append(f"<</Length {len(commands)}>>\nstream\n{commands}\nendstream")
     parts, offsets, position = ["%PDF-1.4\n"], [], len("%PDF-1.4\n")

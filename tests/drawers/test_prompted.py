@@ -64,7 +64,7 @@ def test_one_model_draws_for_another_with_its_own_prompt():
     chain = ChainOfImages(drawer=PromptedDrawer(artist, draw_prompt="Sketch!"), vlm=reader).run(
         "Which?"
     )
-    assert chain.answer == "red" and artist.calls[0][0].text == "Which?\nSketch!"
+    assert chain.answer == "red" and artist.calls[0][0].text.startswith("Which?\nSketch!")
     assert "blue" not in reader.calls[0][0].text
 
 

@@ -94,10 +94,10 @@ class Count(BaseModel):
     dots: int
 
 
-def test_only_the_answering_turn_is_asked_for_the_type_and_a_wrong_reply_goes_back_once():
+def test_the_schema_goes_with_the_question_and_a_wrong_reply_goes_back_once():
     vlm = ScriptedVLM(SVG, "Answer: one", '{"dots": "one"}', '```json\n{"dots": 1}\n```')
     chain = ChainOfImages(vlm=vlm, size=20).run("How many?", answer_type=Count)
-    assert chain.value == Count(dots=1) and "dots" not in vlm.calls[0][-1].text
+    assert chain.value == Count(dots=1) and "dots" in vlm.calls[0][-1].text
     assert "valid integer" in vlm.calls[-1][-1].text
     assert Chain.from_dict(json.loads(json.dumps(chain.to_dict()))).value == {"dots": 1}
 

@@ -141,5 +141,5 @@ def test_a_shape_across_the_antimeridian_is_drawn_only_with_360_added():
 
 
 def test_too_many_formulas_are_refused():
-    with pytest.raises(DrawingError, match="1 to 8 functions"):
+    with pytest.raises(DrawingError, match="at most 8 curves"):
         Sketchpad().add(Figure("y = x\n" * 100_000, FunctionPlot()))

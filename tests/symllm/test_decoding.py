@@ -133,7 +133,7 @@ def test_training_and_decoding_see_the_same_sequence(models):
         [],
     )
     canvas = SimpleNamespace(
-        question="Why </s>?", steps=steps, size=model.config.size, images=(), data={}
+        restated="Why </s>?", steps=steps, size=model.config.size, images=(), data={}
     )
     decoder.packer.predict = lambda cache, row, wanted: (fed.append(row), [next(script)])[1]
     for item in decoder.draw(canvas):

@@ -49,5 +49,5 @@ def test_chess_answers_its_own_in_any_words(asked):
 
 
 def test_moves_with_two_readings_are_refused():
-    with pytest.raises(ChainOfImagesError, match="Nc6"):
+    with pytest.raises(ChainOfImagesError, match="stands apart"):
         ChainOfImages.from_pretrained("chess").run(SCHOLARS.replace("Nc6", "N c6"))

@@ -41,7 +41,7 @@ def letters(svg: str) -> list[str]:
 
 def lacking(wanted: Iterable[str], files: tuple[str, ...] = (), *, system: bool = False) -> str:
     """Those that come out as the box for a missing glyph. This asks resvg's own fallback."""
-    box = _glyph("\U0010fffd", (), False)
+    box = _glyph("\U0010fffd", files, system)
     return "".join(letter for letter in wanted if _glyph(letter, files, system) == box)
 
 

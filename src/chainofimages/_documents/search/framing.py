@@ -52,6 +52,10 @@ class PageLayout:
 
     def around(self, words: Region) -> Region:
         """As wide as the print, for the rest of the row, and with any figure that adjoins."""
+        if words.height > 3 * max(words.width * self._aspect, self._line):  # They run up or down.
+            across = _HIGHEST * self._line / self._aspect
+            left, right = _centred(words.left, words.right, across, *self.print[::2])
+            return self.print._replace(left=left, right=right)
         width = min(self.print.width, _WIDEST * min(self._line, 2 * words.height) / self._aspect)
         left, right = _centred(words.left, words.right, width, self.print.left, self.print.right)
         height = min(

@@ -56,8 +56,9 @@ def draw(source: str) -> str:
 
 def _view_of(plot: Plot) -> Box:
     """What the source asks for, and otherwise room for every curve and point."""
-    asked = plot.view.get(plot.variable) or plot.view.get("")
-    up = next((span for name, span in plot.view.items() if name not in ("", plot.variable)), None)
+    across = (plot.variable, "", "x")
+    asked = next((plot.view[name] for name in across if name in plot.view), None)
+    up = next((span for name, span in plot.view.items() if name not in across), None)
     held = [point[:2] for point in plot.points]
     for curve in plot.curves:
         held += _extent(curve, asked, up) if curve.is_implicit else []
