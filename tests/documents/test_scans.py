@@ -42,7 +42,7 @@ def test_a_saved_chain_keeps_what_was_recognised(tmp_path, monkeypatch):
 def test_neither_a_typed_stamp_nor_a_table_of_contents_ends_the_search_of_a_scan():
     pages = []
     for words in ("Contents: Notice period", "Keys", "The notice period is 90 days"):
-        image = Image.new("L", (600, 200), 255)
+        image = Image.new("L", (600, 500), 255)
         ImageDraw.Draw(image).text((40, 60), words, 0, font_size=26)
         pages.append(pdfs.picture(image))
     stamp = pdfs.text("Signed electronically, envelope 77B0-4D52-A1C3-9E5D0B6F4A21", y=780)
