@@ -1,10 +1,11 @@
 """A tutoring service with one page, which streams words and pictures and holds a conversation.
 
 pip install fastapi uvicorn
-TUTOR_MODEL=gpt-6.3-astra uvicorn --factory app:from_environment
+TUTOR_MODEL=gpt-6.3-astra uvicorn --app-dir examples/tutor --factory app:from_environment
 """
 
 import json
+import logging
 import os
 from collections import OrderedDict
 from pathlib import Path
@@ -50,7 +51,8 @@ def create_app(vlm):
                         remember(conversations, asked.conversation, event)
                         if event.answer is None:
                             yield {"text": "My drawing went wrong. Please ask again."}
-        except ChainOfImagesError:
+        except ChainOfImagesError as error:
+            logging.getLogger("tutor").error("%s", error)
             yield {"text": "\nSomething went wrong. Please ask again."}
 
     @app.get("/")

@@ -100,6 +100,12 @@ def test_a_schema_gives_that_json_and_nothing_else(url, server):
     )
     assert parsed.choices[0].message.parsed.dots[0].colour == "red"
 
+    server.answer = lambda text, images: "Some dots."
+    with pytest.raises(openai.UnprocessableEntityError, match="response_format"):
+        openai.OpenAI(base_url=url, api_key="x").chat.completions.parse(
+            model="any", messages=HI, response_format=Dots
+        )
+
 
 def test_an_earlier_pdf_can_still_be_searched():
     vlm = ScriptedVLM("Ninety.")

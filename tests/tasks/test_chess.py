@@ -217,3 +217,8 @@ def test_training_stages_direct_discovered_and_double_checks_en_passant():
                 board.push(move)
                 kinds.add((move.to_square in board.checkers(), len(board.checkers())))
     assert {(True, 1), (False, 1), (True, 2)} <= kinds
+
+
+def test_the_reader_sees_the_picture_that_it_was_trained_on(system):
+    as_trained = Resvg().rasterize(board_svg(parse(FOOL)), size=448)
+    assert system.run(FOOL).steps[0].image.tobytes() == as_trained.tobytes()

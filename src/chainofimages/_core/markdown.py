@@ -10,7 +10,7 @@ from urllib.parse import quote
 from chainofimages._core.pixels.encoding import encode
 from chainofimages._core.values import Step
 
-PICTURE = re.compile(r"!\[Picture (\d{1,9})\]\((data:image/\w+;base64,[\w+/=]++)\)")
+PICTURE = re.compile(r"!\[Picture \d{1,9}\]\((data:image/\w+;base64,[\w+/=]++)\)")
 _OPENING_FENCE = re.compile(r"[ \t]*+(?P<line>(?P<marks>`{3,}+(?![^\n]*`)|~{3,}+)[^\n]*+\n?)")
 _MAY_OPEN_A_FENCE = re.compile(r"[ \t]*+(?:`{0,2}\Z|~{0,2}\Z|```|~~~)")
 _TOKEN = re.compile(

@@ -12,7 +12,7 @@ from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.messages import Parts
 from chainofimages._core.replies.answers import final_answer, split_thoughts
 from chainofimages._core.replies.speech import Speech
-from chainofimages._core.values import Message, Text
+from chainofimages._core.values import Message, Reply, Text
 from chainofimages._engine.conversation import Conversation, Ledger
 from chainofimages._runtime.backends import blaming
 from chainofimages._runtime.extras import needs
@@ -146,7 +146,9 @@ class Answering:
             self.outcome.answer, self.outcome.value = self.answer_type.read(reply)
         except MismatchError as error:
             if conversation is None or not retries:
-                raise ChainOfImagesError(f"The answer does not fit answer_type: {error}") from None
+                failure = ChainOfImagesError(f"The answer does not fit answer_type: {error}")
+                failure.reply = Reply(reply)
+                raise failure from None
             complaint = f"Your answer is not yet in the form that is needed ({error})."
             yield Text("\n\n")
             reply = yield from self._say(conversation, [complaint, self.answer_type.request])

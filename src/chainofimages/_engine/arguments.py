@@ -62,9 +62,9 @@ def messages_in(message: Mapping[str, Any], opened: Callable[[str], Image]) -> I
         yield turn if turn.text.strip() or turn.images else Message(role, "...")
         return
     *drawn, last = PICTURE.split(turn.text)
-    for words, number, url in zip(drawn[::3], drawn[1::3], drawn[2::3], strict=True):
+    for words, url in zip(drawn[::2], drawn[1::2], strict=True):
         yield Message("assistant", words.strip() or _DREW)
-        yield Message("user", (f"Picture {number}:", opened(url)), made=(1,))
+        yield Message("user", ("Your earlier picture:", opened(url)), made=(1,))
     yield Message("assistant", (last.strip() if drawn else last) or "...")
 
 

@@ -10,12 +10,14 @@ from PIL.Image import Image
 from chainofimages import Canvas, Item
 from chainofimages._core.values import NoAnswer, StrPath
 from chainofimages._runtime.identity import repr_with
+from chainofimages._svg.fonts import DEJAVU
 from chainofimages._svg.scan import MARKER
 from chainofimages._tasks.chess.board import board_svg
 from chainofimages._tasks.chess.encoding import NO_MATE, PROMOTING_FROM, as_pixels, as_seen
 from chainofimages._tasks.chess.review import SEES_NO_MATE, check_move, position_asked_about
 from chainofimages.symllm._learning.inference import Network
 
+_AS_THE_READER_LEARNED_IT = f'<svg font-family="{DEJAVU}"'
 WEIGHTS = Path(__file__).with_name("reader.safetensors")
 
 
@@ -34,7 +36,7 @@ class MateDrawer:
 
     def draw(self, canvas: Canvas, /) -> Iterator[Item]:
         board = position_asked_about(canvas.restated)
-        yield board_svg(board) + MARKER
+        yield board_svg(board).replace("<svg", _AS_THE_READER_LEARNED_IT, 1) + MARKER
         move = self._read(canvas.steps[-1].image)
         if move is None:
             yield NoAnswer(SEES_NO_MATE)

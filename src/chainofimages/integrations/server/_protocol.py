@@ -20,6 +20,7 @@ from chainofimages._core.values import Step, Text
 from chainofimages._engine.answering import MismatchError
 from chainofimages._engine.arguments import content_of
 from chainofimages._engine.run import Event
+from chainofimages._runtime.extras import MissingExtraError
 
 # These change what a request means, unless they have one of the values here.
 _UNSUPPORTED: dict[str, tuple[object, ...]] = {
@@ -137,7 +138,7 @@ class Refusal(Exception):
 
 def refusal_of(error: ChainOfImagesError) -> Refusal:
     """A backend's words may name its address, its files or its account, so they are left out."""
-    message = _PLACE.sub("…", str(error))
+    message = _PLACE.sub("…", str(error)).replace("answer_type", "response_format")
     if isinstance(error, ServiceError):
         status = error.status
         is_spent = getattr(error, "code", "") == "insufficient_quota"
@@ -146,6 +147,8 @@ def refusal_of(error: ChainOfImagesError) -> Refusal:
         return Refusal(
             429 if status == 429 and retry else 502 if retry else 424, message, retry=retry
         )
+    if isinstance(error, MissingExtraError):
+        return Refusal(501, message)
     if isinstance(error, LimitError):
         return Refusal(504, message, retry=True) if error.retryable else Refusal(400, message)
     if error.reply or isinstance(error, DrawingError):
