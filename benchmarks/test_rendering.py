@@ -4,6 +4,7 @@ import asyncio
 import io
 import json
 import random
+import re
 import statistics
 import subprocess
 import sys
@@ -17,6 +18,7 @@ from PIL import Image
 from timing import ratio, seconds
 
 from chainofimages import ChainOfImages, DrawingError, Figure, Sketchpad
+from chainofimages._svg.fonts import DEJAVU
 from chainofimages._svg.scan import MARKER
 from chainofimages._tasks.geometry import shapes
 from chainofimages._tasks.geometry.training import examples
@@ -156,8 +158,11 @@ def test_resvgs_own_suite(show, option):
     lines = (option("--data") / "svg_suite" / "drawings.jsonl").read_text("utf-8").splitlines()
     same = silent = 0
     for svg in (json.loads(line)["svg"] for line in lines):
-        try:
-            bare = Image.open(io.BytesIO(_worker.render(svg))).convert("RGB")
+        try:  # Called directly, our rasterizer sets text that names no font in DejaVu.
+            same_font = re.sub(
+                r"<svg (?![^>]*font-family)", f'<svg font-family="{DEJAVU}" ', svg, count=1
+            )
+            bare = Image.open(io.BytesIO(_worker.render(same_font))).convert("RGB")
         except ValueError:
             bare = None
         try:
