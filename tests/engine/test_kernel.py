@@ -38,7 +38,7 @@ def told(vlm):
 
 
 def test_the_release_has_a_number():
-    assert chainofimages.__version__ == "0.4.0"
+    assert chainofimages.__version__ == "0.5.0"
 
 
 @dataclass

@@ -1,1 +1,1 @@
-"""Geometry and chess. Each is one folder, whose parts `_bundled.py` names."""
+"""Geometry and chess. Each is one folder, whose parts `_engine/bundled.py` names."""
