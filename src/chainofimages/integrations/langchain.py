@@ -12,6 +12,7 @@ from chainofimages._core.values import Message, Reply
 from chainofimages._runtime import threads
 from chainofimages._runtime.extras import needs
 from chainofimages._runtime.identity import unknown
+from chainofimages._runtime.keys import Secrets
 from chainofimages.vlms._replies import check_was_read, finished, rest_of, usage_of
 
 with needs("langchain"):
@@ -33,7 +34,7 @@ class LangChainChat:
     def chat(self, messages: Sequence[Message], /) -> Reply:
         """Return the next turn. A reply that is empty or broke off is an error."""
         request = self._request(messages)
-        with _as_service_errors():
+        with _as_service_errors(self.model):
             return self._reply(threads.abandonable(lambda: self.model.invoke(request)), messages)
 
     def stream(self, messages: Sequence[Message], /) -> Iterator[str | Reply]:
@@ -42,7 +43,7 @@ class LangChainChat:
         # OpenAI's and Anthropic's models report a stream's usage only if they are asked to.
         options = {"stream_usage": True} if hasattr(self.model, "stream_usage") else {}
         arriving = threads.abandonable_stream(lambda: self.model.stream(request, **options))
-        with _as_service_errors(), closing(arriving):
+        with _as_service_errors(self.model), closing(arriving):
             for chunk in arriving:
                 chunks.append(chunk)
                 yield str(chunk.text)
@@ -76,7 +77,7 @@ class LangChainChat:
 
 
 @contextmanager
-def _as_service_errors() -> Iterator[None]:
+def _as_service_errors(model: Any) -> Iterator[None]:
     """Each provider has errors of its own, whose words may quote the key."""
     try:
         yield
@@ -84,5 +85,7 @@ def _as_service_errors() -> Iterator[None]:
         raise
     except Exception as error:
         status = getattr(error, "status_code", None)
-        cause = "the key was rejected" if status == 401 else f"{error!s:.400}"
+        fields = vars(model).values()
+        keys = Secrets(x.get_secret_value() for x in fields if hasattr(x, "get_secret_value"))
+        cause = "the key was rejected" if status == 401 else keys.out_of_error(str(error))[:400]
         raise ServiceError(f"{type(error).__name__}: {cause}", status=status) from error
