@@ -17,6 +17,12 @@ from chainofimages.vlms import TransformersChat
 pytestmark = pytest.mark.needs("--data", "--slow")
 NAVIGATE = runpy.run_path(str(Path(__file__).parent.parent / "examples/training/navigate.py"))
 COLOURS = ("red", "blue", "green")
+SCENES = 1000
+# BIG-bench puts this line before each of its questions.
+OPENING = (
+    "Find the number of intersection points between the shapes and lines specified by the "
+    "coordinates given.\n"
+)
 
 
 @pytest.fixture
@@ -60,15 +66,16 @@ def scenes(count):
             for shape, colour in zip(shapes, COLOURS, strict=False)
         )
         drawing = f'<svg fill="none" stroke-width=".1">{elements}<!--Image--></svg>'
-        yield {"question": wording(shapes), "transcript": f"{drawing}<!--Answer: {sum(counts)}-->"}
+        transcript = f"{drawing}<!--Answer: {sum(counts)}-->"
+        yield {"question": OPENING + wording(shapes), "transcript": transcript}
 
 
 @pytest.mark.parametrize("images", [True, False], ids=["pictures", "text"])
 def test_geometry(run, option, out, images):
     """The twin writes the same drawing, and is never shown it."""
     folder = out / f"geometry-{'pictures' if images else 'text'}"
-    system = NAVIGATE["tuned"](scenes(300), folder, size=256, images=images)
+    system = NAVIGATE["tuned"](scenes(SCENES), folder, size=256, images=images)
     levels = [sets.public_geometry(option("--data"), level).questions for level in (2, 3)]
     task = Task("intersect_geometry", [question for level in levels for question in level])
-    report = run(system, task, arms=["images"], sample=option("--sample") or 50, concurrency=32)
+    report = run(system, task, arms=["images"], sample=option("--sample") or 100, concurrency=32)
     assert report.mean("errors") < 0.1, "It has not learned to write a drawing."
