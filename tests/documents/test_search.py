@@ -49,14 +49,9 @@ def test_words_are_found_however_they_are_typed(words, page, down):
     assert region.page == page and region.top < down / 800 < region.bottom < region.top + 0.5
 
 
-def test_the_close_up_shows_the_rest_of_the_row_and_the_figure_above():
+def test_the_close_up_shows_the_rest_of_the_row():
     pad = Sketchpad(images=[CONTRACT])
     assert has_red(pad.add(Find("I agree")).image)
-    assert pad.add(Find("Figure 3")).region.top < 330 / 800
-
-
-def test_the_caption_lists_the_other_places():
-    assert "on page 5" in Sketchpad(images=[CONTRACT]).add(Find("arbitration")).caption
 
 
 @pytest.mark.parametrize(
@@ -90,7 +85,7 @@ def searched(question, document=CONTRACT, **options):
     return chain, vlm.calls[0][-1].text
 
 
-def test_the_questions_rarer_words_choose_the_place():
+def test_the_questions_words_choose_the_page():
     chain, asked = searched("In this contract, is the box beside 'I agree' ticked?")
     assert chain.steps[0].region.page == 3 and has_red(chain.steps[0].image)
     assert "I agree to the arbitration" in asked

@@ -10,6 +10,7 @@ from itertools import islice, product
 from PIL import Image, ImageDraw, ImageFilter
 
 from chainofimages._core.documents import GAP, Document, Line, PagePrint, Region
+from chainofimages._core.pixels.crops import in_fractions
 from chainofimages._documents import rapid_ocr
 from chainofimages._documents.reading_order import in_reading_order
 from chainofimages._runtime import workers
@@ -114,13 +115,11 @@ class Recognisable(Document):
         width, height = self._pixels_of(page)
         for top, left in product(range(0, height, _TILE), range(0, width, _TILE)):
             right, bottom = left + _TILE + _OVERLAP, top + _TILE + _OVERLAP
-            tile = Region(
-                left / width, top / height, min(right / width, 1), min(bottom / height, 1)
-            )
+            tile = in_fractions((left, top, right, bottom), (width, height)).clipped()
             part = marks.crop(_box(tile, marks.size))
             if inked := part.getbbox():
-                sides = (side / whole for side, whole in zip(inked, part.size * 2, strict=True))
-                yield _tile_to_page(tile, Region(*sides)).padded(_OVERLAP / 4 / max(width, height))
+                ink = _tile_to_page(tile, in_fractions(inked, part.size))
+                yield ink.padded(_OVERLAP / 4 / max(width, height))
 
     def _in_full(self, page: int, region: Region) -> Image.Image:
         width, height = self._pixels_of(page)

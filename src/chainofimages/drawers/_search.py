@@ -25,7 +25,6 @@ from chainofimages._documents.search.words import query_terms
 _LEGIBLE = 10  # pixels, of a line's height
 _MOST_BANDS = 2
 _RIVAL_PLACE = 0.7  # of the best one's score, below which another is left out
-_LEAST_NEW = 0.5  # the likeness from which a word that no close-up has shown earns one
 _MOST_GROWTH = 2.3  # of a close-up's area, when it takes in a neighbour
 _LEAST_PICTURES = 4  # that the pages may take in all, as close-ups of small print
 _SMALL_MODEL = Sight(max_side=512)
@@ -36,10 +35,6 @@ class Views(NamedTuple):
     regions: list[Region]
     is_whole: bool = False
     unshown: int = 0  # places that match about as well
-
-
-def whole_page(document: Document, page: int) -> Views:
-    return Views([without_margins(document, page)], is_whole=True)
 
 
 def is_legible(
@@ -60,23 +55,20 @@ def is_legible(
 def close_ups(
     document: Document, page: int, shown: PagePrint, places: Sequence[Place], most: int
 ) -> Views:
-    """The best place, its rivals, and places that have other words. With none, all the print."""
+    """The best place, and its rivals. With none, all the print."""
     layout = PageLayout(document, page, shown.lines)
     if not places:
         return Views(layout.bands(min(_MOST_BANDS, most)))
     regions: list[Region] = []
-    shown_words: set[str] = set()
     unshown = 0
     for place in places:
-        words = {word for word, likeness in place.found.items() if likeness >= _LEAST_NEW}
-        is_a_rival = place.score >= _RIVAL_PLACE * places[0].score
-        if any(region.holds(place.region) for region in regions):
-            pass
-        elif len(regions) == most:
-            unshown += is_a_rival
-        elif is_a_rival or words - shown_words:
+        is_shown = any(region.holds(place.region) for region in regions)
+        if is_shown or place.score < _RIVAL_PLACE * places[0].score:
+            continue
+        if len(regions) == most:
+            unshown += 1
+        else:
             _add(layout.around(place.region), regions)
-        shown_words |= words
     return Views(regions, unshown=unshown)
 
 
@@ -185,10 +177,10 @@ class SearchDrawer:
             sight = _SMALL_MODEL  # It must read the pixels, and does not say how many it sees.
         # The model has a plain picture whole already, and a whole scan misleads a small model.
         if document.file and document.file.has_pages:
-            whole = whole_page(document, page.page)
-            can_be_read = is_legible(document, page.page, shown, whole.regions[0], sight)
+            whole = without_margins(document, page.page)
+            can_be_read = is_legible(document, page.page, shown, whole, sight)
             if (can_be_read and not is_one_scan) or page in choice.pointed_at:
-                return whole
+                return Views([whole], is_whole=True)
         most = max(_LEAST_PICTURES // len(choice.pages), 1)
         return close_ups(document, page.page, shown, places, most)
 

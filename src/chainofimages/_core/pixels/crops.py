@@ -1,5 +1,7 @@
 """Close-ups of pixels. A stored chain makes them again, so the same input must give the same."""
 
+from collections.abc import Sequence
+
 from PIL import Image, ImageOps
 
 from chainofimages._core.documents import Region
@@ -39,3 +41,8 @@ def adjusted(image: Image.Image, rotate: float, enhance: bool) -> Image.Image:
     if rotate % 360:
         image = image.rotate(-rotate, Image.Resampling.BICUBIC, expand=True, fillcolor="white")
     return image
+
+
+def in_fractions(box: Sequence[float], size: tuple[int, int]) -> Region:
+    """From a box in the pixels of a picture of this `size`."""
+    return Region(*(side / whole for side, whole in zip(box, size * 2, strict=True)))

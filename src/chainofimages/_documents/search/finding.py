@@ -1,26 +1,23 @@
 """Find words as they are printed: the places on one page, and the pages that show them."""
 
-import math
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from itertools import chain, pairwise
+from itertools import chain
 from typing import NamedTuple
 
 from chainofimages._core.documents import Document, Line, PagePrint, Region
 from chainofimages._documents import ocr
 from chainofimages._documents.search import recognition
 from chainofimages._documents.search.ranking import PageId, Scores, corrected, score_pages
-from chainofimages._documents.search.words import alike, is_number, query_terms, stems_of, words_in
+from chainofimages._documents.search.words import alike, is_number, query_terms, words_in
 
 MOST_WORDS = 64  # that are sought, from the end
-_IN_ORDER = 0.5  # of two words' weights, added where they follow each other as they do in the query
-_SAME_STEM = 0.8  # the likeness of two forms of one word
 _SLACK = 3  # words that may stand between those sought, in one place
-_NEXT_ROW = 2.5  # the most that it lies from a row, in heights of a line
 _LEAST_SHARE = 0.8  # of the letters sought, that a place must have
 _RIVAL_SHARE = 0.8  # of the best place's likeness, that another needs in order to count
 _VERBATIM = 1.1  # what the likeness is multiplied by, where the words are in the same order
 _CHECKED, _MOST_CHECKED = 6, 16  # pages that are rendered; the latter while nothing is found
+_HYPHENS = ("-", "‐", "\u00ad")
 _EDGE_LINES = 4  # at a page's end and start, over which a phrase may run
 
 
@@ -42,21 +39,17 @@ class _Hit(NamedTuple):
 def places_on(page: PagePrint, words: Sequence[str]) -> list[Place]:
     """The best first, and no two on one line."""
     printed = list(_printed_words(page.lines))
-    forms = _forms_of(set(words), list({form for form, _, _ in printed}))
-    on_the_page = {word for meanings in forms.values() for word in meanings}
-    words = [word for word in words if word in on_the_page][-MOST_WORDS:]
+    vocabulary = list({form for form, _, _ in printed})
+    forms = {word: found for word in words if (found := alike(word, vocabulary))}
+    words = [word for word in words if word in forms][-MOST_WORDS:]
     hits = [
-        _Hit(position, word, likeness, first, last)
+        _Hit(position, word, forms[word][form], first, last)
         for position, (form, first, last) in enumerate(printed)
-        for word, likeness in forms.get(form, {}).items()
-        if word in words
+        for word in dict.fromkeys(words)
+        if form in forms[word]
     ]
-    counts = Counter(hit.word for hit in hits)
-    weights = {word: _rarity(count, len(printed)) for word, count in counts.items()}
-    upright = [line.region.turned(page.rotate) for line in page.lines]
-    pairs = set(pairwise(words))
-    runs = (_run_from(hits, start, words, upright) for start in range(len(hits)))
-    scored = sorted(((_score(run, weights, pairs), run) for run in runs), key=lambda x: -x[0])
+    runs = (_run_from(hits, start, words) for start in range(len(hits)))
+    scored = sorted(((sum(hit.likeness for hit in run), run) for run in runs), key=lambda x: -x[0])
     places = []
     taken: set[int] = set()
     for score, run in scored:
@@ -70,31 +63,13 @@ def places_on(page: PagePrint, words: Sequence[str]) -> list[Place]:
     return places
 
 
-def _forms_of(words: set[str], vocabulary: list[str]) -> dict[str, dict[str, float]]:
-    """For each printed word, the sought ones that it may be, with their likeness."""
-    with_stem: dict[str, list[str]] = {}
-    for form, stem in zip(vocabulary, stems_of(vocabulary), strict=True):
-        with_stem.setdefault(stem, []).append(form)
-    forms: dict[str, dict[str, float]] = {}
-    for word in sorted(words):
-        likenesses = alike(word, vocabulary)
-        for form in with_stem.get(stems_of([word])[0], ()):
-            likenesses[form] = max(likenesses.get(form, 0), _SAME_STEM)
-        for form, likeness in likenesses.items():
-            forms.setdefault(form, {})[word] = likeness
-    return forms
-
-
-def _run_from(
-    hits: Sequence[_Hit], start: int, words: Sequence[str], lines: Sequence[Region]
-) -> list[_Hit]:
+def _run_from(hits: Sequence[_Hit], start: int, words: Sequence[str]) -> list[_Hit]:
     """The hits that follow closely, for as long as each brings something new."""
     run = [hits[start]]
     wanted = Counter(words)
     wanted[run[0].word] -= 1
     for hit in hits[start + 1 : start + 1 + 2 * len(words)]:
-        is_near = _are_near(lines[run[-1].last_line], lines[hit.first_line])
-        if hit.position - run[-1].position > _SLACK or not is_near:
+        if hit.position - run[-1].position > _SLACK:
             break
         if wanted[hit.word] > 0:
             wanted[hit.word] -= 1
@@ -102,39 +77,14 @@ def _run_from(
     return run
 
 
-def _score(run: Sequence[_Hit], weights: Mapping[str, float], pairs: set[tuple[str, str]]) -> float:
-    score = sum(weights[hit.word] * hit.likeness for hit in run)
-    for first, second in pairwise(run):
-        if second.position - first.position <= 1 and (first.word, second.word) in pairs:
-            score += _IN_ORDER * (weights[first.word] + weights[second.word])
-    return score
-
-
-def _rarity(count: int, among: int) -> float:
-    """The inverse document frequency of BM25, which stays above 0."""
-    return math.log(1 + (max(among - count, 0) + 0.5) / (count + 0.5))
-
-
 def _printed_words(lines: Sequence[Line]) -> Iterator[tuple[str, int, int]]:
     """Each word with its first and last line. One that a hyphen breaks comes whole and in parts."""
     by_line = [words_in(line.text) for line in lines]
     for number, words in enumerate(by_line):
         yield from ((word, number, number) for word in words)
-        following = by_line[number + 1 : number + 2]
-        if (
-            words
-            and following
-            and following[0]
-            and lines[number].text.rstrip().endswith(("-", "‐", "\u00ad"))
-        ):
-            yield words[-1] + following[0][0], number, number + 1
-
-
-def _are_near(one: Region, other: Region) -> bool:
-    """Whether two lines are in one row or in the next, whichever way the print runs."""
-    if one.height > one.width and abs(one.left - other.left) <= _NEXT_ROW * one.width:
-        return True
-    return abs(one.top - other.top) <= _NEXT_ROW * max(one.height, other.height)
+        following = by_line[number + 1] if number + 1 < len(lines) else []
+        if words and following and lines[number].text.rstrip().endswith(_HYPHENS):
+            yield words[-1] + following[0], number, number + 1
 
 
 class Match(NamedTuple):
@@ -230,12 +180,8 @@ def _over_a_page_end(
         last = document.print_on(page.page).lines[-_EDGE_LINES:]
         first = document.print_on(page.page + 1).lines[:_EDGE_LINES]
         for line in last:
-            if any(_runs_on(line, other, words) for other in first):
+            if any(_is_verbatim(words, f"{line.text}\n{other.text}") for other in first):
                 yield Match(page, Place(line.region, line.text, {}, 1), 1)
-
-
-def _runs_on(line: Line, other: Line, words: Sequence[str]) -> bool:
-    return _is_verbatim(words, f"{line.text}\n{other.text}")
 
 
 def _newly_read(

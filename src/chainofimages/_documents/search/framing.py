@@ -1,13 +1,13 @@
 """What to show of a page round some words, and the words that go with that picture."""
 
 import math
-from collections.abc import Iterator, Sequence
-from itertools import groupby
+from collections.abc import Sequence
 from statistics import median
 
 from PIL import Image, ImageChops, ImageDraw, ImageFilter, ImageOps
 
 from chainofimages._core.documents import GAP, Document, Line, PagePrint, Region
+from chainofimages._core.pixels.crops import in_fractions
 from chainofimages._documents import ocr
 from chainofimages._documents.reading_order import LineRow, rows_of
 
@@ -19,8 +19,6 @@ _MARGIN = 0.01  # of the page
 _SHAPE = 0.6  # a close-up's height over its width
 # In heights of a line of print:
 _WIDEST, _LOWEST, _HIGHEST = 110, 8, 36
-_FIGURE = 4  # An unbroken block of graphics so tall is a figure.
-_BESIDE = 5  # A figure so near belongs to the words.
 _LONGEST_TEXT = 10_000  # characters, for one picture
 _LEFT_OUT = f"(Some print is covered or could not be read, and is left out, as at any {GAP}.)"
 _LEAST_CELLS = 3  # in a table's row
@@ -36,22 +34,13 @@ class PageLayout:
         self._aspect = width / height
         small = document.thumbnail(page, 3 * _SURVEY_SIDE).convert("L")
         small.thumbnail((_SURVEY_SIDE, _SURVEY_SIDE * 4), Image.Resampling.BOX)
-        self._ink = _graphics(small, lines)
         # A line's thickness, as a share of the page's height, whichever way it runs.
         thicknesses = [min(line.region.height, line.region.width * self._aspect) for line in lines]
         self._line = median(thicknesses) if thicknesses else 1 / _HIGHEST
-        self.print = self._printed_area(lines)
-
-    def _printed_area(self, lines: Sequence[Line]) -> Region:
-        box = self._ink.getbbox()
-        width, height = self._ink.size
-        regions = [line.region for line in lines]
-        if box:
-            regions.append(Region(box[0] / width, box[1] / height, box[2] / width, box[3] / height))
-        return Region.around(regions or [Region()]).padded(_MARGIN)
+        self.print = _printed_area(_graphics(small, lines), lines)
 
     def around(self, words: Region) -> Region:
-        """As wide as the print, for the rest of the row, and with any figure that adjoins."""
+        """As wide as the print, for the rest of the row."""
         if words.height > 3 * max(words.width * self._aspect, self._line):  # They run up or down.
             across = _HIGHEST * self._line / self._aspect
             left, right = _centred(words.left, words.right, across, *self.print[::2])
@@ -62,9 +51,6 @@ class PageLayout:
             max(_SHAPE * width * self._aspect, _LOWEST * self._line), _HIGHEST * self._line
         )
         top, bottom = words.top - self._line, words.bottom + self._line
-        for figure_top, figure_bottom in self._figures_beside(words):
-            top = min(top, figure_top - self._line)
-            bottom = max(bottom, figure_bottom + self._line)
         top, bottom = _centred(top, bottom, height, self.print.top, self.print.bottom)
         return Region(left, top, right, bottom).clipped()
 
@@ -82,13 +68,6 @@ class PageLayout:
             for index in range(count)
         ]
 
-    def _figures_beside(self, words: Region) -> Iterator[tuple[float, float]]:
-        """The top and bottom of each tall block of ink just above or below the words."""
-        for top, bottom in _inked_stretches(self._ink.getprojection()[1]):
-            distance = max(top - words.bottom, words.top - bottom)
-            if bottom - top > _FIGURE * self._line and 0 <= distance < _BESIDE * self._line:
-                yield top, bottom
-
 
 def without_margins(document: Document, page: int) -> Region:
     """All that differs from the paper. A scan also loses its dust."""
@@ -96,18 +75,14 @@ def without_margins(document: Document, page: int) -> Region:
         return PageLayout(document, page, lines).print
     small = document.thumbnail(page, _SURVEY_SIDE).convert("L")
     box = small.point(lambda grey: grey < _PAPER).getbbox() or (0, 0, *small.size)
-    sides = (side / whole for side, whole in zip(box, small.size * 2, strict=True))
-    return Region(*sides).padded(_MARGIN)
+    return in_fractions(box, small.size).padded(_MARGIN)
 
 
-def _inked_stretches(projection: Sequence[int]) -> Iterator[tuple[float, float]]:
-    """Where each unbroken run of inked rows or columns starts and ends, as fractions."""
-    start = 0
-    for has_ink, run in groupby(projection):
-        end = start + len(list(run))
-        if has_ink:
-            yield start / len(projection), end / len(projection)
-        start = end
+def _printed_area(ink: Image.Image, lines: Sequence[Line]) -> Region:
+    regions = [line.region for line in lines]
+    if box := ink.getbbox():
+        regions.append(in_fractions(box, ink.size))
+    return Region.around(regions or [Region()]).padded(_MARGIN)
 
 
 def _graphics(page: Image.Image, lines: Sequence[Line]) -> Image.Image:

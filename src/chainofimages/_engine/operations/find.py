@@ -10,7 +10,7 @@ from typing import Any
 from chainofimages._core.documents import Document
 from chainofimages._core.errors import DrawingError, excerpt
 from chainofimages._core.values import CloseUp, Request, Step
-from chainofimages._documents.search.finding import Match, Matches, find
+from chainofimages._documents.search.finding import Matches, find
 from chainofimages._documents.search.framing import PageLayout, words_within
 from chainofimages._documents.search.recognition import name_of, what_was_not_read
 from chainofimages._engine.canvas import Canvas
@@ -20,7 +20,7 @@ from chainofimages._engine.operations.zoom import Zoom
 from chainofimages._engine.renderer import Renderer
 
 _MOST_NAMED = 40  # pages that may match
-_MOST_LISTED, _LONGEST_QUOTE = 6, 60
+_LONGEST_QUOTE = 60
 _SYNTAX = """To see where some words are printed, write: Find: "the words"."""
 _SENTENCE = re.compile(
     r"""(?im) (?:^|(?<=[.!][ ])) [ \t*_`>-]{0,9}+
@@ -74,17 +74,12 @@ class FindWords(Operation[Find]):
         if not matches.found:
             advice = f"{excerpt(request.text)} was not found. Try fewer or other words, or zoom."
             raise DrawingError(" ".join([advice, *notes]))
-        ((image, page), place, _), *others = matches.found
+        (image, page), place, _ = matches.found[0]
         shown = documents[image].print_on(page)
         region = PageLayout(documents[image], page, shown.lines).around(place.region)
         close_up = CloseUp(*region, image=image, page=page, rotate=shown.rotate)
         step = Zoom().make(close_up, canvas, renderer)
         caption = f"{step.caption}, where it says {excerpt(place.text, _LONGEST_QUOTE)}"
-        if others:
-            listed = "; ".join(_where(match, documents) for match in others[:_MOST_LISTED])
-            caption += f". The words are also {listed}"
-        if len(others) > _MOST_LISTED:
-            caption += "; and elsewhere"
         words = "\n".join([*notes, words_within(region, shown, place.region)])
         return replace(step, caption=caption, words=words)
 
@@ -139,11 +134,3 @@ def _counts(matches: Matches, documents: Mapping[int, Document]) -> Iterator[str
         pages = sorted(matches.unchecked)
         named = ", ".join(name_of(page, documents) for page in pages[:_MOST_NAMED])
         yield f"{len(pages):,} more pages may match: {named}{', …' * (len(pages) > _MOST_NAMED)}."
-
-
-def _where(match: Match, documents: Mapping[int, Document]) -> str:
-    (image, page), place, _ = match
-    where = [f"in attachment:{image}"] if len(documents) > 1 else []
-    if documents[image].page_count > 1:
-        where.append(f"on page {page}")
-    return " ".join([*where, f"at {place.region.top:.0%} down"])
