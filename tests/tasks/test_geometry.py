@@ -213,6 +213,7 @@ def test_a_paraphrase_is_answered(system):
         ("A pond 4 m across is at (0, 0). A path joins (-3, 0) and (3, 0).", '<circle cx="0" cy="0" r="4"/><polyline points="-3,0 3,0"/>', "does not give"),
         ("A pond of radius 2 is at (0, 0). A path joins (-3, 0) and (3, 0).", '<circle cx="0" cy="0" r="2"/>', "leaves out the point"),
         ("A pond of radius 2 is at (0, 0). An endless path joins (-3, 0) and (3, 0).", '<circle cx="0" cy="0" r="2"/><polyline points="-3,0 3,0"/>', "endless"),
+        ("A pond has (x + 1)² + (y + 2)² = 4. A path joins (-3, 0) and (3, 0).", '<circle cx="1" cy="2" r="2"/><polyline points="-3,0 3,0"/>', "cannot show"),
     ],
 )  # fmt: skip
 def test_a_models_drawing_must_follow_from_the_question(question, drawn, cause):

@@ -4,7 +4,6 @@ Every point and size in the question must be in the drawing, every shape must co
 question's numbers, and no word may ask for what cannot be drawn.
 """
 
-import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -38,7 +37,7 @@ _CANNOT_BE_DRAWN = re.compile(
     r"|(?:rotate|shift|translate|move|moved|reflect|flip) (?:it|the|by)|remov\w+|eras\w+|delet\w+"
     r"|inscribed|circumscribed|regular|tangents?|bisector|except|excluding|(?:ignore|ignoring) the "
     r"(?:circle|line|seg)\w*"
-    r"|quadrant|(?:above|below) [xy]|positive [xy]|negative [xy]|sqrt|square root|pi)\b|[√π]"
+    r"|quadrant|(?:above|below) [xy]|positive [xy]|negative [xy]|sqrt|square root|pi)\b|[√π^²]"
 )
 _SOLVED_AT = 10  # the side of the frame for which the solver's tolerances are set
 _COORDINATE = re.compile(r"-?\d+(?:\.\d+)?(?:e[-+]?\d+)?")
@@ -69,17 +68,12 @@ class _Stated:
     """The numbers in a question, and those of them whose meaning is plain."""
 
     def __init__(self, text: str) -> None:
-        self._is_equation = bool(re.search(r"\^ ?2|²|\*\* ?2", text))
         self._numbers = _values(re.findall(_NUMBER, text))
         self._points = {(*_values([x]), *_values([y])) for x, y in _PAIR.findall(text)}
         self._diameters = _values(a or b for a, b in _DIAMETER.findall(text))
         self._radii = _values(_RADIUS.findall(text))
-        if "origin" in text or "unit circle" in text or self._is_equation:
+        if "origin" in text:
             self._numbers.add(0)
-        if "unit circle" in text:
-            self._radii.add(1)
-        if self._is_equation:  # (x - 2)² has its centre at +2.
-            self._numbers |= {-number for number in self._numbers}
 
     def doubt_about(self, drawn: Sequence[Shape]) -> str | None:
         if not all(map(self._gives, drawn)):
@@ -106,13 +100,11 @@ class _Stated:
     def _gives_point(self, point: Point) -> bool:
         """Coordinates from two different pairs make no point."""
         in_pairs = {value for pair in self._points for value in pair}
-        has_other_source = not set(point) <= in_pairs or self._is_equation or point == (0, 0)
+        has_other_source = not set(point) <= in_pairs or point == (0, 0)
         return point in self._points or (set(point) <= self._numbers and has_other_source)
 
     def _gives_radius(self, radius: float) -> bool:
         if _rounded(radius) in self._radii or _rounded(2 * radius) in self._diameters:
-            return True
-        if self._is_equation and any(math.isclose(radius**2, n) for n in self._numbers):
             return True
         return _rounded(radius) in self._numbers - self._diameters
 
