@@ -6,6 +6,7 @@ a blank line. So this file finds the tokens, and python-chess only judges one mo
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 import chess
 
@@ -17,6 +18,7 @@ MAX_CHARS = 200_000
 _SYMBOLS = str.maketrans("♔♕♖♗♘♚♛♜♝♞×†‡", "KQRBNKQRBNx+#", "♙♟")
 
 _HEADER = re.compile(r'\[\s*+(\w++)\s++"((?:[^"\\\n]|\\.)*+)"\s*+\]')
+_GAME_START = re.compile(rf"(?m)^[ \t]*+(?:(?:{_HEADER.pattern}\s*+)++(?:1\.)?|1\.(?!\s*\.))")
 _FEN = re.compile(
     r"(?<![\w/])(?P<board>[A-Za-z\d]{1,8}+(?:/[A-Za-z\d]{1,9}+){5,8}+)"
     r"(?:\s++(?P<turn>[wbWB])\b(?:\s++(?P<castling>[KQkq]{1,4}|-)(?![\w-])"
@@ -238,35 +240,10 @@ def moves_named(board: chess.Board, text: str) -> set[chess.Move | None]:
 
 def split_games(pgn: str) -> Iterator[tuple[int, str]]:
     """Each game of a PGN file, with the line on which it starts."""
-    lines: list[str] = []
-    start = depth = 0
-    moves = in_comment = False
-    for number, line in enumerate(pgn.splitlines(), 1):
-        is_inside = in_comment or depth > 0
-        header = not is_inside and _HEADER.match(line.strip())
-        if moves and not is_inside and (header or re.match(r"\s*1\.(?!\s*\.)", line)):
-            yield start, "\n".join(lines).strip()
-            lines, moves = [], False
-        if not lines and not line.strip():
-            continue
-        start = start if lines else number
-        lines.append(line)
-        if not header:
-            moves |= bool(line.strip())
-            depth, in_comment = _still_open(line, depth, in_comment)
-    if moves:
-        yield start, "\n".join(lines).strip()
-
-
-def _still_open(line: str, depth: int, in_comment: bool) -> tuple[int, bool]:
-    """The depth of variations after this line, and whether a comment runs on past it."""
-    for mark in re.findall(r"[{}();]", line):
-        if in_comment or mark == "{":
-            in_comment = mark != "}"
-        elif mark == ";":
-            break
-        elif mark == "(":
-            depth += 1
-        elif mark == ")":
-            depth = max(depth - 1, 0)
-    return depth, in_comment
+    without_comments = _COMMENT.sub(lambda comment: " " * len(comment[0]), pgn)
+    starts = [match.start() for match in _GAME_START.finditer(without_comments)]
+    line = 1
+    for start, end in pairwise([0, *starts, len(pgn)]):
+        if game := pgn[start:end].strip():
+            yield line, game
+        line += pgn.count("\n", start, end)
