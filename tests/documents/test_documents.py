@@ -222,3 +222,18 @@ def test_a_stored_chain_still_has_its_pages(tmp_path):
         middle(system.run("And page 2?", history=Chain.load(tmp_path / "a.chain")).steps[0].image)
         == RED
     )
+
+
+@pytest.mark.parametrize("turn", [90, 180, 270, -90])
+def test_a_close_up_of_a_turned_one_shows_what_was_seen_there(turn):
+    quarters = Image.frombytes("RGB", (2, 2), bytes([255, 0, 0, 0, 255, 0, 0, 0, 255, 0, 0, 0]))
+    pad = Sketchpad(images=[quarters.resize((400, 200), Image.Resampling.NEAREST)])
+    seen = pad.add(CloseUp(0, 0, 1, 1, image=0, rotate=turn)).image.getpixel((10, 10))
+    assert pad.add(CloseUp(0, 0, 0.4, 0.4, step=0)).image.getpixel((50, 50)) == seen
+
+
+def test_a_close_up_of_a_slanted_one_gets_advice():
+    pad = Sketchpad(images=[Image.new("RGB", (400, 200), "red")])
+    pad.add(CloseUp(0, 0, 1, 1, image=0, rotate=10))
+    with pytest.raises(DrawingError, match="slanted"):
+        pad.add(CloseUp(0, 0, 0.4, 0.4, step=0))

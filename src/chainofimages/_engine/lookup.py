@@ -1,6 +1,5 @@
 """Find on a canvas what a request names. Each error tells a model what there is instead."""
 
-import cmath
 import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -162,8 +161,11 @@ def of_a_whole_picture(asked: CloseUp, canvas: Canvas) -> CloseUp:
             raise DrawingError(
                 f"Picture {asked.step + 1} is not of page {asked.page}. Name only one of them."
             )
-        if outer.rotate % 360:
-            inner = _turned_back(inner, outer.rotate, step.image.size, _shape_of(outer, canvas))
+        if outer.rotate % 90:
+            raise DrawingError(
+                f"Picture {asked.step + 1} is slanted. Take the close-up of what it was cut from."
+            )
+        inner = inner.turned(-int(outer.rotate))
     box = region_of(outer)
     if min(inner.width * box.width, inner.height * box.height) < MIN_CLOSE_UP - 1e-12:
         raise _no_region(region_of(asked))
@@ -184,28 +186,3 @@ def _no_region(region: Region) -> DrawingError:
         f"to 1, with right beyond left and bottom beyond top by at least {MIN_CLOSE_UP} of the "
         "whole picture."
     )
-
-
-def _shape_of(close_up: CloseUp, canvas: Canvas) -> complex:
-    """Its width and height before it was turned, in any unit."""
-    if close_up.step is None:
-        width, height = document_at(canvas, close_up.image or 0).size_of(close_up.page or 1)
-    else:
-        width, height = step_at(canvas, close_up.step).image.size
-    region = region_of(close_up)
-    return complex(region.width * width, region.height * height)
-
-
-def _turned_back(region: Region, degrees: float, size: tuple[int, int], shape: complex) -> Region:
-    """What covers a region of a turned picture of this `size`, in the picture as it was before."""
-    turn = cmath.rect(1, math.radians(degrees))
-    turned_width = abs(shape.real * turn.real) + abs(shape.imag * turn.imag)
-    shape *= size[0] / turned_width
-    corners = [
-        complex((x - 0.5) * size[0], (y - 0.5) * size[1]) / turn
-        for x in (region.left, region.right)
-        for y in (region.top, region.bottom)
-    ]
-    xs = [min(max(corner.real / shape.real + 0.5, 0), 1) for corner in corners]
-    ys = [min(max(corner.imag / shape.imag + 0.5, 0), 1) for corner in corners]
-    return Region(min(xs), min(ys), max(xs), max(ys))
