@@ -16,7 +16,6 @@ _DOTTED, _DENSE = 40, 1000  # A line of fewer values shows each as a dot, and on
 _MOST_DOTS = 4000  # More are counted in cells.
 _TICKS = 7
 _LINES_A_PANEL = 6
-_FLATTEST = 6  # A line may take up as little as one part in so many of its panel's height.
 MOST_BARS = 50
 _EXTREMES, _MOST_NAMED = 15, 20  # of more groups, so many at each end, and so many named ones
 _SUMMARIES: dict[str, Callable[[list[float]], float]] = {"mean": fmean, "sum": math.fsum}
@@ -92,24 +91,12 @@ def histogram(name: str) -> VegaView:
     }
 
 
-def by_scale(columns: ColumnRoles, names: Sequence[str]) -> list[list[str]]:
-    """Columns share a panel only if none of them would look flat in it."""
-    given = {name: [cell for cell in columns.table[name] if cell is not None] for name in names}
-    ranges = {name: (min(cells), max(cells)) for name, cells in given.items()}
-
-    def fit(together: Sequence[str]) -> bool:
-        lows, highs = zip(*map(ranges.__getitem__, together), strict=True)
-        spans = [high - low for low, high in zip(lows, highs, strict=True) if high > low]
-        is_even = not spans or max(highs) - min(lows) <= _FLATTEST * min(spans)
-        return is_even and len(together) <= _LINES_A_PANEL
-
-    panels: list[list[str]] = []
-    for name in names:
-        if panel := next((panel for panel in panels if fit([*panel, name])), None):
-            panel.append(name)
-        else:
-            panels.append([name])
-    return panels
+def by_scale(columns: ColumnRoles, names: Sequence[str]) -> list[Sequence[str]]:
+    """Columns share a panel only if their ranges overlap."""
+    given = [[cell for cell in columns.table[name] if cell is not None] for name in names]
+    if 0 < len(names) <= _LINES_A_PANEL and max(map(min, given)) <= min(map(max, given)):
+        return [names]
+    return [[name] for name in names]
 
 
 class Groups:

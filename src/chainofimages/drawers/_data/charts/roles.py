@@ -17,8 +17,7 @@ _MOSTLY_DIFFERENT = 0.7  # of its cells, in a column that names the rows
 _CELLS_LOOKED_AT = 1000
 _YEARS = range(1500, 2200)
 _MOST_VALUES_SOUGHT = 5000  # different cells of a column
-_SHORTEST_STEM = 4  # letters, as "temp" has of "temperature"
-_SHORT_CODE = re.compile(r"[A-Z]{2,3}")  # "ARE" is named only in capitals, and not by "are".
+_SHORT_CODE = re.compile(r"[A-Z]{1,3}")  # "ARE" is named only in capitals, and not by "are".
 _YEAR, _MONTH, _YEAR_MONTH, _DAY = slice(4), slice(5, 7), slice(7), slice(10)  # of an ISO date
 
 
@@ -93,22 +92,14 @@ class Key(NamedTuple):
 def named_columns(columns: ColumnRoles, question: str) -> list[str]:
     """In the question's order. Half a name will do, unless those words are another's whole name."""
     asked = _words_of(question)
-    words = {name: _words_of(name) for name in columns.table}
-    printed = {word for own in words.values() for word in own}
-    places = {name: [_place_of(w, asked, printed) for w in own] for name, own in words.items()}
-    whole = {name for name, found in places.items() if found and None not in found}
-    taken = {place for name in whole for place in places[name]}
+    words = {name: set(_words_of(name)) for name in columns.table}
+    whole = {name for name, own in words.items() if own.issubset(asked)}
+    taken = {word for name in whole for word in words[name]}
     first_at = {}
-    for name, found in places.items():
-        own = [
-            place
-            for place, word in zip(found, words[name], strict=True)
-            if place is not None
-            and (name in whole or place not in taken)
-            and (name in whole or word == words[name][0] or len(word) >= _SHORTEST_STEM)
-        ]
-        if own and 2 * len(own) >= len(found) - 1:
-            first_at[name] = min(own)
+    for name, own in words.items():
+        found = own if name in whole else own.intersection(asked) - taken
+        if found and 2 * len(found) >= len(own):
+            first_at[name] = min(map(asked.index, found))
     return sorted(first_at, key=first_at.__getitem__)
 
 
@@ -123,7 +114,8 @@ def key_of(columns: ColumnRoles, name: str, question: str) -> Key:
     named = [
         cell
         for cell in different
-        if _spaced(str(cell)) in spaced and _is_telling(cell) and _has_its_case(cell, question)
+        if _spaced(str(cell)) in spaced
+        and (not _SHORT_CODE.fullmatch(str(cell)) or str(cell) in question)
     ]
     return Key(name, name, cells, named)
 
@@ -144,14 +136,6 @@ def _key_of_dates(name: str, cells: Sequence[str | None], question: str) -> Key:
     return Key(name, title, [cell and cell[_YEAR] for cell in cells], years)
 
 
-def _is_telling(cell: object) -> bool:
-    return not isinstance(cell, str) or (len(cell) > 1 and any(map(str.isalnum, cell)))
-
-
-def _has_its_case(cell: object, question: str) -> bool:
-    return not _SHORT_CODE.fullmatch(str(cell)) or str(cell) in question
-
-
 def _words_of(text: str) -> list[str]:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower()
     return [re.sub(r"(?<=\w\w)(?:ies|y|s)$", "", word) for word in re.findall(r"[^\W_]+", spaced)]
@@ -159,14 +143,3 @@ def _words_of(text: str) -> list[str]:
 
 def _spaced(text: str) -> str:
     return f" {' '.join(_words_of(text))} "
-
-
-def _place_of(word: str, asked: Sequence[str], printed: set[str]) -> int | None:
-    """A word that some column has exactly is no other's stem, as "count" would be of "country"."""
-    if word in asked:
-        return asked.index(word)
-    for place, other in enumerate(asked):
-        shorter, longer = sorted((word, other), key=len)
-        if other not in printed and len(shorter) >= _SHORTEST_STEM and longer.startswith(shorter):
-            return place
-    return None
