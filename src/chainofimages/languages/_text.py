@@ -73,10 +73,9 @@ def _draw(source: str, style: Style) -> str:
     cells = _cells(source)
     columns, rows = (max(axis) + 1 for axis in zip(*cells, strict=True))
     strokes = sum(character in _STROKES for character in cells.values()) / len(cells)
-    is_in_pairs = source.count("_|") * 2 == len(cells)  # One font's block is "_|".
-    blocks = dict.fromkeys(cells, "#") if is_in_pairs else _without_a_dotted_ground(cells)
+    blocks = _without_a_dotted_ground(cells)
     is_lettering = _is_lettering(blocks, columns, rows)
-    if style == "auto" and strokes > _MANY_STROKES and not is_in_pairs:
+    if style == "auto" and strokes > _MANY_STROKES:
         style = "lines"
     elif style == "auto":
         style = "ink" if is_lettering and not _is_to_be_read(source) else "glyphs"
@@ -176,7 +175,7 @@ def _lines(cells: Cells, drawn: Mapping[str, Stroke], *, thick: bool) -> str:
         for (x, y), character in cells.items()
         if character in drawn
     ]
-    lines += _joins(lines, wide_gaps=thick)
+    lines += _joins(lines)
     pen = _THICK_PEN if thick else _THIN_PEN
     data = "".join(
         "M" + " ".join(f"{x * _WIDE / 2:g},{y * _TALL / 2:g}" for x, y in line) for line in lines
@@ -188,21 +187,14 @@ def _lines(cells: Cells, drawn: Mapping[str, Stroke], *, thick: bool) -> str:
     return f'<path d="{data}" {style}/>' if lines else ""
 
 
-def _joins(lines: list[Stroke], *, wide_gaps: bool) -> list[Stroke]:
-    """A stroke ends in the middle of its cell or at a corner, so neighbours miss by half a cell.
-
-    With `wide_gaps`, two loose ends that are a whole cell apart are joined too.
-    """
+def _joins(lines: list[Stroke]) -> list[Stroke]:
+    """A stroke ends in the middle of its cell or at a corner, so neighbours miss by half a cell."""
     ends = Counter(point for line in lines for point in (line[0], line[-1]))
-    joins = []
-    for (x, y), count in ends.items():
-        near = ends[x + 1, y]
-        has_neighbours = ends[x - 1, y] or ends[x + 3, y]
-        if near and 1 in (count, near):
-            joins.append([(x, y), (x + 1, y)])
-        elif wide_gaps and count == ends[x + 2, y] == 1 and not has_neighbours:
-            joins.append([(x, y), (x + 2, y)])
-    return joins
+    return [
+        [(x, y), (x + 1, y)]
+        for (x, y), count in ends.items()
+        if ends[x + 1, y] and 1 in (count, ends[x + 1, y])
+    ]
 
 
 def _glyphs(cells: Cells, wide: int) -> str:
