@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import count, islice
@@ -12,7 +13,8 @@ from chainofimages._tasks.chess import notation
 from chainofimages._tasks.chess.training import examples, positions
 from chainofimages._tasks.geometry import parse
 from chainofimages._tasks.geometry.shapes import wording
-from chainofimages._tasks.geometry.training.examples import labelled, textbook
+from chainofimages._tasks.geometry.solver import grazes, new_crossings, touches
+from chainofimages._tasks.geometry.training.examples import labelled, random_shape
 from chainofimages.evaluation import Question, Task, load_task, similarity
 from chainofimages.evaluation._questions.coieval import NO_MATE, score_mate
 
@@ -142,3 +144,13 @@ class Similarity:
 
 def with_similarity(task, rasterizer, exact_svg, background=None):
     return replace(task, measure=Similarity(rasterizer, exact_svg, background))
+
+
+def textbook(rng, count):
+    """Like `labelled`, with whole numbers and at least one exact touch."""
+    while True:
+        shapes = [random_shape(rng, 0) for _ in range(count)]
+        with suppress(ValueError):
+            counts = [len(points) for points in new_crossings(shapes)]
+            if any(touches(shapes[:n]) or grazes(shapes[:n]) for n in range(2, count + 1)):
+                return shapes, counts

@@ -1,7 +1,4 @@
-"""The training loop of every model in the project, and its optimizers.
-
-torch has one, but it works in bfloat16, which is 18 times slower on a CPU without that type.
-"""
+"""The training loop of every model in the project, and its optimizers."""
 
 import math
 import os
@@ -35,7 +32,10 @@ _SEED_STRIDE = 0x9E3779B1  # It is odd and large, so nearby seeds share no step.
 
 
 class Muon(torch.optim.Optimizer):
-    """Its steps are scaled to the size of AdamW's, so that the two share one learning rate."""
+    """Its steps are scaled to the size of AdamW's, so that the two share one learning rate.
+
+    torch has one, but it works in bfloat16, which is 18 times slower on a CPU without that type.
+    """
 
     def __init__(self, matrices: Iterable[Tensor], weight_decay: float) -> None:
         super().__init__(matrices, {"lr": 0.0, "weight_decay": weight_decay})

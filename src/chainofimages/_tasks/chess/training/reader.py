@@ -28,7 +28,7 @@ from chainofimages._tasks.chess.notation import parse
 from chainofimages._tasks.chess.training import positions
 from chainofimages._tasks.chess.training.positions import CHECK, LEGAL
 from chainofimages.rasterizers import CairoSVG, Resvg
-from chainofimages.symllm._learning.ahead import ExamplePool, NamedTensors
+from chainofimages.symllm._learning.ahead import NamedTensors, generated_batches
 from chainofimages.symllm._learning.fit import Plan, fit, make_accelerator
 from chainofimages.symllm._learning.weights import check_outputs, export, load_weights, save_weights
 
@@ -201,7 +201,7 @@ def _accuracy(mind: MoveNet, batch: NamedTensors) -> float:
 
 
 def train(out: Path, minutes: float, data: Path | None, start: Path | None) -> None:
-    """Write the reader's weights to `out`. `data` is the folder that `lichess` reads."""
+    """Write the reader's weights to `out`. `data` is the folder of games and puzzles."""
     if data is None:
         raise ValueError("chess-reader needs --data.")
     check_outputs(out)
@@ -214,31 +214,21 @@ def train(out: Path, minutes: float, data: Path | None, start: Path | None) -> N
     accelerator = make_accelerator()
     network = load_weights(MateNet(), start) if start else MateNet()
     device = accelerator.device
-    gpu = accelerator.device.type == "cuda"
-
-    with closing(ExamplePool(pictures, 4000, device)) as pool:
-        plan = Plan(learning_rate=2e-3, minutes=minutes * 0.04)
-        fit(_Seeing(network.eyes), lambda _: pool.sample(32 if gpu else 4), plan, accelerator)
-
+    plan = Plan(learning_rate=2e-3, minutes=minutes * 0.04)
+    with closing(generated_batches(pictures, 4, device)) as batches:
+        fit(_Seeing(network.eyes), lambda _: next(batches), plan, accelerator)
     boards = map(positions.white_to_move, map(positions.puzzle_board, held.puzzles[:1024]))
     sets = {"puzzles right": encode(boards), "generated right": held(-1)}
     sets = {name: {k: v.to(device) for k, v in batch.items()} for name, batch in sets.items()}
-    solving = _Solving(network.mind)
-    if gpu:
-        solving.compile()
-    with closing(ExamplePool(source, 20_000_000 if gpu else 2_000_000, device)) as pool:
 
-        def validate() -> dict[str, float]:
-            scores = {name: _accuracy(network.mind, batch) for name, batch in sets.items()}
-            return scores | {"positions made": pool.made}
+    def validate() -> dict[str, float]:
+        return {name: _accuracy(network.mind, batch) for name, batch in sets.items()}
 
-        def batch_at(_: int) -> NamedTensors:
-            return mirrored(pool.sample(1024 if gpu else 64))
-
-        state = out.with_name(f"{out.name}.training")
-        rate = _RATE_FROM_A_START if start else _RATE
-        plan = Plan(learning_rate=rate, minutes=minutes * 0.96, weight_decay=0.02, state=state)
-        fit(solving, batch_at, plan, accelerator, validate)
+    state = out.with_name(f"{out.name}.training")
+    rate = _RATE_FROM_A_START if start else _RATE
+    plan = Plan(learning_rate=rate, minutes=minutes * 0.96, weight_decay=0.02, state=state)
+    with closing(generated_batches(source, 64, device)) as batches:
+        fit(_Solving(network.mind), lambda _: mirrored(next(batches)), plan, accelerator, validate)
     save_weights(network, out)
     export(network, torch.zeros(1, SIDE, SIDE, 3, dtype=torch.uint8), out.with_suffix(".onnx"), {})
     state.unlink(missing_ok=True)

@@ -4,7 +4,6 @@ import math
 import random
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from itertools import count
 
@@ -12,7 +11,7 @@ from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._svg.values import Point
 from chainofimages._tasks.geometry.parse import parse
 from chainofimages._tasks.geometry.shapes import USUALLY_ASKED, Shape, wording
-from chainofimages._tasks.geometry.solver import grazes, new_crossings, touches
+from chainofimages._tasks.geometry.solver import new_crossings
 from chainofimages.symllm._task import DECLINED, Example, Lesson, Turn
 
 _INSTRUCTION = (
@@ -59,16 +58,6 @@ def random_shape(rng: random.Random, digits: int = 1) -> Shape:
     if len(set(rounded)) < len(rounded):
         return random_shape(rng, digits)
     return Shape(rounded, radius)
-
-
-def textbook(rng: random.Random, count: int) -> tuple[list[Shape], list[int]]:
-    """Like `labelled`, with whole numbers and at least one exact touch."""
-    while True:
-        shapes = [random_shape(rng, 0) for _ in range(count)]
-        with suppress(ValueError):
-            counts = [len(points) for points in new_crossings(shapes)]
-            if any(touches(shapes[:n]) or grazes(shapes[:n]) for n in range(2, count + 1)):
-                return shapes, counts
 
 
 def labelled(rng: random.Random, count: int) -> tuple[list[Shape], list[int]]:

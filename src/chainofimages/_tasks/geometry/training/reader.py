@@ -19,7 +19,7 @@ from chainofimages._tasks.geometry.shapes import Shape, header
 from chainofimages._tasks.geometry.solver import grazes, new_crossings, touches
 from chainofimages._tasks.geometry.training.examples import random_shape
 from chainofimages.rasterizers import CairoSVG, Resvg
-from chainofimages.symllm._learning.ahead import ExamplePool, NamedTensors
+from chainofimages.symllm._learning.ahead import NamedTensors, generated_batches
 from chainofimages.symllm._learning.fit import Plan, fit, make_accelerator
 from chainofimages.symllm._learning.weights import check_outputs, export, load_weights, save_weights
 
@@ -122,7 +122,7 @@ def _examples(rng: random.Random) -> list[tuple[Tensor, Tensor, bool]]:
     return examples
 
 
-def make_batch(seed: int, count: int = 128) -> NamedTensors:
+def make_batch(seed: int, count: int = 256) -> NamedTensors:
     rng = random.Random(f"geometry crops {seed}")
     examples: list[tuple[Tensor, Tensor, bool]] = []
     while len(examples) < count:
@@ -130,7 +130,7 @@ def make_batch(seed: int, count: int = 128) -> NamedTensors:
             examples += _examples(rng)
         except ValueError:  # outlines that overlap have no count
             continue
-    pixels, density, whole = zip(*examples, strict=True)
+    pixels, density, whole = zip(*examples[:count], strict=True)
     return {
         "pixels": torch.stack(pixels),
         "density": torch.stack(density),
@@ -178,26 +178,19 @@ def train(out: Path, minutes: float, data: Path | None, start: Path | None) -> N
     objective = _Objective()
     if start:
         load_weights(objective.network, start)
-    gpu = accelerator.device.type == "cuda"
     held = {name: v.to(accelerator.device) for name, v in make_batch(_VALIDATION, 512).items()}
-    with closing(ExamplePool(make_batch, 1_200_000 if gpu else 60_000, accelerator.device)) as pool:
 
-        def validate() -> dict[str, float]:
-            error = objective.network(held["pixels"])[0][:, ::2] - held["density"][:, None]
-            right = (error.sum((2, 3)).abs() < 0.5).float()
-            return {
-                "crops right": right[~held["whole"], 0].mean().item(),
-                "touches right": right[held["whole"], 1].mean().item(),
-                "crops generated": pool.made,
-            }
+    def validate() -> dict[str, float]:
+        error = objective.network(held["pixels"])[0][:, ::2] - held["density"][:, None]
+        right = (error.sum((2, 3)).abs() < 0.5).float()
+        return {
+            "crops right": right[~held["whole"], 0].mean().item(),
+            "touches right": right[held["whole"], 1].mean().item(),
+        }
 
-        def batch_at(index: int) -> NamedTensors:
-            return _turned(pool.sample(512 if gpu else 32), index)
-
-        plan = Plan(
-            learning_rate=2e-3 if gpu else 1e-3, minutes=minutes, every=2000 if gpu else 200
-        )
-        fit(objective, batch_at, plan, accelerator, validate)
+    plan = Plan(learning_rate=1e-3, minutes=minutes, every=200)
+    with closing(generated_batches(make_batch, 32, accelerator.device)) as batches:
+        fit(objective, lambda index: _turned(next(batches), index), plan, accelerator, validate)
     save_weights(objective.network, out)
     export(
         objective.network,
