@@ -15,7 +15,7 @@ _SCAN_SHARE, _LONGEST_STAMP = 0.5, 300  # A scan may have so many characters of 
 
 
 class Region(NamedTuple):
-    """In fractions of a page as it is displayed, from its top left corner."""
+    """A rectangle. On a page, it is in fractions of that as displayed, from the top left corner."""
 
     left: float = 0
     top: float = 0
@@ -26,6 +26,11 @@ class Region(NamedTuple):
     def around(cls, regions: Iterable["Region"]) -> "Region":
         lefts, tops, rights, bottoms = zip(*regions, strict=True)
         return cls(min(lefts), min(tops), max(rights), max(bottoms))
+
+    @classmethod
+    def bounding(cls, points: Iterable[Sequence[float]]) -> "Region":
+        xs, ys = zip(*points, strict=True)
+        return cls(min(xs), min(ys), max(xs), max(ys))
 
     @property
     def width(self) -> float:
@@ -40,14 +45,21 @@ class Region(NamedTuple):
         x, y = (other.left + other.right) / 2, (other.top + other.bottom) / 2
         return self.left <= x <= self.right and self.top <= y <= self.bottom
 
+    def contains(self, other: "Region") -> bool:
+        """Whether all of `other` is in it."""
+        is_within_across = self.left <= other.left and other.right <= self.right
+        return is_within_across and self.top <= other.top and other.bottom <= self.bottom
+
+    def grown(self, across: float, down: float) -> "Region":
+        return Region(self.left - across, self.top - down, self.right + across, self.bottom + down)
+
     def clipped(self) -> "Region":
         """The part of it that is on the page."""
         return Region(*(min(max(side, 0), 1) for side in self))
 
     def padded(self, margin: float) -> "Region":
         """With a margin all round, as far as the page goes."""
-        left, top, right, bottom = self
-        return Region(left - margin, top - margin, right + margin, bottom + margin).clipped()
+        return self.grown(margin, margin).clipped()
 
     def turned(self, degrees: int) -> "Region":
         """Where it is once its page has been turned clockwise, by a multiple of 90 degrees."""

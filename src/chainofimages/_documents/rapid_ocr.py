@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from PIL import Image, ImageOps
 
 from chainofimages._core.documents import GAP, Line, PagePrint, Region
+from chainofimages._core.pixels.crops import in_fractions
 from chainofimages._runtime.extras import needs
 
 DETECTED_PIXELS = 1_200_000  # Lines are found in so many, and then read from all that there are.
@@ -102,8 +103,7 @@ def _detect(image: Image.Image) -> list[Quad]:
 
 
 def _region(quad: Quad, size: tuple[int, int]) -> Region:
-    xs, ys = ([min(max(point[axis] / size[axis], 0), 1) for point in quad] for axis in (0, 1))
-    return Region(min(xs), min(ys), max(xs), max(ys))
+    return in_fractions(Region.bounding(quad), size).clipped()
 
 
 def _cut_out(image: Image.Image, quad: Quad) -> Image.Image:

@@ -2,12 +2,13 @@
 
 from xml.etree.ElementTree import Element, SubElement
 
-from chainofimages._svg.values import Box, spell, ticks
+from chainofimages._core.documents import Region
+from chainofimages._svg.values import spell, ticks
 
 _LINES = 10  # at most, along the longer side
 
 
-def draw_grid(element: Element, frame: Box) -> None:
+def draw_grid(element: Element, frame: Region) -> None:
     side = max(frame.width, frame.height)
     unit = side / 448  # so that the labels have the same size in any frame
     element.tag, element.attrib = "g", {"font-size": "12", "text-anchor": "start"}

@@ -9,10 +9,11 @@ from xml.etree.ElementTree import Element
 
 from fontTools.misc.transform import Transform
 
+from chainofimages._core.documents import Region
 from chainofimages._svg import fonts, values
 from chainofimages._svg.names import SHAPES
 from chainofimages._svg.notes import Notes
-from chainofimages._svg.values import Box, Point
+from chainofimages._svg.values import Point
 
 _INHERITED: tuple[str, ...] = (
     "fill",
@@ -39,7 +40,7 @@ class Mark(NamedTuple):
     """One shape, image or text, measured in the root's units."""
 
     element: Element
-    box: Box
+    box: Region
     scale: float  # root units for one of the element's own
     stroke: float  # in the element's own units
     sure: bool
@@ -52,7 +53,7 @@ class Mark(NamedTuple):
 class _Inherited(NamedTuple):
     """What an element inherits."""
 
-    frame: Box
+    frame: Region
     matrix: Any = Transform()
     style: dict[str, str] = {}  # noqa: RUF012
     em: float = 16
@@ -65,7 +66,7 @@ class _Inherited(NamedTuple):
         return default
 
 
-def survey(root: Element, ids: dict[str, Element], frame: Box) -> list[Mark]:
+def survey(root: Element, ids: dict[str, Element], frame: Region) -> list[Mark]:
     def visit(element: Element, place: _Inherited, user: Element | None = None) -> Iterator[Mark]:
         tag = element.tag
         given = element.attrib
@@ -95,7 +96,7 @@ def survey(root: Element, ids: dict[str, Element], frame: Box) -> list[Mark]:
             is_stroked = style.get("stroke", "none") != "none"
             stroke = place.length(style, "stroke-width", 1) if is_stroked else 0
             outlines = [matrix.transformPoints(points) for points in own]
-            box = Box.around([point for points in outlines for point in points])
+            box = Region.bounding([point for points in outlines for point in points])
             if math.isfinite(box.width + box.height):
                 scale = max(math.hypot(*matrix[:2]), math.hypot(*matrix[2:4]))
                 filled = style.get("fill") != "none" or tag in ("image", "text", "tspan")
@@ -166,19 +167,19 @@ def _outline(element: Element, place: _Inherited) -> list[Point]:
     return []
 
 
-def widened(marks: Sequence[Mark], frame: Box) -> Box:
+def widened(marks: Sequence[Mark], frame: Region) -> Region:
     """The frame, grown to hold each lost shape and cut label that lies near it."""
-    near = frame.padded(_NEAR * frame.width, _NEAR * frame.height)
+    near = frame.grown(_NEAR * frame.width, _NEAR * frame.height)
     boxes = [frame]
     for mark in marks:
         is_near = mark.sure and near.contains(mark.box) and not frame.contains(mark.box)
         if is_near and (_is_a_cut_label(mark, frame) or not _shows(mark, frame)):
             margin = mark.stroke * mark.scale / 2 + _MARGIN * max(frame.width, frame.height)
             boxes.append(_padded_outside(mark.box, margin, frame))
-    return Box.around([corner for box in boxes for corner in (box[:2], box[2:])])
+    return Region.around(boxes)
 
 
-def _padded_outside(box: Box, margin: float, frame: Box) -> Box:
+def _padded_outside(box: Region, margin: float, frame: Region) -> Region:
     """Only the sides that pass the frame get the margin."""
     left, top = (
         side - margin * (side < edge) for side, edge in zip(box[:2], frame[:2], strict=True)
@@ -186,15 +187,15 @@ def _padded_outside(box: Box, margin: float, frame: Box) -> Box:
     right, bottom = (
         side + margin * (side > edge) for side, edge in zip(box[2:], frame[2:], strict=True)
     )
-    return Box(left, top, right, bottom)
+    return Region(left, top, right, bottom)
 
 
-def _is_a_cut_label(mark: Mark, frame: Box) -> bool:
+def _is_a_cut_label(mark: Mark, frame: Region) -> bool:
     slack = _LABEL_SLACK * mark.font_size
-    return bool(mark.font_size) and not frame.padded(slack, slack).contains(mark.box)
+    return bool(mark.font_size) and not frame.grown(slack, slack).contains(mark.box)
 
 
-def note_cut_shapes(marks: Sequence[Mark], frame: Box, notes: Notes, *, labels: bool) -> None:
+def note_cut_shapes(marks: Sequence[Mark], frame: Region, notes: Notes, *, labels: bool) -> None:
     """With `labels`, one that loses letters is damage too."""
     for mark in marks:
         if not mark.sure:
@@ -214,9 +215,9 @@ def note_cut_shapes(marks: Sequence[Mark], frame: Box, notes: Notes, *, labels: 
             notes.warn("Most of a <{tag}> is cut off by the edge of the canvas.", tag=tag)
 
 
-def _shows(mark: Mark, frame: Box) -> bool:
+def _shows(mark: Mark, frame: Region) -> bool:
     reach = mark.stroke * mark.scale / 2 + _SLACK * max(mark.box.width, mark.box.height)
-    near = frame.padded(reach, reach)
+    near = frame.grown(reach, reach)
     for points in mark.outlines:
         ring = [*points, points[0]]
         if any(
@@ -228,9 +229,9 @@ def _shows(mark: Mark, frame: Box) -> bool:
     return False
 
 
-def _meets(start: Point, end: Point, box: Box) -> bool:
+def _meets(start: Point, end: Point, box: Region) -> bool:
     """Their boxes overlap, and the box's corners are not all on one side of the segment."""
-    own = Box.around([start, end])
+    own = Region.bounding([start, end])
     if own.left > box.right or own.right < box.left or own.top > box.bottom or own.bottom < box.top:
         return False
     sides = [

@@ -7,6 +7,7 @@ from typing import Any
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
+from chainofimages._core.documents import Region
 from chainofimages._core.errors import DrawingError
 from chainofimages._core.values import CloseUp
 from chainofimages._svg import values
@@ -18,10 +19,10 @@ from chainofimages._svg.labels import replace_labels
 from chainofimages._svg.measure import Mark, note_cut_shapes, survey, widened
 from chainofimages._svg.notes import Notes
 from chainofimages._svg.sanitize import Sanitizer
-from chainofimages._svg.values import Box, spell
+from chainofimages._svg.values import spell
 
 _ROOT = {"xmlns": "http://www.w3.org/2000/svg", "font-size": "16"}
-_UNFRAMED = Box(0, 0, 100, 100)
+_UNFRAMED = Region(0, 0, 100, 100)
 _MOST_ATTACHMENTS = 32
 
 
@@ -58,7 +59,7 @@ def prepare(
     size = framing.side_for(font_sizes, whole.width, whole.height)
     zoom = size / max(view.width, view.height)
     width, height = (max(round(side * zoom), 1) for side in (view.width, view.height))
-    view = Box(view.left, view.top, view.left + width / zoom, view.top + height / zoom)
+    view = Region(view.left, view.top, view.left + width / zoom, view.top + height / zoom)
     _keep_hairlines_thin(marks, zoom)
     shown = dict.fromkeys(attached.values(), float(size))
     for mark in marks:
@@ -117,7 +118,7 @@ def _keep_hairlines_thin(marks: list[Mark], zoom: float) -> None:
                 mark.element.set("stroke-dasharray", spell(*dashes))
 
 
-def _nest(root: Element, frame: Box, stretched_to: float | None) -> None:
+def _nest(root: Element, frame: Region, stretched_to: float | None) -> None:
     """Put all of the drawing in an inner `<svg>` of the frame's size."""
     inner = Element("svg", _sides(frame), viewBox=" ".join(_sides(frame).values()))
     inner.set("overflow", "visible")
@@ -127,12 +128,12 @@ def _nest(root: Element, frame: Box, stretched_to: float | None) -> None:
     root[:] = [inner]
 
 
-def _sides(box: Box) -> dict[str, str]:
+def _sides(box: Region) -> dict[str, str]:
     sides = spell(box.left, box.top, box.width, box.height).split()
     return dict(zip(("x", "y", "width", "height"), sides, strict=True))
 
 
-def _declared_frame(root: Element, notes: Notes) -> Box | None:
+def _declared_frame(root: Element, notes: Notes) -> Region | None:
     if given := root.get("viewBox"):
         try:
             return values.view_box(given)
@@ -143,7 +144,7 @@ def _declared_frame(root: Element, notes: Notes) -> Box | None:
     return _viewport(root)
 
 
-def _viewport(root: Element) -> Box | None:
+def _viewport(root: Element) -> Region | None:
     try:
         width, height = (values.length(root.get(side, ""), 0) for side in ("width", "height"))
         return values.view_box(spell(0, 0, width, height))
@@ -151,7 +152,7 @@ def _viewport(root: Element) -> Box | None:
         return None
 
 
-def _in_viewport(frame: Box, port: Box, fit: str) -> tuple[Box, float]:
+def _in_viewport(frame: Region, port: Region, fit: str) -> tuple[Region, float]:
     """What a viewport of another shape shows, and how much it stretches the drawing across."""
     ratio = (port.width / port.height) / (frame.width / frame.height)
     if not 0.01 < abs(math.log(ratio)) < 5:
@@ -162,7 +163,7 @@ def _in_viewport(frame: Box, port: Box, fit: str) -> tuple[Box, float]:
     x, y = _alignment(fit, "x"), _alignment(fit, "Y")
     left = frame.left + frame.width * (1 - across) * x
     top = frame.top + frame.height * (1 - down) * y
-    return Box(left, top, left + frame.width * across, top + frame.height * down), 1
+    return Region(left, top, left + frame.width * across, top + frame.height * down), 1
 
 
 def _alignment(fit: str, axis: str) -> float:
@@ -173,8 +174,8 @@ def _alignment(fit: str, axis: str) -> float:
 
 
 def _place_attachments(
-    root: Element, sizes: Mapping[str, tuple[int, int]], frame: Box | None
-) -> tuple[dict[Element, str], Box | None]:
+    root: Element, sizes: Mapping[str, tuple[int, int]], frame: Region | None
+) -> tuple[dict[Element, str], Region | None]:
     """An attached image frames a drawing that has no frame, and fills one that starts at 0, 0."""
     attached = {
         image: link for image in root.iter("image") if (link := image.get("href", "")) in sizes
@@ -182,29 +183,29 @@ def _place_attachments(
     if len(attached) > _MOST_ATTACHMENTS:
         raise DrawingError(f"The drawing has more than {_MOST_ATTACHMENTS} attached images.")
     for image, link in attached.items():
-        frame = frame or Box(0, 0, *sizes[link])
+        frame = frame or Region(0, 0, *sizes[link])
         if not {"width", "height"} & image.attrib.keys():
-            sides = _sides(frame if frame[:2] == (0, 0) else Box(0, 0, *sizes[link]))
+            sides = _sides(frame if frame[:2] == (0, 0) else Region(0, 0, *sizes[link]))
             image.attrib = sides | image.attrib
     return attached, frame
 
 
-def _fitted_frame(marks: list[Mark]) -> Box:
+def _fitted_frame(marks: list[Mark]) -> Region:
     if not marks:
         return _UNFRAMED
-    box = Box.around([corner for mark in marks for corner in (mark.box[:2], mark.box[2:])])
+    box = Region.around(mark.box for mark in marks)
     scaling = (mark for mark in marks if "vector-effect" not in mark.element.attrib)
     pad = max((mark.stroke * mark.scale / 2 for mark in scaling), default=0)
-    frame = box.padded(pad, pad).square()
+    frame = values.square_around(box.grown(pad, pad))
     if not frame.width < 1e30:
         raise DrawingError("The drawing's transforms make it too large to render.")
     return frame
 
 
-def _crop(frame: Box, region: CloseUp) -> Box:
+def _crop(frame: Region, region: CloseUp) -> Region:
     x, y, width, height = frame.left, frame.top, frame.width, frame.height
     left, right = (x + share * width for share in (region.left, region.right))
     top, bottom = (y + share * height for share in (region.top, region.bottom))
     if not (left < right and top < bottom):
         raise DrawingError("The drawing's coordinates are too large for a close-up.")
-    return Box(left, top, right, bottom)
+    return Region(left, top, right, bottom)

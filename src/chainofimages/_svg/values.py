@@ -2,14 +2,14 @@
 
 import math
 import re
-from collections.abc import Iterable
 from contextlib import suppress
 from functools import lru_cache
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 from fontTools.misc.transform import Transform
 
+from chainofimages._core.documents import Region
 from chainofimages._svg.limits import MAX_NUMBER
 
 NUMBER = r"[-+]?(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?"
@@ -32,39 +32,13 @@ _ARCS = re.compile(r"([Aa])([^A-DF-Za-df-z]*+)")
 _ARC = re.compile(rf"[\s,]*+({NUMBER})[\s,]*+({NUMBER}){_N}{_FLAG * 2}({_N * 2})")
 
 
-class Box(NamedTuple):
-    left: float
-    top: float
-    right: float
-    bottom: float
-
-    @classmethod
-    def around(cls, points: Iterable[Point]) -> "Box":
-        xs, ys = zip(*points, strict=True)
-        return cls(min(xs), min(ys), max(xs), max(ys))
-
-    @property
-    def width(self) -> float:
-        return self.right - self.left
-
-    @property
-    def height(self) -> float:
-        return self.bottom - self.top
-
-    def padded(self, across: float, down: float) -> "Box":
-        return Box(self.left - across, self.top - down, self.right + across, self.bottom + down)
-
-    def contains(self, other: "Box") -> bool:
-        is_within_across = self.left <= other.left and other.right <= self.right
-        return is_within_across and self.top <= other.top and other.bottom <= self.bottom
-
-    def square(self) -> "Box":
-        """The frame of a drawing that is fitted to the canvas."""
-        x, y = (self.left + self.right) / 2, (self.top + self.bottom) / 2
-        half = max(self.width, self.height) * (0.5 + _MARGIN)
-        if half <= 1e-12 * max(abs(x), abs(y), 1e-3):
-            half = max(abs(x), abs(y), 1)
-        return Box(x - half, y - half, x + half, y + half)
+def square_around(box: Region) -> Region:
+    """The frame of a drawing that is fitted to the canvas."""
+    x, y = (box.left + box.right) / 2, (box.top + box.bottom) / 2
+    half = max(box.width, box.height) * (0.5 + _MARGIN)
+    if half <= 1e-12 * max(abs(x), abs(y), 1e-3):
+        half = max(abs(x), abs(y), 1)
+    return Region(x - half, y - half, x + half, y + half)
 
 
 def spell(*values: float) -> str:
@@ -89,9 +63,9 @@ def length(text: str, whole: float = 1, em: float = 16) -> float:
     return value
 
 
-def view_box(text: str) -> Box:
+def view_box(text: str) -> Region:
     x, y, width, height = (length(part) for part in split(text))
-    box = Box(x, y, x + width, y + height)
+    box = Region(x, y, x + width, y + height)
     if min(box.width, box.height) < 1 / MAX_NUMBER:
         raise ValueError(text)
     return box

@@ -21,6 +21,7 @@ from chainofimages._documents.search.framing import (
 from chainofimages._documents.search.page_choice import Choice, Chooser
 from chainofimages._documents.search.ranking import PageId
 from chainofimages._documents.search.words import query_terms
+from chainofimages._engine.lookup import region_of
 
 _LEGIBLE = 10  # pixels, of a line's height
 _MOST_BANDS = 2
@@ -196,11 +197,8 @@ def _was_shown(page: PageId, region: Region, canvas: Canvas) -> bool:
     kept = sum(len(message.made) for message in canvas.history)
     for step in canvas.steps[max(canvas.earlier.steps - kept, 0) :]:
         at = step.region
-        if at and (at.image, at.page or 1) == page:
-            earlier = Region(at.left, at.top, at.right, at.bottom)
-            both = Region.around([earlier, region])
-            if both.width * both.height <= 1.001 * earlier.width * earlier.height:
-                return True
+        if at and (at.image, at.page or 1) == page and region_of(at).padded(1e-4).contains(region):
+            return True
     return False
 
 

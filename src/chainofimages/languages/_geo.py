@@ -9,11 +9,12 @@ from dataclasses import dataclass
 from itertools import cycle, pairwise
 from typing import Any, NamedTuple
 
+from chainofimages._core.documents import Region
 from chainofimages._core.errors import DrawingError, excerpt
 from chainofimages._core.values import Table
 from chainofimages._runtime.extras import require
 from chainofimages._svg.limits import MAX_NUMBER
-from chainofimages._svg.values import Box, Point, ticks
+from chainofimages._svg.values import Point, square_around, ticks
 from chainofimages.languages._shared import COLOURS, SIDE, in_worker
 
 _KINDS = "(?:Multi)?(?:Point|LineString|Polygon)|GeometryCollection"
@@ -165,7 +166,7 @@ def _draw(source: str) -> str:
     corners = [c for _, parts in shapes for p in parts for c in (p.bounds[:2], p.bounds[2:])]
     if not all(abs(value) < MAX_NUMBER for corner in corners for value in corner):
         raise DrawingError("A coordinate is not a finite number.")
-    box = Box.around(corners).square()
+    box = square_around(Region.bounding(corners))
 
     def place(x: float, y: float, *_: float) -> Point:
         scale = _PLOT / box.width
@@ -196,7 +197,7 @@ def _draw(source: str) -> str:
     )
 
 
-def _axes(box: Box, place: Projection) -> str:
+def _axes(box: Region, place: Projection) -> str:
     svg = ""
     for value in ticks(box.left, box.right, box.width, 6):
         x = place(value, 0)[0]

@@ -9,9 +9,10 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
+from chainofimages._core.documents import Region
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.values import NoAnswer
-from chainofimages._svg.values import Box, Point
+from chainofimages._svg.values import Point
 from chainofimages._tables.numbers import IN_WORDS, plain, read_number
 from chainofimages._tasks.geometry.parse import parse
 from chainofimages._tasks.geometry.shapes import Shape, fit
@@ -114,12 +115,12 @@ def _corners(shape: Shape) -> list[Point]:
 
 
 def _middle(shape: Shape) -> Point:
-    box = Box.around(shape.points)
+    box = Region.bounding(shape.points)
     return _rounded(box.left + box.width / 2), _rounded(box.top + box.height / 2)
 
 
 def _sides(shape: Shape) -> tuple[float, float]:
-    box = Box.around(shape.points)
+    box = Region.bounding(shape.points)
     return _rounded(box.width), _rounded(box.height)
 
 

@@ -6,7 +6,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from chainofimages._svg.values import Box, Point
+from chainofimages._core.documents import Region
+from chainofimages._svg.values import Point, square_around
 
 USUALLY_ASKED = "How many intersection points are there?"
 CANVAS = 1000
@@ -53,10 +54,10 @@ class Shape:
         return f'<path d="M{start}C{" ".join(rest)}z"/>'
 
 
-def frame_of(shapes: Sequence[Shape]) -> Box:
+def frame_of(shapes: Sequence[Shape]) -> Region:
     """The square that shows all the shapes."""
     reach = [(x + r, y + r) for s in shapes for x, y in s.points for r in (-s.radius, s.radius)]
-    return Box.around(reach).square()
+    return square_around(Region.bounding(reach))
 
 
 def fit(shapes: Sequence[Shape], side: float = CANVAS) -> list[Shape]:

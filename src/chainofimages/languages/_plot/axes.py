@@ -4,8 +4,9 @@ import html
 import math
 from collections.abc import Iterable, Sequence
 
+from chainofimages._core.documents import Region
 from chainofimages._core.errors import DrawingError, excerpt
-from chainofimages._svg.values import Box, Point, ticks
+from chainofimages._svg.values import Point, ticks
 from chainofimages.languages._plot.reading import Curve, Interval, Plot, read
 from chainofimages.languages._plot.sampling import Field, pieces_of, sampled
 from chainofimages.languages._shared import COLOURS
@@ -23,7 +24,7 @@ def draw(source: str) -> str:
     view = _view_of(plot)  # Its `top` is the least y.
     if plot.has_equal_axes or any(curve.has_two_variables for curve in plot.curves):
         half = max(view.width, view.height) / 2
-        view = view.padded(half - view.width / 2, half - view.height / 2)
+        view = view.grown(half - view.width / 2, half - view.height / 2)
     body = legend = ""
     for row, (curve, colour) in enumerate(zip(plot.curves, COLOURS, strict=False)):
         dashes = ' stroke-dasharray="7 5"' if curve.relation in ("<", ">") else ""
@@ -54,7 +55,7 @@ def draw(source: str) -> str:
     )
 
 
-def _view_of(plot: Plot) -> Box:
+def _view_of(plot: Plot) -> Region:
     """What the source asks for, and otherwise room for every curve and point."""
     across = (plot.variable, "", "x")
     asked = next((plot.view[name] for name in across if name in plot.view), None)
@@ -73,7 +74,7 @@ def _view_of(plot: Plot) -> Box:
             raise DrawingError(f"{excerpt(curve.text)} has no value from {left:g} to {right:g}.")
         ys += seen
     bottom, top = up or _around(ys, margin=True)
-    return Box(left, bottom, right, top)
+    return Region(left, bottom, right, top)
 
 
 def _extent(curve: Curve, across: Interval | None, up: Interval | None) -> list[Point]:
@@ -82,7 +83,9 @@ def _extent(curve: Curve, across: Interval | None, up: Interval | None) -> list[
     for reach in _REACHES:
         (left, right), (bottom, top) = across or (-reach, reach), up or (-reach, reach)
         points = [
-            x for line in Field(curve, Box(left, bottom, right, top), _COARSE).lines() for x in line
+            x
+            for line in Field(curve, Region(left, bottom, right, top), _COARSE).lines()
+            for x in line
         ]
         if points and max(abs(end) for point in points for end in point) < 0.97 * reach:
             return points
@@ -108,26 +111,26 @@ def _around(values: Sequence[float], *, margin: bool) -> Interval:
     return low - room, high + room
 
 
-def _lines_of(curve: Curve, view: Box) -> Iterable[list[Point]]:
+def _lines_of(curve: Curve, view: Region) -> Iterable[list[Point]]:
     if curve.is_implicit:
         return Field(curve, view, _FINE).lines()
     low, high = max(view.left, curve.domain[0]), min(view.right, curve.domain[1])
     return pieces_of(sampled(curve.formula, low, high)[0])
 
 
-def _placed(point: Sequence[float], view: Box) -> Point:
+def _placed(point: Sequence[float], view: Region) -> Point:
     across, down = (point[0] - view.left) / view.width, (view.bottom - point[1]) / view.height
     return _SIDE * across, _SIDE * min(max(down, -_FAR), _FAR)
 
 
-def _path(lines: Iterable[Sequence[Sequence[float]]], view: Box) -> str:
+def _path(lines: Iterable[Sequence[Sequence[float]]], view: Region) -> str:
     return "".join(
         "M" + "L".join("{:.2f},{:.2f}".format(*_placed(point, view)) for point in line)
         for line in lines
     )
 
 
-def _axes(plot: Plot, view: Box) -> str:
+def _axes(plot: Plot, view: Region) -> str:
     labels, lines = _label(_SIDE / 2, _SIDE + 31, plot.variable, "middle"), {"#ddd": "", "#555": ""}
     # An axis of degrees has its ticks at multiples of 9, such as 45 and 90.
     unit, sign = (0.9, "°") if plot.is_in_degrees else (1, "")

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 
-from chainofimages._svg.values import Box, Point
+from chainofimages._core.documents import Region
+from chainofimages._svg.values import Point
 from chainofimages._tables.formulas import Formula
 from chainofimages.languages._plot.reading import Curve
 
@@ -73,7 +74,7 @@ def pieces_of(points: list[tuple[float, float | None]]) -> list[list[Point]]:
 class Field:
     """A curve's left side less its right, on a grid over the view."""
 
-    def __init__(self, curve: Curve, view: Box, cells: int) -> None:
+    def __init__(self, curve: Curve, view: Region, cells: int) -> None:
         import contourpy
 
         self._curve = curve
