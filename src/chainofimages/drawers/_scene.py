@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from chainofimages import Canvas, Scene
+from chainofimages._core.sentences import sentences_in
 from chainofimages._runtime import scope
 
-# Sentences, with quoted speech kept whole: a question that someone in the scene asks belongs to it.
-_SENTENCE = re.compile(r"""(?:"[^"\n]*+"|“[^“”\n]*+”|[.!?](?!\s|$)|[^.!?\n])++[.!?]?""")
 _QUESTION_STARTS = re.compile(
     r"[,;:] (?=(?:what|where|who|why|how|which|is|are|does|do|can)\b)", re.IGNORECASE
 )
@@ -47,9 +46,9 @@ def _earlier_description(canvas: Canvas) -> str:
 def description_in(text: str) -> str:
     """What `text` describes, without what is asked about it."""
     before, mark, after = _without_labels(text.replace("**", "")).rpartition("?")
-    sentences = _SENTENCE.findall(before + mark + (_CHOICES.sub("", after) if mark else after))
+    sentences = sentences_in(before + mark + (_CHOICES.sub("", after) if mark else after))
     described: list[str] = []
-    for sentence in map(str.strip, scope.checked(sentences)):
+    for sentence in scope.checked(sentences):
         if sentence.endswith("?"):  # Its start may still describe: "A cat flies, where is it?"
             described += _QUESTION_STARTS.split(sentence, maxsplit=1)[:-1]
         elif not _ORDER.match(sentence):

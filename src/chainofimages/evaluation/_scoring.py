@@ -8,6 +8,7 @@ from fractions import Fraction
 
 from chainofimages._core.errors import ChainOfImagesError, DrawingError
 from chainofimages._core.replies.answers import RETRACTION, first_sentence
+from chainofimages._core.sentences import sentences_in
 from chainofimages._tables.cells import read_dates
 from chainofimages._tables.formulas import FUNCTIONS, Formula
 from chainofimages._tables.numbers import IN_WORDS, plain, read_number
@@ -219,9 +220,9 @@ def _without_echo(answer: str, question: str) -> str:
     """Less the sentences that only repeat the question, where the scene may name its place."""
     asked = " ".join(re.findall(r"\w+", question))
     kept = []
-    for sentence in re.split(r"(?<=[.?!]) ", answer):
+    for sentence in sentences_in(answer):
         words = re.findall(r"\w+", sentence)
-        is_whole_sentence = f"{sentence.rstrip('.')}." in re.split(r"(?<=[.?!]) ", question)
+        is_whole_sentence = f"{sentence.rstrip('.')}." in sentences_in(question)
         if not (is_whole_sentence or (len(words) >= _ECHO_WORDS and " ".join(words) in asked)):
             kept.append(sentence)
     return " ".join(kept)

@@ -1,19 +1,17 @@
 """Score pages with BM25, over the stems of their words and each pair of neighbouring stems."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 from chainofimages._core.documents import Document
+from chainofimages._core.sentences import sentences_in
 from chainofimages._documents.search.words import alike, is_number, query_terms, stems_of
 from chainofimages._runtime import scope
 from chainofimages._runtime.extras import needs
 from chainofimages._runtime.memory_cache import MemoryCache
 
-# A stop after a capital or a title, as in "U.S." or "Mr.", ends no sentence.
-_SENTENCE_END = re.compile(r"(?<=[!?？\n])|(?<=\.)(?<![A-Z]\.)(?<!\b[A-Z][a-z]\.)(?= [^\da-z])")
 _ASKED_WEIGHT = 2  # more, for the words of a sentence that asks than for those of an instruction
 _MOST_TERMS = 500  # of a question, from its end
 _TABLE_WEIGHT, _TABLE_SHARE = 0.6, 0.45  # more, for a page of which so many words are numbers
@@ -57,7 +55,7 @@ def score_pages(
 ) -> Scores:
     """The pages in `shown` are scored by what they show. Any other may match by hidden words."""
     stems = stems_of(query_terms(question))[-_MOST_TERMS:]
-    asking = (part for part in _SENTENCE_END.split(question) if part.endswith(("?", "？")))
+    asking = (part for part in sentences_in(question) if part.endswith(("?", "？")))
     asked = stems_of(query_terms(" ".join(asking)))[-_MOST_TERMS:] or stems
     pages: dict[PageId, _Terms] = {}
     for image, document in documents.items():

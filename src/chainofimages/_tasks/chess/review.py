@@ -5,6 +5,7 @@ import re
 import chess
 
 from chainofimages._core.errors import ChainOfImagesError, excerpt
+from chainofimages._core.sentences import sentences_in
 from chainofimages._core.values import NoAnswer
 from chainofimages._tables.numbers import plain
 from chainofimages._tasks.chess.notation import parse
@@ -67,7 +68,7 @@ def position_asked_about(question: str) -> chess.Board:
 
 
 def _check_asked(prose: str) -> None:
-    for sentence in map(str.strip, re.findall(r"[^.?!\n]++\??", prose)):
+    for sentence in sentences_in(prose):
         text = sentence.lower()
         asks = _ASKS.search(text) and re.search("[a-z]{2}", text)
         longer = re.search(r"mate in (?:[2-9]|two|three|four|five)\b", text)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from chainofimages import Canvas, Request
 from chainofimages._core.replies.answers import is_marked, label_in, split_thoughts
 from chainofimages._core.replies.fences import fences_in
+from chainofimages._core.sentences import sentences_in
 from chainofimages._engine.operations import OPERATIONS, Operation, ReplyText
 
 _INTENT = re.compile(
@@ -32,22 +33,13 @@ _WAITING = re.compile(
     re.IGNORECASE,
 )
 _REACH = 50  # characters from the intent, within which the work is named
-_SENTENCE_BREAK = re.compile(r"(?<=[.!?])\s+(?=\S)|\n+")
 # A note may well say "We will start at noon", so the model is only asked, and its word then stands.
 QUESTION = "If you have more to do, carry on. If that was your answer, please repeat it."
 _DRAWING_AS_THE_ANSWER = re.compile(r"[*_\s]*+(?:```|<svg)")
 
 
-def ends_in_a_plan(reply: str) -> bool:
-    sentences = _unmarked_sentences(reply)
-    return bool(sentences) and _announces(sentences[-1])
-
-
-def _unmarked_sentences(reply: str) -> list[str]:
-    said = split_thoughts(reply)[1].replace("’", "'")
-    if not said or is_marked(said) or label_in(said):
-        return []
-    return _SENTENCE_BREAK.split(said)
+def ends_in_a_plan(said: str) -> bool:
+    return not label_in(said) and any(map(_announces, sentences_in(said.replace("’", "'"))[-1:]))
 
 
 def _announces(sentence: str) -> bool:

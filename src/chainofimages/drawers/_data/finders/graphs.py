@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from chainofimages._core.errors import DrawingError
+from chainofimages._core.sentences import sentences_in
 from chainofimages.drawers._data.found import (
     CHOICE,
     TAKEN,
@@ -59,7 +60,6 @@ _RANGE = re.compile(r"\b(?i:nodes|vertices)\b[^.:\n\d]{0,30}(\d{1,9}) to (\d{1,9
 _FIRST_NUMBER = re.compile(r"\b(?:counted|numbered|indexed) from ([01])\b(?! to)")
 _COUNT = re.compile(r"(?i)\b(\d{1,9}) (?:nodes|vertices)\b")
 _MENTIONED = re.compile(r"\b(?i:node|vertex) (\d{1,9}|[A-Z]\d{0,3})\b")
-_SENTENCE = re.compile(r"(?:[^.?!\n]|\.(?=\w))++[.?!]?")
 _ARTICLE = re.compile(r"(?:^A|\b[aI])(?= (?!is |and |to )[a-z])|^\s*+[AQ]:")
 _IN_BRACKETS = re.compile(r"\([^()]*+\)")
 _LIST_END = re.compile(r"[ \t]*+(?:[\r\n.?!]|\Z|, [a-z]++ [a-z])")
@@ -206,7 +206,7 @@ def _checked(graph: Graph, text: str) -> Graph:
     graph = graph._replace(nodes=_all_nodes(graph, rest), directed=_is_directed(graph, rest))
     for known in (_LISTED, _RANGE, _FIRST_NUMBER, _COUNT):
         rest = known.sub("", rest, count=1)
-    sentences = [_ARTICLE.sub("", sentence.strip()) for sentence in _SENTENCE.findall(rest)]
+    sentences = [_ARTICLE.sub("", sentence) for sentence in sentences_in(rest)]
     sentences = [sentence for sentence in sentences if sentence.strip(TAKEN)]
     asking = [sentence for sentence in sentences if sentence.endswith("?")] or sentences[-1:]
     for sentence in sentences:
@@ -237,7 +237,7 @@ def _is_directed(graph: Graph, rest: str) -> bool:
 
 def _stated_nodes(text: str) -> list[str]:
     """As in "nodes A, B and C", or "nodes 0 to 7", in a sentence that asks nothing."""
-    statements = " ".join(s for s in _SENTENCE.findall(text) if not s.endswith("?"))
+    statements = " ".join(s for s in sentences_in(text) if not s.endswith("?"))
     if listed := _LISTED.search(statements):
         return [name for name in re.findall(r"\w+", listed[1]) if name != "and"]
     span = _RANGE.search(statements)
