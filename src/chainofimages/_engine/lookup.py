@@ -1,8 +1,6 @@
 """Find on a canvas what a request names. Each error tells a model what there is instead."""
 
 import math
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from dataclasses import replace
 
 from chainofimages._core.documents import Document, Region
@@ -11,10 +9,7 @@ from chainofimages._core.messages import label_of
 from chainofimages._core.protocols import Language
 from chainofimages._core.storage.migration import drawing_of_close_up
 from chainofimages._core.values import CloseUp, Step
-from chainofimages._documents.search.recognition import is_searchable
-from chainofimages._documents.search.words import words_in
 from chainofimages._engine.canvas import Canvas
-from chainofimages._runtime.extras import MissingExtraError
 from chainofimages._svg.limits import MIN_CLOSE_UP
 
 WHOLE = CloseUp(0, 0, 1, 1)
@@ -80,29 +75,6 @@ def describe_images(canvas: Canvas, first: int = 0) -> str:
         for number, document in canvas.documents.by_index.items()
         if number >= first and document.page_count == 1
     )
-
-
-def can_search(canvas: Canvas) -> bool:
-    return canvas.can_open_files or any(map(is_searchable, canvas.documents))
-
-
-@contextmanager
-def searching(
-    canvas: Canvas, text: str, image: int | None, page: int | None = None
-) -> Iterator[Mapping[int, Document]]:
-    """The attachments to look through. If that needs a missing extra, the model is told to zoom."""
-    if not canvas.documents or not words_in(text):
-        raise DrawingError("A search needs some words, and an attached image or document.")
-    documents: Mapping[int, Document] = canvas.documents.by_index
-    if image is not None:
-        documents = {image: document_at(canvas, image)}
-    document_at(canvas, max(documents, key=lambda number: documents[number].page_count), page)
-    try:
-        yield documents
-    except MissingExtraError as error:
-        raise DrawingError(
-            f"The words in a picture cannot be searched here, so zoom instead. {error}"
-        ) from error
 
 
 def region_of(close_up: CloseUp) -> Region:

@@ -1,10 +1,8 @@
 """Find words in the attached images and documents, and look closely at where they are."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, replace
-from functools import partial
 from typing import Any
 
 from chainofimages._core.documents import Document
@@ -14,24 +12,20 @@ from chainofimages._documents.search.finding import Matches, find
 from chainofimages._documents.search.framing import PageLayout, words_within
 from chainofimages._documents.search.recognition import name_of, what_was_not_read
 from chainofimages._engine.canvas import Canvas
-from chainofimages._engine.lookup import can_search, has_pages, searching
-from chainofimages._engine.operation import Argument, Operation, ReplyText, Tool, Written
+from chainofimages._engine.lookup import has_pages
+from chainofimages._engine.operation import Argument, Tool
+from chainofimages._engine.operations.searching import (
+    IMAGE,
+    Searching,
+    can_search,
+    openings_of,
+    searching,
+)
 from chainofimages._engine.operations.zoom import Zoom
 from chainofimages._engine.renderer import Renderer
 
 _MOST_NAMED = 40  # pages that may match
 _LONGEST_QUOTE = 60
-_SYNTAX = """To see where some words are printed, write: Find: "the words"."""
-_SENTENCE = re.compile(
-    r"""(?im) (?:^|(?<=[.!][ ])) [ \t*_`>-]{0,9}+
-    find (?:[ ]in[ ]attachment:(?P<image>\d{1,6}))? (?:,?[ ](?:on[ ])?page[ ](?P<page>\d{1,6}))?
-    [*_ ]*+ [:(] [*_ ]*+ (?:text[ ]?=[ ]?)? ["“'] (?P<text>[^\n]{1,300}?) ["”'] (?!\w)
-    (?:,?[ ](?:on[ ])?page[ =](?P<page_after>\d{1,6}))?""",
-    re.VERBOSE,
-)
-_ATTEMPT = re.compile(
-    r"""(?im)^[ \t*_`>-]{0,9}+find[*_ ]*+(?:\(|:[*_ ]*+["“'`])|"(?:name|tool)"\s*+:\s*+"find"""
-)
 
 
 @dataclass(frozen=True)
@@ -49,20 +43,11 @@ class Find(Request):
     """Look only on this page, counted from 1."""
 
 
-class FindWords(Operation[Find]):
+class FindWords(Searching):
     requests = (Find,)
-    openings = (
-        "find:",
-        "find(",
-        "find*",
-        "find_",
-        "find (",
-        "find :",
-        "find in",
-        "find on",
-        "find page",
-        "find,",
-    )
+    verb = "find"
+    openings = openings_of(verb)
+    syntax = """To see where some words are printed, write: Find: "the words"."""
 
     def make(self, request: Find, canvas: Canvas, renderer: Renderer) -> Step:
         with searching(canvas, request.text, request.image, request.page) as documents:
@@ -83,47 +68,28 @@ class FindWords(Operation[Find]):
         words = "\n".join([*notes, words_within(region, shown, place.region)])
         return replace(step, caption=caption, words=words)
 
-    def text_of(self, request: Find) -> str:
-        return request.text
-
     def tool(self, canvas: Canvas) -> Tool | None:
         if not can_search(canvas):
             return None
         arguments = {
             "text": Argument("string", "A few words, as they would be printed.", required=True),
-            "image": Argument("integer", "The N of attachment:N. By default, all are searched."),
+            "image": IMAGE,
             "page": Argument("integer", "Look only on this page, counted from 1."),
         }
         about = (
             "Find exact words in the attached images and documents, and look closely at the best "
             "place. It says how many matches each page has."
         )
-        return Tool("find", about, arguments)
+        return Tool(self.verb, about, arguments)
 
     def read_call(self, arguments: Mapping[str, Any], canvas: Canvas) -> Find:
         page = arguments.get("page") or None
         return Find(arguments["text"], image=arguments.get("image"), page=page)
 
     def introduce(self, canvas: Canvas) -> Iterator[str]:
-        if can_search(canvas):
-            yield _SYNTAX
+        yield from super().introduce(canvas)
         if can_search(canvas) and has_pages(canvas):
             yield 'For a match on another page, write: Find on page 2: "the words".'
-
-    def find_in(self, turn: ReplyText, canvas: Canvas) -> Iterator[Written]:
-        if canvas.documents:
-            for match in _SENTENCE.finditer(turn.text):
-                yield Written(*match.span(), partial(_read, match))
-
-    def advise(self, unread: str, canvas: Canvas) -> str | None:
-        if can_search(canvas) and _ATTEMPT.search(unread):
-            return f"A request was not understood. {_SYNTAX}"
-        return None
-
-
-def _read(match: re.Match[str], canvas: Canvas) -> Find:
-    page = int(match["page"] or match["page_after"] or 0) or None
-    return Find(match["text"], image=int(match["image"]) if match["image"] else None, page=page)
 
 
 def _counts(matches: Matches, documents: Mapping[int, Document]) -> Iterator[str]:

@@ -1,9 +1,7 @@
 """Look through the attached documents for the pages that best fit a question in free wording."""
 
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
-from functools import partial
 from typing import Any
 
 from chainofimages._core.documents import PagePrint
@@ -15,21 +13,18 @@ from chainofimages._documents.search.page_choice import Chooser
 from chainofimages._documents.search.recognition import name_of
 from chainofimages._documents.search.words import query_terms
 from chainofimages._engine.canvas import Canvas
-from chainofimages._engine.lookup import can_search, has_pages, searching
-from chainofimages._engine.operation import Argument, Operation, ReplyText, Tool, Written
+from chainofimages._engine.lookup import has_pages
+from chainofimages._engine.operation import Argument, Tool
+from chainofimages._engine.operations.searching import (
+    IMAGE,
+    Searching,
+    can_search,
+    openings_of,
+    searching,
+)
 from chainofimages._engine.renderer import Renderer
 
 _MOST_PAGES, _MOST_LINES, _LONGEST_LINE = 6, 3, 240
-_SYNTAX = """To see which pages best fit a topic, write: Search: "your own words"."""
-_SENTENCE = re.compile(
-    r"""(?im) (?:^|(?<=[.!][ ])) [ \t*_`>-]{0,9}+
-    search (?:[ ]in[ ]attachment:(?P<image>\d{1,6}))?
-    [*_ ]*+ [:(] [*_ ]*+ (?:text[ ]?=[ ]?)? ["“'] (?P<text>[^\n]{1,500}?) ["”'] (?!\w)""",
-    re.VERBOSE,
-)
-_ATTEMPT = re.compile(
-    r"""(?im)^[ \t*_`>-]{0,9}+search[*_ ]*+(?:\(|:[*_ ]*+["“'`])|"(?:name|tool)"\s*+:\s*+"search"""
-)
 
 
 @dataclass(frozen=True)
@@ -45,9 +40,11 @@ class Search(Request):
     """Look only in this one of the question's images, counted from 0."""
 
 
-class SearchPages(Operation[Search]):
+class SearchPages(Searching):
     requests = (Search,)
-    openings = ("search:", "search(", "search*", "search_", "search (", "search :", "search in")
+    verb = "search"
+    openings = openings_of(verb)
+    syntax = """To see which pages best fit a topic, write: Search: "your own words"."""
 
     def make(self, request: Search, canvas: Canvas, renderer: Renderer) -> Step:
         with searching(canvas, request.text, request.image) as documents:
@@ -75,42 +72,21 @@ class SearchPages(Operation[Search]):
             words="\n".join(words + choice.warnings),
         )
 
-    def text_of(self, request: Search) -> str:
-        return request.text
-
     def tool(self, canvas: Canvas) -> Tool | None:
         if not (can_search(canvas) and has_pages(canvas)):
             return None
         arguments = {
             "text": Argument("string", "A question or a topic, in any words.", required=True),
-            "image": Argument("integer", "The N of attachment:N. By default, all are searched."),
+            "image": IMAGE,
         }
         about = (
             "See the pages of the attached documents that best fit some words, with each one's "
             "best lines. Then zoom on a page to read it."
         )
-        return Tool("search", about, arguments)
+        return Tool(self.verb, about, arguments)
 
     def read_call(self, arguments: Mapping[str, Any], canvas: Canvas) -> Search:
         return Search(arguments["text"], image=arguments.get("image"))
-
-    def introduce(self, canvas: Canvas) -> Iterator[str]:
-        if self.tool(canvas):
-            yield _SYNTAX
-
-    def find_in(self, turn: ReplyText, canvas: Canvas) -> Iterator[Written]:
-        if canvas.documents:
-            for match in _SENTENCE.finditer(turn.text):
-                yield Written(*match.span(), partial(_read, match))
-
-    def advise(self, unread: str, canvas: Canvas) -> str | None:
-        if self.tool(canvas) and _ATTEMPT.search(unread):
-            return f"A request was not understood. {_SYNTAX}"
-        return None
-
-
-def _read(match: re.Match[str], canvas: Canvas) -> Search:
-    return Search(match["text"], image=int(match["image"]) if match["image"] else None)
 
 
 def _best_lines(page: PagePrint, text: str) -> str:
