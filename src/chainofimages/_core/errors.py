@@ -1,6 +1,6 @@
 """The errors that a run can end in."""
 
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 from chainofimages._core.values import Reply
 
@@ -47,3 +47,9 @@ def retryable(error: _Error) -> _Error:
 def excerpt(text: str, length: int = 60) -> str:
     """Quote untrusted text for a one-line message."""
     return repr(text if len(text) <= length else text[:length] + "…")
+
+
+def check_choice(name: str, value: object, literal: Any) -> None:
+    """Refuse an argument that is not among the values of its `Literal` type."""
+    if value not in get_args(literal):
+        raise ValueError(f"{name} must be one of {', '.join(get_args(literal))}, not {value!r}.")

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 from PIL.Image import Image
 
 from chainofimages._core.documents import ABOUT, NAME
-from chainofimages._core.errors import DrawingError, excerpt
+from chainofimages._core.errors import DrawingError, check_choice, excerpt
 from chainofimages._core.pixels.encoding import encode, padded
 from chainofimages._core.pixels.images import on_white
 from chainofimages._core.sight import BY_FORMAT, Sight
@@ -137,13 +137,6 @@ def image_part(image: Image, format: str, most_bytes: float = math.inf) -> dict[
     return {"type": "image", "source": source}
 
 
-def check_format(format: MessageFormat) -> None:
-    if format not in get_args(MessageFormat):
-        raise ValueError(
-            f"format must be one of {', '.join(get_args(MessageFormat))}, not {format!r}."
-        )
-
-
 def convert_messages(
     messages: Sequence[Message], *, format: MessageFormat = "openai"
 ) -> list[dict[str, Any]]:
@@ -151,7 +144,7 @@ def convert_messages(
 
     Anthropic's messages have no system role, so there the instructions open the first user turn.
     """
-    check_format(format)
+    check_choice("format", format, MessageFormat)
     turns = [as_seen(message, BY_FORMAT[format]) for message in messages]
     if format == "anthropic" and (system := [x.text for x in turns if x.role == "system"]):
         first, *rest = (turn for turn in turns if turn.role != "system")

@@ -6,7 +6,7 @@ from typing import Any
 
 from PIL.Image import Image
 
-from chainofimages._core.errors import DrawingError, LimitError
+from chainofimages._core.errors import DrawingError, LimitError, check_choice
 from chainofimages._core.messages import caption
 from chainofimages._core.protocols import ImaginerLike, Language, Narrated, RasterizerLike
 from chainofimages._core.sight import ANY_SERVICE, BY_FORMAT, Sight
@@ -93,7 +93,7 @@ class Sketchpad:
         Args:
             format: `"openai"` for Chat Completions, `"openai-responses"` or `"anthropic"`.
         """
-        tools.check_format(format)
+        check_choice("format", format, ToolFormat)
         return [
             tools.declared(tool, format) for tool in tools.tools_of(Canvas("", self._workspace))
         ]
@@ -144,7 +144,7 @@ class Sketchpad:
         return self._serve(name, arguments, ANY_SERVICE)
 
     def _answer(self, calls: Sequence[Call], format: ToolFormat) -> list[dict[str, Any]]:
-        tools.check_format(format)
+        check_choice("format", format, ToolFormat)
         results = [
             (call.id, self._serve(call.name, call.arguments, BY_FORMAT[format])) for call in calls
         ]

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple
 
 from PIL.Image import Image
 
@@ -88,13 +88,6 @@ class Call(NamedTuple):
     id: str
     name: str
     arguments: object
-
-
-def check_format(format: ToolFormat) -> None:
-    if format not in get_args(ToolFormat):
-        raise ValueError(
-            f"format must be one of {', '.join(get_args(ToolFormat))}, not {format!r}."
-        )
 
 
 def declared(tool: Tool, format: ToolFormat) -> Json:

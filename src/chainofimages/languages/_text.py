@@ -6,9 +6,9 @@ import unicodedata
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Literal
 
-from chainofimages._core.errors import DrawingError
+from chainofimages._core.errors import DrawingError, check_choice
 from chainofimages._core.values import Table
 from chainofimages.languages._shared import in_worker
 
@@ -59,10 +59,7 @@ class TextGrid:
     guide = "Characters in rows and columns, such as ASCII art, a maze or a board. Spaces count."
 
     def __post_init__(self) -> None:
-        if self.style not in get_args(Style):
-            raise ValueError(
-                f"style must be one of {', '.join(get_args(Style))}, not {self.style!r}."
-            )
+        check_choice("style", self.style, Style)
 
     def to_svg(self, source: str, /, *, data: Mapping[str, Table]) -> str:
         """Black on white, with a margin."""

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ from chainofimages.evaluation._task import FORMAT, Question, Task, stated
 
 NO_MATE = "no mate"
 _END = f"\n{FORMAT}"
+_ASKS_THE_SHAPE = f"\nWhat is the result's shape?{_END}"
 # What the copies of BIG-bench on the Hugging Face Hub call their columns.
 _SOURCES_NAMES = {"inputs": "input", "targets": "target", "multiplechoicetargets": "choices"}
 
@@ -35,8 +37,8 @@ def _read(path: Path, *, choices: bool = True, suffix: str = "") -> list[Questio
     return [replace(question, text=question.text + suffix) for question in questions]
 
 
-def _plain(name: str, path: Path) -> Task:
-    return Task(name, _read(path))
+def _plain(name: str, path: Path, suffix: str = "", **options: Any) -> Task:
+    return Task(name, _read(path, suffix=suffix), **options)
 
 
 def _geometry(name: str, path: Path) -> Task:
@@ -86,28 +88,14 @@ def _state_tracking(name: str, path: Path) -> Task:
     return Task(name, _read(path), scorer=_score_square, drawer=BoardDrawer(half_move=True))
 
 
-def _shapes(name: str, path: Path) -> Task:
-    return Task(name, _read(path, suffix=" ..."), drawer=DataDrawer())
-
-
 def _grid(name: str, path: Path) -> Task:
     noise = re.compile(r"^Q: |\n\s*choice:.*|\nA:$")
     questions = _read(path, choices=False)
     return Task(name, [replace(q, text=noise.sub("", q.text) + _END) for q in questions])
 
 
-def _deduction(name: str, path: Path) -> Task:
-    return Task(name, _read(path, suffix="\nWhich statement is true?"))
-
-
 def _score_matrix(question: Question, chain: Chain) -> bool:
     return same_shape(stated(chain), question.answers[0])
-
-
-def _matrices(name: str, path: Path) -> Task:
-    return Task(
-        name, _read(path, suffix=f"\nWhat is the result's shape?{_END}"), scorer=_score_matrix
-    )
 
 
 def _dialog(name: str, path: Path) -> Task:
@@ -177,11 +165,11 @@ def _unusual(name: str, path: Path) -> Task:
 _LOADERS: dict[str, Callable[[str, Path], Task]] = {
     "checkmate_in_one": _checkmate,
     "chess_state_tracking": _state_tracking,
-    "geometric_shapes": _shapes,
+    "geometric_shapes": partial(_plain, suffix=" ...", drawer=DataDrawer()),
     "intersect_geometry": _geometry,
     "logic_grid_puzzle": _grid,
-    "logical_deduction": _deduction,
-    "matrix_shapes": _matrices,
+    "logical_deduction": partial(_plain, suffix="\nWhich statement is true?"),
+    "matrix_shapes": partial(_plain, suffix=_ASKS_THE_SHAPE, scorer=_score_matrix),
     "movie_dialog_same_or_different": _dialog,
     "reasoning_about_colored_objects": _plain,
     "aqua_rat": _plain,
