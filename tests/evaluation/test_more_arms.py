@@ -1,6 +1,7 @@
 """The arms and figures by which a researcher sees why a system errs."""
 
 import json
+import re
 
 import pytest
 from helpers import MARK, OPEN, Drawer, middle
@@ -37,7 +38,7 @@ def test_errors_of_drawing_are_parted_from_those_of_seeing(tmp_path, colours):
         ChainOfImages(drawer=Drawer(look)), colours, tmp_path / "out", arms=["images", "gold"]
     )
     assert [round(3 * report.accuracy(arm).value) for arm in report.arms] == [1, 2]
-    assert "1 errors were of drawing, and 1 of seeing. 0 right answers" in str(report)
+    assert re.search(r"\nright .* 2 +1 +1\nwrong .* 1 +0 +1\n", str(report))
     assert "66.7" in str(report).split("The drawing was")[1]
 
 

@@ -7,12 +7,10 @@ from itertools import islice, pairwise, zip_longest
 
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._tables.cells import is_date, is_missing, is_value, tidied
-from chainofimages._tables.numbers import decimal
 from chainofimages._tables.sheet import Row
 
 SAMPLE = 60  # rows that are looked at, to learn what the table's rows are like
 _MOST_HEADER_ROWS = 3
-_FAR_LARGER = 10  # times the column's largest number
 _YEAR = re.compile(r"(?:1[89]|20)\d\d")
 _BRACKETED = re.compile(r"[(\[].*[)\]]")
 
@@ -141,8 +139,6 @@ def _is_like(row: Row, below: Sequence[Row]) -> bool:
     alike = [column for column in own if column in columns]
     if len(alike) < 2 or 0 in own or not all(row.cells[n].strip().isdecimal() for n in alike):
         return bool(alike)
-    if all(_is_far_larger(row.cells[column], column, below) for column in alike):
-        return False
     is_a_scale = all(float(row.cells[a]) < float(row.cells[b]) for a, b in pairwise(alike))
     return not is_a_scale or _form(row.cells[0]) in {_form(other.cells[0]) for other in below}
 
@@ -151,11 +147,6 @@ def _form(label: str) -> tuple[bool, ...]:
     """How a label is written. "sensor" is unlike "A", and unlike "s1"."""
     label = label.strip()
     return label.islower(), len(label) == 1, any(map(str.isdigit, label))
-
-
-def _is_far_larger(cell: str, column: int, below: Sequence[Row]) -> bool:
-    others = (decimal(tidied(row.cell(column))) or 0 for row in below)
-    return float(cell) > _FAR_LARGER * max(others)
 
 
 def _continues_header(names: Sequence[str], row: Row, below: Sequence[Row]) -> bool:

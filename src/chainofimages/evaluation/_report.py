@@ -144,11 +144,6 @@ class Report:
             notes.append(
                 f"Always giving the commonest answer, {excerpt(answer, 40)}, scores {score}."
             )
-        if drawings := self._tally.drawings:
-            notes.append(
-                f"{drawings[False, False]} errors were of drawing, and {drawings[True, False]} of "
-                f"seeing. {drawings[False, True]} right answers came from a wrong drawing."
-            )
         if judge := self._settings["judge"]:
             notes.append(f"These scores are model-judged, by {judge}.")
         if self._tally.missing:

@@ -105,7 +105,8 @@ def find(documents: Mapping[int, Document], text: str, only_page: int | None = N
     if only_page:
         candidates = [page for page in scores.of_page if page.page == only_page]
     else:
-        candidates = _candidates(documents, scores, words)
+        pages = (page for page, own in scores.found_on.items() if _has_enough(scores.stems, own))
+        candidates = sorted(pages, key=lambda page: -scores.of_page[page])
     found: list[Match] = []
     checked = 0
     while checked < min(len(candidates), _CHECKED if found else _MOST_CHECKED):
@@ -120,22 +121,6 @@ def find(documents: Mapping[int, Document], text: str, only_page: int | None = N
     least = _RIVAL_SHARE * max((match.likeness for match in found), default=0)
     found = sorted((match for match in found if match.likeness >= least), key=lambda m: -m.likeness)
     return Matches(found, candidates[checked:])
-
-
-def _candidates(
-    documents: Mapping[int, Document], scores: Scores, words: Sequence[str]
-) -> list[PageId]:
-    if not scores.stems:  # Such words are not ranked by, so the text itself is looked through.
-        return [page for page in scores.of_page if _is_verbatim(words, _text_of(documents, page))]
-    pages = [page for page, stems in scores.found_on.items() if _has_enough(scores.stems, stems)]
-    return sorted(pages, key=lambda page: -scores.of_page[page])
-
-
-def _text_of(documents: Mapping[int, Document], page: PageId) -> str:
-    document = documents[page.image]
-    if read := document.recognised.get(page.page):
-        return " ".join(line.text for line in read.lines)
-    return document.facts()[page.page - 1].text or ""
 
 
 def _has_enough(sought: Collection[str], found: Collection[str]) -> bool:

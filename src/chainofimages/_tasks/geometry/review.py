@@ -37,8 +37,8 @@ _CANNOT_BE_DRAWN = re.compile(
     r"|(?<!not )(?:rotat|shift|translat|reflect|mirror|scal|enlarg|shr[ui]nk|doubl|halv)(?:ed|ing)"
     r"|(?:rotate|shift|translate|move|moved|reflect|flip) (?:it|the|by)|remov\w+|eras\w+|delet\w+"
     r"|inscribed|circumscribed|regular|tangents?|bisector|except|excluding|(?:ignore|ignoring) the "
-    r"(?:circle|line|seg)\w*"
-    r"|quadrant|(?:above|below) [xy]|positive [xy]|negative [xy]|sqrt|square root|pi)\b|[√π^²]|\*\*2"
+    r"(?:circle|line|seg)\w*|quadrant|(?:above|below) [xy]"
+    r"|positive [xy]|negative [xy]|sqrt|square root|pi)\b|[√π^²]|\*\*2"
 )
 _SOLVED_AT = 10  # the side of the frame for which the solver's tolerances are set
 _COORDINATE = re.compile(r"-?\d+(?:\.\d+)?(?:e[-+]?\d+)?")

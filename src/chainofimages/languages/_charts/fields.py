@@ -112,11 +112,6 @@ def complete(channel: Channel, table: ChartColumns, *, keeps_columns: bool) -> N
         column = f"{name} as a date"
         table[column] = _as_dates(name, table[name] if keeps_columns else [0])
     channel["field"] = escaped(column)
-    is_plain_time = channel.get("type") == "temporal" and not _CHANGES_THE_TYPE & channel.keys()
-    if is_plain_time and kind(table[column]) == "date":
-        years = {cell[:4] for cell in table[column] if cell}
-        if len(years) == 1:  # No tick need fall on New Year.
-            channel.setdefault("title", f"{name} ({years.pop()})")
     if channel["field"] != name and not {"op", "aggregate"} & channel.keys():
         channel.setdefault("title", name)
 
