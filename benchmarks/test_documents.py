@@ -15,8 +15,8 @@ from PIL import Image
 from timing import seconds
 
 from chainofimages import ChainOfImages, CloseUp, Find, Narrated, Sketchpad
+from chainofimages._core.memory_cache import MemoryCache
 from chainofimages._documents import ocr
-from chainofimages._runtime.memory_cache import MemoryCache
 from chainofimages.drawers import SearchDrawer
 from chainofimages.evaluation import Task, load_questions
 from chainofimages.testing import ScriptedDrawer

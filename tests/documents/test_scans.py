@@ -8,8 +8,8 @@ from pdfs import pdf, text
 from PIL import Image, ImageDraw
 
 from chainofimages import Chain, ChainOfImages, CloseUp, Find, Sketchpad
+from chainofimages._core.memory_cache import MemoryCache
 from chainofimages._documents import ocr
-from chainofimages._runtime.memory_cache import MemoryCache
 from chainofimages.drawers import SearchDrawer
 
 

@@ -13,7 +13,7 @@ from pdfs import pdf, text
 from PIL import Image
 from servers import opened
 
-from chainofimages._runtime import scope
+from chainofimages._core import scope
 from chainofimages.integrations.mcp import server
 
 SPECK = {"left": 0.748, "top": 0.746, "right": 0.752, "bottom": 0.754}

@@ -18,8 +18,8 @@ from PIL import Image
 from servers import KEY, error
 
 from chainofimages import ChainOfImages, ChainOfImagesError, Message, Usage
+from chainofimages._core import scope
 from chainofimages._runtime import http as _http
-from chainofimages._runtime import scope
 from chainofimages.imaginers import OpenAIImages
 from chainofimages.testing import ScriptedDrawer, check_imaginer, check_vlm
 from chainofimages.vlms import AnthropicChat, OpenAIChat

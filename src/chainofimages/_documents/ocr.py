@@ -10,12 +10,12 @@ from itertools import islice, product
 from PIL import Image, ImageDraw, ImageFilter
 
 from chainofimages._core.documents import GAP, Document, Line, PagePrint, Region
+from chainofimages._core.memory_cache import MemoryCache
 from chainofimages._core.pixels.crops import in_fractions
 from chainofimages._documents import rapid_ocr
 from chainofimages._documents.reading_order import in_reading_order
 from chainofimages._runtime import workers
 from chainofimages._runtime.extras import require
-from chainofimages._runtime.memory_cache import MemoryCache
 
 _READ_PIXELS = 5_000_000  # of a whole page
 _LARGE = 9 * rapid_ocr.DETECTED_PIXELS  # In a page of more, small print may be missed.

@@ -7,11 +7,11 @@ from typing import Any
 from PIL import Image
 
 from chainofimages._core.documents import File, Heading, PageFacts, PagePrint, Region
+from chainofimages._core.memory_cache import MemoryCache
 from chainofimages._core.pixels.crops import LARGEST, close_up_side
 from chainofimages._documents.ocr import Recognisable
 from chainofimages._runtime import workers
 from chainofimages._runtime.extras import require
-from chainofimages._runtime.memory_cache import MemoryCache
 
 _SECONDS = 60.0
 _SECONDS_A_PAGE = 0.1  # more, for a question about every page

@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 
 from PIL import ExifTags, Image, ImageSequence, TiffImagePlugin
 
+from chainofimages._core import scope
 from chainofimages._core.documents import File, PageFacts, Region
 from chainofimages._core.pixels.crops import cropped, cut
 from chainofimages._core.pixels.images import on_white, resized, with_square_pixels
@@ -14,7 +15,6 @@ from chainofimages._core.sight import Sight
 from chainofimages._documents import overview
 from chainofimages._documents.ocr import Recognisable
 from chainofimages._documents.sources import open_header
-from chainofimages._runtime import scope
 
 _JPEG_MARKER = re.compile(rb"\xff([\xc0-\xcf\xd8-\xfe])")  # Other bytes after FF belong to a scan.
 _START, _END, _ADOBE, _JFIF = 0xD8, 0xD9, 0xEE, 0xE0

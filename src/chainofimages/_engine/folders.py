@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from chainofimages._core import scope
 from chainofimages._core.documents import ABOUT
 from chainofimages._core.errors import ChainOfImagesError, excerpt
 from chainofimages._core.sight import ANY_SERVICE, Sight
@@ -14,7 +15,6 @@ from chainofimages._engine.lookup import describe_images
 from chainofimages._engine.operation import Argument, Tool
 from chainofimages._engine.sketchpad import Sketchpad
 from chainofimages._engine.tools import ToolResult, as_object, tools_of
-from chainofimages._runtime import scope
 from chainofimages._tables.description import in_words
 from chainofimages._tables.given import SUFFIXES
 

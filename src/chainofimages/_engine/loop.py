@@ -4,6 +4,7 @@ import re
 from collections.abc import Generator, Iterator
 from dataclasses import replace
 
+from chainofimages._core import scope
 from chainofimages._core.errors import ChainOfImagesError, DrawingError, LimitError
 from chainofimages._core.protocols import (
     Conclusion,
@@ -21,7 +22,6 @@ from chainofimages._engine.operations import operation_for
 from chainofimages._engine.operations.draw import LOOSE_ELEMENT
 from chainofimages._engine.renderer import BLANK
 from chainofimages._engine.workspace import Workspace
-from chainofimages._runtime import scope
 from chainofimages._svg.scan import MARKER_PATTERN, Scanner
 
 _NO_PICTURE = NoAnswer(

@@ -12,6 +12,7 @@ from contextlib import closing
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from chainofimages._core import scope
 from chainofimages._core.chain import Chain
 from chainofimages._core.errors import ChainOfImagesError, LimitError
 from chainofimages._core.messages import best_come_first, reading_turn
@@ -24,7 +25,7 @@ from chainofimages._engine.canvas import Canvas
 from chainofimages._engine.conversation import Conversation, Ledger, Retraction, opening_turns
 from chainofimages._engine.loop import DrawerLoop
 from chainofimages._engine.workspace import Workspace
-from chainofimages._runtime import scope, telemetry, threads
+from chainofimages._runtime import telemetry, threads
 from chainofimages._runtime.backends import blaming, sight_of
 from chainofimages._tables.description import in_words
 

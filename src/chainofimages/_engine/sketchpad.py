@@ -6,6 +6,7 @@ from typing import Any
 
 from PIL.Image import Image
 
+from chainofimages._core import scope
 from chainofimages._core.errors import DrawingError, LimitError, check_choice
 from chainofimages._core.messages import caption
 from chainofimages._core.protocols import ImaginerLike, Language, Narrated, RasterizerLike
@@ -19,7 +20,6 @@ from chainofimages._engine.operations.draw import Figure
 from chainofimages._engine.settings import Settings
 from chainofimages._engine.tools import Call, ToolFormat, ToolResult
 from chainofimages._engine.workspace import Workspace
-from chainofimages._runtime import scope
 
 
 class Sketchpad:

@@ -14,6 +14,7 @@ from typing import Any
 
 from PIL.Image import Image
 
+from chainofimages._core import scope
 from chainofimages._core.chain import Chain
 from chainofimages._core.documents import NAME, Document
 from chainofimages._core.errors import ChainOfImagesError, DrawingError, LimitError
@@ -27,7 +28,7 @@ from chainofimages._engine.canvas import Canvas, Earlier
 from chainofimages._engine.operations import operation_for
 from chainofimages._engine.renderer import Renderer
 from chainofimages._engine.settings import Settings
-from chainofimages._runtime import scope, telemetry
+from chainofimages._runtime import telemetry
 from chainofimages._tables.given import as_tables
 
 

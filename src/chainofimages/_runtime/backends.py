@@ -10,12 +10,13 @@ from typing import Any
 
 from PIL.Image import Image
 
+from chainofimages._core import scope
 from chainofimages._core.errors import ChainOfImagesError, DrawingError, retryable
 from chainofimages._core.pixels.images import not_finite, on_white
 from chainofimages._core.protocols import ImaginerLike, RasterizerLike, StreamingVLM, VLMLike
 from chainofimages._core.sight import UNLIMITED, Sight
 from chainofimages._core.values import Message, Reply, Usage
-from chainofimages._runtime import scope, telemetry, threads
+from chainofimages._runtime import telemetry, threads
 
 _METHODS = {
     "drawer": "draw",

@@ -9,13 +9,13 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from chainofimages._core import scope
 from chainofimages._core.chain import Chain
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.storage import records
 from chainofimages._core.storage.migration import cache_names, may_replay
 from chainofimages._core.storage.records import VERSION
 from chainofimages._core.values import StrPath
-from chainofimages._runtime import scope
 from chainofimages._runtime.identity import identity, is_known
 
 # A lock for each entry that some thread is fetching.

@@ -16,8 +16,9 @@ from typing import Any, TypeVar
 
 import httpx
 
+from chainofimages._core import scope
 from chainofimages._core.errors import ChainOfImagesError, ServiceError, excerpt
-from chainofimages._runtime import scope, sse
+from chainofimages._runtime import sse
 from chainofimages._runtime.identity import digest
 from chainofimages._runtime.keys import (
     Key,

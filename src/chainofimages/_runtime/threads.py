@@ -13,7 +13,7 @@ from functools import partial
 from itertools import islice
 from typing import Any, TypeVar
 
-from chainofimages._runtime import scope
+from chainofimages._core import scope
 
 _ItemT = TypeVar("_ItemT")
 _ResultT = TypeVar("_ResultT")

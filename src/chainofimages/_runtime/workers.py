@@ -17,8 +17,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any, TypeVar, cast
 
+from chainofimages._core import scope
 from chainofimages._core.errors import ChainOfImagesError, DrawingError, retryable
-from chainofimages._runtime import scope, worker
+from chainofimages._runtime import worker
 
 SETTING = "CHAINOFIMAGES_WORKERS"
 _MOST_BY_DEFAULT = 4

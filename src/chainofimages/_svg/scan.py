@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Literal, NamedTuple
 
+from chainofimages._core import scope
 from chainofimages._core.errors import DrawingError, excerpt
 from chainofimages._core.values import Fault, Request
-from chainofimages._runtime import scope
 from chainofimages._svg.repair import Tag, XmlBuilder, parse_tag
 
 _PIECE = re.compile(r"""[<>"']|[^<>"']+""")

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import IO, Any
 
+from chainofimages._core import scope
 from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._runtime import scope
 from chainofimages._runtime.extras import needs
 from chainofimages._tables.columns import check_cells
 

@@ -10,8 +10,8 @@ from itertools import pairwise
 from statistics import median
 from typing import Any, NamedTuple
 
+from chainofimages._core import scope
 from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._runtime import scope
 from chainofimages._tables.numbers import DECIMAL_MARKS, UNIT, decimal, plain
 
 ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[-+]\d\d:?\d\d)?)?")

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
+from chainofimages._core import scope
 from chainofimages._core.errors import LimitError
 from chainofimages._core.values import NotedTable, Table
-from chainofimages._runtime import scope
 from chainofimages._tables.columns import kind, length
 
 MAX_CHARS = 1_000_000  # of one table that is sent whole

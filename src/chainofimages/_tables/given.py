@@ -9,9 +9,9 @@ from itertools import islice
 from numbers import Integral, Number
 from typing import Any
 
+from chainofimages._core import scope
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.values import NotedTable, Table
-from chainofimages._runtime import scope
 from chainofimages._runtime.user_files import content_of, decoded
 from chainofimages._tables import workbooks
 from chainofimages._tables.arrow import read_parquet

@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from chainofimages._core import scope
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.values import NotedTable
-from chainofimages._runtime import scope
 from chainofimages._tables import headers
 from chainofimages._tables.cells import Stored, decimal_mark, is_value, read_column, tidied
 from chainofimages._tables.headers import SAMPLE, is_set_apart, value_columns

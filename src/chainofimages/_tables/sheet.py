@@ -8,9 +8,9 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
+from chainofimages._core import scope
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.replies.fences import as_one_fence
-from chainofimages._runtime import scope
 from chainofimages._tables.columns import check_cells
 
 _SEPARATORS = "\t;|,"  # in order of preference, since commas also stand inside numbers

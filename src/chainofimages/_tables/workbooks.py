@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from datetime import datetime, time, timedelta
 from typing import Any
 
+from chainofimages._core import scope
 from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._runtime import scope
 from chainofimages._runtime.extras import needs
 from chainofimages._tables.cells import Stored, is_number
 from chainofimages._tables.columns import check_cells

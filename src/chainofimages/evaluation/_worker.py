@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 from chainofimages._core.chain import Chain
 from chainofimages._core.errors import ChainOfImagesError
+from chainofimages._core.scope import Scope
 from chainofimages._core.values import Usage
 from chainofimages._engine.system import ChainOfImages
-from chainofimages._runtime.scope import Scope
 from chainofimages.evaluation._arms import (
     SWAPPED,
     THINK,

@@ -9,8 +9,8 @@ from typing import Any
 
 from PIL.Image import Image
 
+from chainofimages._core import scope
 from chainofimages._core.errors import ChainOfImagesError, DrawingError, retryable
-from chainofimages._runtime import scope
 from chainofimages._runtime.backends import LocalModel
 from chainofimages._runtime.extras import needs
 from chainofimages._runtime.identity import call_repr, digest_of_model, repr_with, unknown

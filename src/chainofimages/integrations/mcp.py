@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from chainofimages import __version__
+from chainofimages._core import scope
 from chainofimages._core.pixels.encoding import encode
 from chainofimages._core.values import StrPath
 from chainofimages._engine.folders import FolderPad
 from chainofimages._engine.tools import ToolResult, schema_of
-from chainofimages._runtime import scope, threads
+from chainofimages._runtime import threads
 from chainofimages._runtime.extras import needs
 
 with needs("mcp"):

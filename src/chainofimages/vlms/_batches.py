@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
-from chainofimages._runtime import scope
+from chainofimages._core import scope
 
 MOST_CALLS = 32  # in one batch
 _GATHERING = 0.01  # seconds with no new call, after which a batch starts

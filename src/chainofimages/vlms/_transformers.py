@@ -7,11 +7,12 @@ from contextlib import closing
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
+from chainofimages._core import scope
 from chainofimages._core.errors import ChainOfImagesError, retryable
 from chainofimages._core.replies.answers import marks_thoughts
 from chainofimages._core.sight import UNLIMITED
 from chainofimages._core.values import Message, Reply, Usage
-from chainofimages._runtime import scope, threads
+from chainofimages._runtime import threads
 from chainofimages._runtime.backends import LocalModel
 from chainofimages._runtime.extras import needs
 from chainofimages._runtime.identity import call_repr, digest_of_model, repr_with, unknown

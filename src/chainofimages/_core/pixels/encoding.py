@@ -4,13 +4,11 @@ import base64
 import hashlib
 import io
 import math
-import os
-import threading
-from collections import OrderedDict
 from typing import NamedTuple
 
 from PIL import Image, ImageOps
 
+from chainofimages._core.memory_cache import MemoryCache
 from chainofimages._core.pixels.images import data_url, on_white, resized, to_png
 
 _SMALL = 512 * 512  # pixels; a PNG of so few is cheap, whatever it shows
@@ -19,7 +17,7 @@ _QUALITY = 88
 _LOWER_QUALITIES = (75, 55, 35)  # tried in turn, where a server limits the bytes
 _SHRINK = 0.7  # what is left of each side, each time that the lowest quality is still too large
 _LEAST_SIDE, _MOST_ASPECT = 32, 150  # Qwen-VL refuses a side under 28 px, or 200 to 1
-_KEPT_BYTES, _KEPT_ENTRIES = 48 * 2**20, 512
+_KEPT_BYTES, _LEAST_COUNTED = 48 * 2**20, 96 * 2**10  # so at most 512 pictures are kept
 
 
 class Encoded(NamedTuple):
@@ -39,45 +37,15 @@ class Encoded(NamedTuple):
         return data_url(*self)
 
 
-class _Recent:
-    """The latest encodings, filed under the pixels, since a caller may change a picture."""
-
-    def __init__(self) -> None:
-        self.clear()
-
-    def clear(self) -> None:
-        self._lock = threading.Lock()
-        self._bytes = 0
-        self._entries: OrderedDict[object, Encoded] = OrderedDict()
-
-    def get(self, key: object) -> Encoded | None:
-        with self._lock:
-            if key in self._entries:
-                self._entries.move_to_end(key)
-            return self._entries.get(key)
-
-    def put(self, key: object, encoded: Encoded) -> None:
-        with self._lock:
-            if self._entries.setdefault(key, encoded) is encoded:
-                self._bytes += len(encoded.data)
-            while self._bytes > _KEPT_BYTES or len(self._entries) > _KEPT_ENTRIES:
-                _, oldest = self._entries.popitem(last=False)
-                self._bytes -= len(oldest.data)
-
-
-_recent = _Recent()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_recent.clear)
+# It is filed under the pixels, since a caller may change a picture.
+_recent = MemoryCache[Encoded](_KEPT_BYTES, lambda encoded: max(len(encoded.data), _LEAST_COUNTED))
 
 
 def encode(image: Image.Image, most_bytes: float = math.inf, *, pad: bool = True) -> Encoded:
     """Encode `image`, in at most `most_bytes` of base64. Its metadata is left out."""
     image = on_white(image)
     key = image.size, hashlib.sha256(image.tobytes()).digest(), most_bytes, pad
-    if (encoded := _recent.get(key)) is None:
-        encoded = _within(padded(image) if pad else image, most_bytes)
-        _recent.put(key, encoded)
-    return encoded
+    return _recent.get(key, lambda: _within(padded(image) if pad else image, most_bytes))
 
 
 def padded(image: Image.Image) -> Image.Image:

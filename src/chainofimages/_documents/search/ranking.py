@@ -5,12 +5,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from chainofimages._core import scope
 from chainofimages._core.documents import Document
+from chainofimages._core.memory_cache import MemoryCache
 from chainofimages._core.sentences import sentences_in
 from chainofimages._documents.search.words import alike, is_number, query_terms, stems_of
-from chainofimages._runtime import scope
 from chainofimages._runtime.extras import needs
-from chainofimages._runtime.memory_cache import MemoryCache
 
 _ASKED_WEIGHT = 2  # more, for the words of a sentence that asks than for those of an instruction
 _MOST_TERMS = 500  # of a question, from its end

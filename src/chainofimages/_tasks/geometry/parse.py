@@ -9,8 +9,8 @@ import re
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+from chainofimages._core import scope
 from chainofimages._core.errors import ChainOfImagesError, excerpt
-from chainofimages._runtime import scope
 from chainofimages._svg.values import Point
 from chainofimages._tables.numbers import NUMBER_WORDS
 from chainofimages._tasks.geometry import tokens

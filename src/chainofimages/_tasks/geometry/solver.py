@@ -8,7 +8,7 @@ import math
 from collections.abc import Iterator, Sequence
 from itertools import combinations, pairwise, product
 
-from chainofimages._runtime import scope
+from chainofimages._core import scope
 from chainofimages._svg.values import Point
 from chainofimages._tasks.geometry.shapes import Shape
 

@@ -1,4 +1,4 @@
-"""What has been read from documents, so that later questions about the same ones need not wait."""
+"""Results that are slow to make, such as encoded pictures and the words read from documents."""
 
 import os
 import threading
@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
-from chainofimages._runtime import scope
+from chainofimages._core import scope
 
 _T = TypeVar("_T")
 
