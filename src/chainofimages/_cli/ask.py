@@ -10,6 +10,7 @@ from chainofimages import Chain, ChainOfImagesError
 from chainofimages._cli import system
 from chainofimages._cli.output import one_line, printable
 from chainofimages._runtime.user_files import decoded, read_text
+from chainofimages._tables import workbooks
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -69,7 +70,7 @@ def run(options: argparse.Namespace) -> None:
 
 
 def _table(path: Path, encoding: str | None) -> Path | io.StringIO:
-    if encoding is None or path.suffix.lower() in (".parquet", ".xlsx", ".xlsm"):
+    if encoding is None or path.suffix.lower() in (".parquet", *workbooks.SUFFIXES):
         return path
     return io.StringIO(read_text(path, encoding))
 

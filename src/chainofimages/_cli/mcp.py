@@ -5,8 +5,9 @@ import asyncio
 from contextlib import suppress
 from typing import Any
 
-from chainofimages._cli.system import LANGUAGES, configure_pictures, pictures
+from chainofimages._cli.system import configure_pictures, pictures
 from chainofimages._runtime.extras import MissingExtraError
+from chainofimages.languages import BY_NAME
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -20,7 +21,7 @@ def run(options: argparse.Namespace) -> None:
     from chainofimages.integrations import mcp
 
     installed = []
-    for language in LANGUAGES.values():
+    for language in BY_NAME.values():
         with suppress(MissingExtraError):
             installed.append(language())
     asyncio.run(_over_stdio(mcp.server(options.folders, languages=installed, **pictures(options))))

@@ -10,10 +10,6 @@ from chainofimages._runtime import user_code
 from chainofimages.drawers import DataDrawer, LLMDrawer, PromptedDrawer, SearchDrawer
 from chainofimages.rasterizers import BY_NAME, Resvg
 
-LANGUAGES: dict[str, Any] = {
-    kind.name: kind for kind in map(vars(languages).get, languages.__all__) if kind
-}
-
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("the system").add_argument
@@ -57,9 +53,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--language",
         action="append",
         default=[],
-        choices=LANGUAGES,
+        choices=languages.BY_NAME,
         metavar="NAME",
-        help=f"teach --vlm to draw in one of {', '.join(LANGUAGES)}; may be repeated",
+        help=f"teach --vlm to draw in one of {', '.join(languages.BY_NAME)}; may be repeated",
     )
     add("--draw-data", action="store_true", help="draw the question's data, for --vlm to read")
     add("--search", action="store_true", help="show --vlm the pages that best fit the question")
@@ -190,7 +186,7 @@ def build(
     parts: dict[str, Any] = pictures(options) | {
         "instructions": options.instructions,
         "max_tokens": options.max_tokens,
-        "languages": [LANGUAGES[name]() for name in dict.fromkeys(options.language)],
+        "languages": [languages.BY_NAME[name]() for name in dict.fromkeys(options.language)],
         "imaginer": _imaginer(options) if options.imaginer else None,
         "vlm": make_vlm(options, options.vlm) if options.vlm else None,
     }

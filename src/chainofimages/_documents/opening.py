@@ -9,7 +9,7 @@ from chainofimages._core.documents import Document, File, PagePrint
 from chainofimages._core.errors import ChainOfImagesError, LimitError, retryable
 from chainofimages._core.pixels.images import lock_of, on_white
 from chainofimages._documents.pdf import Pdf
-from chainofimages._documents.rasters import Frames, SinglePicture, without_metadata
+from chainofimages._documents.rasters import Frames, Raster, without_metadata
 from chainofimages._documents.sources import ImageLike, bytes_of, from_array, is_path, open_header
 from chainofimages._runtime.threads import abandonable
 
@@ -51,7 +51,7 @@ def _of_image(image: Image.Image, content: bytes | None, check: Check) -> Docume
     is_quick = image.width * image.height <= _QUICK_PIXELS
     picture = on_white(image) if is_quick else abandonable(lambda: on_white(image))
     own = content and without_metadata(content, image)
-    return SinglePicture(picture, File.of(own, picture, has_pages=False) if own else None)
+    return Raster(picture, File.of(own, picture, has_pages=False) if own else None)
 
 
 def reopen(
@@ -59,10 +59,10 @@ def reopen(
 ) -> Document:
     """An attachment of an earlier chain."""
     if file and not file.belongs_to(image):  # The picture has been changed since.
-        return SinglePicture(image)
+        return Raster(image)
     document: Document
     if file is None or not file.has_pages:
-        document = SinglePicture(image, file)
+        document = Raster(image, file)
     elif open_header(file.content) is None:
         document = Pdf(file.content, image)
     else:

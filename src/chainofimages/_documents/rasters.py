@@ -86,8 +86,12 @@ def _png_chunks(content: bytes) -> Iterator[bytes]:
         position = end
 
 
-class _Raster(Recognisable):
+class Raster(Recognisable):
     _known_digest: Hashable = None
+
+    def __init__(self, image: Image.Image, file: File | None = None) -> None:
+        self.overview, self.page_count, self.file = image, 1, file
+        self.recognised = {}
 
     def page(self, page: int) -> Image.Image:
         return self.overview
@@ -115,21 +119,13 @@ class _Raster(Recognisable):
         return self._known_digest
 
 
-class SinglePicture(_Raster):
-    def __init__(self, image: Image.Image, file: File | None = None) -> None:
-        self.overview, self.page_count, self.file = image, 1, file
-        self.recognised = {}
-
-
-class Frames(_Raster):
+class Frames(Raster):
     """Each frame is decoded when it is asked for."""
 
     def __init__(self, file: File, overview: Image.Image) -> None:
-        self.file = file
-        self.overview = overview
+        super().__init__(overview, file)
         self._content = file.content
         self.page_count = getattr(self._opened(), "n_frames", 1)
-        self.recognised = {}
         self._latest: tuple[int, Image.Image] | None = None
 
     @classmethod

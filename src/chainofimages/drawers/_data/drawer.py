@@ -1,6 +1,6 @@
 """A drawer that calls no model: it draws the data that came with the question."""
 
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 
 from chainofimages import (
@@ -8,7 +8,6 @@ from chainofimages import (
     DrawingError,
     Figure,
     Item,
-    Language,
     Narrated,
     Restatement,
     Table,
@@ -20,18 +19,8 @@ from chainofimages._tables.description import in_words
 from chainofimages.drawers._data.charts.chart_choice import plan_for
 from chainofimages.drawers._data.finders.everything import MOST_FINDS, find_all
 from chainofimages.drawers._data.found import FigurePlan, FigureSource
-from chainofimages.languages import (
-    ChessBoard,
-    FunctionPlot,
-    GeoShapes,
-    Graphviz,
-    TextGrid,
-    VegaLite,
-)
+from chainofimages.languages import BY_NAME
 
-_LANGUAGES: dict[str, Callable[[], Language]] = {
-    kind.name: kind for kind in (ChessBoard, FunctionPlot, GeoShapes, Graphviz, TextGrid, VegaLite)
-}
 _SECONDS = 30.0  # to look through a question's text, or a table's columns
 _LONGEST_NOTE = 500
 
@@ -111,4 +100,4 @@ def _drawn(plan: FigurePlan, what: str, canvas: Canvas) -> Generator[Item, None,
 
 
 def _figure(source: FigureSource) -> Figure:
-    return Figure(source.text, "svg" if source.language == "svg" else _LANGUAGES[source.language]())
+    return Figure(source.text, "svg" if source.language == "svg" else BY_NAME[source.language]())
