@@ -7,7 +7,7 @@ import torch
 from transformers import AutoModelForImageTextToText, AutoProcessor
 
 from chainofimages import Message
-from chainofimages._runtime.devices import choose_dtype
+from chainofimages._runtime.pretrained import choose_dtype
 from chainofimages.vlms import TransformersChat
 
 NAME = "HuggingFaceTB/SmolVLM-500M-Instruct"

@@ -5,7 +5,7 @@ import sets
 
 from chainofimages import ChainOfImages
 from chainofimages.evaluation import load_task
-from chainofimages.evaluation._summary import PAPER
+from chainofimages.evaluation._report import PAPER
 
 
 @pytest.fixture(scope="module")

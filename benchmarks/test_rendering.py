@@ -25,7 +25,7 @@ from chainofimages._tasks.geometry.training import examples
 from chainofimages.drawers import DataDrawer
 from chainofimages.evaluation import similarity
 from chainofimages.languages import Graphviz, TextGrid
-from chainofimages.rasterizers import Resvg, _worker
+from chainofimages.rasterizers import Resvg, _resvg
 from chainofimages.testing import ScriptedDrawer
 
 
@@ -162,7 +162,7 @@ def test_resvgs_own_suite(show, option):
             same_font = re.sub(
                 r"<svg (?![^>]*font-family)", f'<svg font-family="{DEJAVU}" ', svg, count=1
             )
-            bare = Image.open(io.BytesIO(_worker.render(same_font))).convert("RGB")
+            bare = Image.open(io.BytesIO(_resvg.render(same_font))).convert("RGB")
         except ValueError:
             bare = None
         try:

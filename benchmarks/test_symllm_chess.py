@@ -11,7 +11,7 @@ import sets
 from chainofimages import ChainOfImages
 from chainofimages._tasks.chess import board, moves, notation, small_board
 from chainofimages.evaluation import load_task
-from chainofimages.evaluation._summary import PAPER
+from chainofimages.evaluation._report import PAPER
 
 GENERAL = "symllm-chess-general"
 BATCHED = {"concurrency": 16}

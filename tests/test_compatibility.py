@@ -25,7 +25,7 @@ from chainofimages.evaluation import Question, Report, Task, evaluate
 from chainofimages.imaginers import CachedImaginer, OpenAIImages
 from chainofimages.symllm._config import Config
 from chainofimages.symllm._encoders import load_encoder
-from chainofimages.symllm._learning.state import load_state
+from chainofimages.symllm._learning.fit import load_state
 from chainofimages.testing import ScriptedDrawer, ScriptedVLM
 from chainofimages.vlms import CachedVLM, OpenAIChat
 

@@ -54,9 +54,8 @@ from chainofimages._engine.operations.edit import Edit
 from chainofimages._engine.operations.find import Find
 from chainofimages._engine.operations.scene import Scene
 from chainofimages._engine.operations.search import Search
-from chainofimages._engine.sketchpad import Sketchpad
+from chainofimages._engine.sketchpad import Sketchpad, ToolFormat, ToolResult
 from chainofimages._engine.system import ChainOfImages
-from chainofimages._engine.tools import ToolFormat, ToolResult
 
 __version__ = "0.5.0"
 

@@ -19,8 +19,7 @@ from chainofimages import Canvas
 from chainofimages._core import scope
 from chainofimages._core.chain import Chain
 from chainofimages._core.errors import ChainOfImagesError, DrawingError
-from chainofimages._core.pixels.images import is_blank
-from chainofimages._core.pixels.similarity import similarity
+from chainofimages._core.pixels.images import is_blank, similarity
 from chainofimages._core.protocols import (
     ImaginerLike,
     Item,

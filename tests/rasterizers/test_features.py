@@ -10,7 +10,7 @@ from PIL import Image, ImageChops, ImageOps
 from servers import png
 
 from chainofimages import CloseUp, Sketchpad
-from chainofimages.rasterizers import CairoSVG, Resvg, _worker
+from chainofimages.rasterizers import CairoSVG, Resvg, _resvg
 
 NS = 'xmlns="http://www.w3.org/2000/svg"'
 BOX = '<rect x="20" y="20" width="60" height="60"'
@@ -70,7 +70,7 @@ ROOTS = [
     ],
 )
 def test_it_matches_bare_resvg_with_no_warning(root, body):
-    bare = Image.open(io.BytesIO(_worker.render(f"<svg {NS} {root}>{body}</svg>"))).convert("RGB")
+    bare = Image.open(io.BytesIO(_resvg.render(f"<svg {NS} {root}>{body}</svg>"))).convert("RGB")
     ours = step(body, f"<svg {root}>")
     assert ink(bare) and ours.image.size == bare.size and ours.warnings == ()
     assert max(high for _, high in ImageChops.difference(ours.image, bare).getextrema()) <= 2

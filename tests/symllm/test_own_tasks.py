@@ -14,7 +14,7 @@ from helpers import CROSSING, RED, middle
 
 from chainofimages import ChainOfImages, ChainOfImagesError
 from chainofimages._tasks.chess import moves, small_board
-from chainofimages._tasks.chess.encoder import PieceEncoder
+from chainofimages._tasks.chess.network import PieceEncoder
 from chainofimages._tasks.chess.notation import parse
 from chainofimages.drawers import SyMLLM
 from chainofimages.rasterizers import Resvg

@@ -20,7 +20,7 @@ from chainofimages._tasks.geometry.transcripts import WORDS
 from chainofimages.drawers import SyMLLM
 from chainofimages.rasterizers import CairoSVG
 from chainofimages.symllm import train
-from chainofimages.symllm._training.validation import IGNORES_PICTURES
+from chainofimages.symllm._training.stages import IGNORES_PICTURES
 from chainofimages.testing import BlankRasterizer
 
 COMMAND = ["-m", "chainofimages", "train"]

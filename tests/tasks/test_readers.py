@@ -6,8 +6,8 @@ import torch
 from helpers import CROSSING
 
 from chainofimages import ChainOfImages, ChainOfImagesError
+from chainofimages._tasks.chess import drawer
 from chainofimages._tasks.chess import drawer as chess_drawer
-from chainofimages._tasks.chess import encoding as seeing
 from chainofimages._tasks.chess.network import MateNet
 from chainofimages._tasks.geometry import reader
 from chainofimages._tasks.geometry.network import CrossingNet
@@ -17,7 +17,7 @@ from chainofimages.symllm._learning.weights import load_weights, save_weights
 SCHOLARS = "1. e4 e5 2. Qh5 Nc6 3. Bc4 Nf6"
 READERS = {
     "geometry": (CrossingNet, reader.WEIGHTS, CROSSING, lambda i: reader.as_pixels(i)[None]),
-    "chess": (MateNet, chess_drawer.WEIGHTS, SCHOLARS, lambda i: seeing.as_pixels([i])),
+    "chess": (MateNet, chess_drawer.WEIGHTS, SCHOLARS, lambda i: drawer.as_pixels([i])),
 }
 
 

@@ -9,8 +9,7 @@ from PIL import ExifTags, Image, ImageSequence, TiffImagePlugin
 
 from chainofimages._core import scope
 from chainofimages._core.documents import File, PageFacts, Region
-from chainofimages._core.pixels.crops import cropped, cut
-from chainofimages._core.pixels.images import on_white, resized, with_square_pixels
+from chainofimages._core.pixels.images import cropped, cut, on_white, resized, with_square_pixels
 from chainofimages._core.sight import Sight
 from chainofimages._documents import overview
 from chainofimages._documents.ocr import Recognisable

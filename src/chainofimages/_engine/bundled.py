@@ -44,8 +44,8 @@ TASKS = {
 }
 ENCODERS = {
     "geometry": Code("_tasks.geometry.network:CrossingEncoder", ("local",)),
-    "chess": Code("_tasks.chess.encoder:MateEncoder", ("local", "chess")),
-    "chess-moves": Code("_tasks.chess.encoder:PieceEncoder", ("local", "chess")),
+    "chess": Code("_tasks.chess.network:MateEncoder", ("local", "chess")),
+    "chess-moves": Code("_tasks.chess.network:PieceEncoder", ("local", "chess")),
 }
 # For `chainofimages train`.
 READER_TRAINERS = {

@@ -8,9 +8,8 @@ from PIL.Image import Image
 
 from chainofimages._core.documents import Region
 from chainofimages._core.errors import DrawingError, LimitError
-from chainofimages._core.pixels.crops import close_up_side
 from chainofimages._core.pixels.encoding import encode
-from chainofimages._core.pixels.images import MAX_PIXELS, is_blank, on_white
+from chainofimages._core.pixels.images import MAX_PIXELS, close_up_side, is_blank, on_white
 from chainofimages._core.sight import Sight
 from chainofimages._core.values import CloseUp, Step
 from chainofimages._engine.canvas import Canvas

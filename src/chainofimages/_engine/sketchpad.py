@@ -1,25 +1,162 @@
-"""`Sketchpad`: pictures outside a run, for a user or as a model's tools."""
+"""`Sketchpad`: pictures outside a run, for a user or as a model's tools in each API's form."""
 
+import json
 from collections.abc import Iterable, Mapping, Sequence
 from types import MappingProxyType
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 from PIL.Image import Image
 
 from chainofimages._core import scope
-from chainofimages._core.errors import DrawingError, LimitError, check_choice
-from chainofimages._core.messages import caption
+from chainofimages._core.errors import DrawingError, LimitError, check_choice, excerpt
+from chainofimages._core.messages import caption, image_part
 from chainofimages._core.protocols import ImaginerLike, Language, Narrated, RasterizerLike
 from chainofimages._core.sight import ANY_SERVICE, BY_FORMAT, Sight
 from chainofimages._core.values import Request, Step, Table
 from chainofimages._documents.sources import ImageLike
-from chainofimages._engine import tools
 from chainofimages._engine.canvas import Canvas
-from chainofimages._engine.operations import operation_for
+from chainofimages._engine.operation import Tool, with_types
+from chainofimages._engine.operations import OPERATIONS, operation_for
 from chainofimages._engine.operations.draw import Figure
 from chainofimages._engine.settings import Settings
-from chainofimages._engine.tools import Call, ToolFormat, ToolResult
 from chainofimages._engine.workspace import Workspace
+
+ToolFormat = Literal["openai", "openai-responses", "anthropic"]
+Json = dict[str, Any]
+
+
+class ToolResult(NamedTuple):
+    """What one tool call gives: text for the model, and a picture unless it was refused."""
+
+    text: str
+    image: Image | None = None
+    refused: bool = False
+
+
+def tools_of(canvas: Canvas) -> list[Tool]:
+    return [tool for operation in OPERATIONS if (tool := operation.tool(canvas))]
+
+
+def schema_of(tool: Tool) -> dict[str, Any]:
+    """An option also takes null, since a framework's strict mode makes it required."""
+    properties = {}
+    for name, argument in tool.arguments.items():
+        schema: dict[str, Any] = {"type": argument.type, "description": argument.description}
+        if argument.choices:
+            schema["enum"] = list(argument.choices)
+        elif not argument.required:
+            schema["type"] = [argument.type, "null"]
+        properties[name] = schema
+    required = [name for name, argument in tool.arguments.items() if argument.required]
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": required,
+        "additionalProperties": False,
+    }
+
+
+def request_of(name: str, arguments: object, canvas: Canvas) -> Request:
+    for operation in OPERATIONS:
+        tool = operation.tool(canvas)
+        if tool and tool.name == name:
+            return operation.read_call(_checked(tool, as_object(arguments)), canvas)
+    names = ", ".join(tool.name for tool in tools_of(canvas))
+    raise DrawingError(f"There is no tool {excerpt(str(name))}. There are: {names}.")
+
+
+def as_object(arguments: object) -> Mapping[str, Any]:
+    if isinstance(arguments, str):
+        try:
+            arguments = json.loads(arguments or "{}")
+        except (ValueError, RecursionError) as error:
+            raise DrawingError(f"The arguments are not valid JSON: {error}") from None
+    if not isinstance(arguments, Mapping):
+        raise DrawingError("The arguments must be one JSON object.")
+    return arguments
+
+
+def _checked(tool: Tool, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    given = with_types(tool, arguments)
+    for name in given:
+        if name not in tool.arguments and name not in tool.other_names:
+            raise DrawingError(
+                f"{tool.name} has no argument {excerpt(str(name))}. It has: "
+                f"{', '.join(tool.arguments)}."
+            )
+    missing = [
+        name for name, argument in tool.arguments.items() if argument.required and name not in given
+    ]
+    if missing and given.keys() <= tool.arguments.keys():  # Else they may have other names.
+        raise DrawingError(f"{tool.name} needs {', '.join(missing)}.")
+    return given
+
+
+class Call(NamedTuple):
+    id: str
+    name: str
+    arguments: object
+
+
+def declared(tool: Tool, format: ToolFormat) -> Json:
+    about = {"name": tool.name, "description": tool.description}
+    schema = schema_of(tool)
+    if format == "anthropic":
+        return about | {"input_schema": schema}
+    if format == "openai-responses":
+        return about | {"parameters": schema, "type": "function", "strict": False}
+    return {"type": "function", "function": about | {"parameters": schema}}
+
+
+def call_in(item: object) -> Call | None:
+    """The call that one item of a reply makes, as a client's object or as a dictionary."""
+    if function := _field(item, "function"):
+        return Call(_field(item, "id"), _field(function, "name"), _field(function, "arguments"))
+    if _field(item, "type") == "function_call":
+        return Call(_field(item, "call_id"), _field(item, "name"), _field(item, "arguments"))
+    if _field(item, "type") == "tool_use":
+        return Call(_field(item, "id"), _field(item, "name"), _field(item, "input"))
+    return None
+
+
+def _field(item: object, name: str) -> Any:
+    return item.get(name) if isinstance(item, Mapping) else getattr(item, name, None)
+
+
+def delivered(results: Sequence[tuple[str, ToolResult]], format: ToolFormat) -> list[Json]:
+    """What answers the calls with these ids: messages, input items, or content blocks."""
+    if format == "anthropic":
+        return [_tool_result(id, result) for id, result in results]
+    if format == "openai-responses":
+        return [_function_output(id, result) for id, result in results]
+    messages: list[Json] = [
+        {"role": "tool", "tool_call_id": id, "content": result.text} for id, result in results
+    ]
+    # A tool's message cannot hold a picture, so one user turn follows them all.
+    shown = [part for _, result in results if result.image for part in _parts(result, format)]
+    return [*messages, {"role": "user", "content": shown}] if shown else messages
+
+
+def _parts(result: ToolResult, format: ToolFormat) -> list[Json]:
+    text = {"type": "text", "text": result.text}
+    return [text, image_part(result.image, format)] if result.image else [text]
+
+
+def _tool_result(id: str, result: ToolResult) -> Json:
+    content = _parts(result, "anthropic")
+    return {
+        "type": "tool_result",
+        "tool_use_id": id,
+        "content": content,
+        "is_error": result.refused,
+    }
+
+
+def _function_output(id: str, result: ToolResult) -> Json:
+    output = [{"type": "input_text", "text": result.text}]
+    if result.image:
+        output.append(image_part(result.image, "openai-responses"))
+    return {"type": "function_call_output", "call_id": id, "output": output}
 
 
 class Sketchpad:
@@ -94,9 +231,7 @@ class Sketchpad:
             format: `"openai"` for Chat Completions, `"openai-responses"` or `"anthropic"`.
         """
         check_choice("format", format, ToolFormat)
-        return [
-            tools.declared(tool, format) for tool in tools.tools_of(Canvas("", self._workspace))
-        ]
+        return [declared(tool, format) for tool in tools_of(Canvas("", self._workspace))]
 
     def respond(
         self, calls: Iterable[Any] | None, *, format: ToolFormat = "openai"
@@ -109,7 +244,7 @@ class Sketchpad:
             calls: A reply's `tool_calls`, `output` or `content`, as the client's objects or as
                 dictionaries. Items that are not calls are passed over.
         """
-        found = [call for item in calls or () if (call := tools.call_in(item))]
+        found = [call for item in calls or () if (call := call_in(item))]
         answers = self._answer(found, format)
         if format == "anthropic" and answers:
             return [{"role": "user", "content": answers}]
@@ -148,14 +283,14 @@ class Sketchpad:
         results = [
             (call.id, self._serve(call.name, call.arguments, BY_FORMAT[format])) for call in calls
         ]
-        return tools.delivered(results, format)
+        return delivered(results, format)
 
     def _serve(self, name: str, arguments: object, usual_sight: Sight) -> ToolResult:
         canvas = Canvas("", self._workspace)
         sight = canvas.picture_sight = self._workspace.settings.sight or usual_sight
         with self._workspace.lock:
             try:
-                step = self._add_alone(tools.request_of(name, arguments, canvas), canvas)
+                step = self._add_alone(request_of(name, arguments, canvas), canvas)
             except (DrawingError, LimitError) as error:
                 return ToolResult(str(error), refused=True)
         return ToolResult(caption(step, sight), sight.fit(step.image))

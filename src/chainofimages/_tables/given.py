@@ -16,8 +16,7 @@ from chainofimages._runtime.user_files import content_of, decoded
 from chainofimages._tables import workbooks
 from chainofimages._tables.arrow import read_parquet
 from chainofimages._tables.columns import MAX_CELLS, check_cells
-from chainofimages._tables.headers import value_columns
-from chainofimages._tables.layout import numbered, table_in
+from chainofimages._tables.layout import numbered, table_in, value_columns
 from chainofimages._tables.sheet import Sheet, read_delimited
 
 SUFFIXES = (".csv", ".tsv", ".parquet", *workbooks.SUFFIXES)

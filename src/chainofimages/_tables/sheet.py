@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from chainofimages._core import scope
 from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._core.replies.fences import as_one_fence
+from chainofimages._core.text import as_one_fence
 from chainofimages._tables.columns import check_cells
 
 _SEPARATORS = "\t;|,"  # in order of preference, since commas also stand inside numbers

@@ -10,8 +10,7 @@ from typing import Any
 from chainofimages._core import scope
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._runtime.extras import needs
-from chainofimages._tables.cells import Stored, is_number
-from chainofimages._tables.columns import check_cells
+from chainofimages._tables.columns import Stored, check_cells, is_number
 from chainofimages._tables.sheet import Row, Sheet, filled_rows
 
 SUFFIXES = (".xlsx", ".xlsm")

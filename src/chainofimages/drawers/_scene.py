@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from chainofimages import Canvas, Scene
 from chainofimages._core import scope
-from chainofimages._core.sentences import sentences_in
+from chainofimages._core.text import sentences_in
 
 _QUESTION_STARTS = re.compile(
     r"[,;:] (?=(?:what|where|who|why|how|which|is|are|does|do|can)\b)", re.IGNORECASE

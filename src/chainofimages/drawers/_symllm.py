@@ -65,7 +65,7 @@ class SyMLLM(LocalModel):
             task: For one that was trained on a `TranscriptTask` of your own, that task.
         """
         with needs("local"):
-            from chainofimages._runtime.devices import choose_device, choose_dtype
+            from chainofimages._runtime.pretrained import choose_device, choose_dtype
             from chainofimages.symllm import _checkpoint, _decoding
         folder = _checkpoint.locate(name).absolute()
         place = choose_device(device)

@@ -26,8 +26,8 @@ from chainofimages._runtime.backends import check_backend, sight_of
 from chainofimages._runtime.extras import needs
 from chainofimages._runtime.user_files import read_text
 from chainofimages._svg.scan import MARKER, MARKER_PATTERN, Scanner
-from chainofimages.drawers._prompted import prompts
 from chainofimages.drawers._prompted.dialogue import Dialogue, question_parts
+from chainofimages.drawers._prompted.drawer import ANSWER
 from chainofimages.drawers._symllm import SyMLLM
 from chainofimages.rasterizers import BY_NAME, Resvg
 
@@ -75,7 +75,7 @@ class TunedDrawer:
             shown = yield from dialogue.go_on(reading)
             pictures: Parts = [step.image for step in shown.steps]
             parts = [*pictures, *shown.refusals]
-        yield from dialogue.demand_an_answer([*parts, prompts.ANSWER])
+        yield from dialogue.demand_an_answer([*parts, ANSWER])
 
 
 def load_trained(name: StrPath) -> TunedDrawer | SyMLLM:

@@ -15,8 +15,8 @@ from unittest.mock import patch
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._runtime.backends import LocalModel
 from chainofimages._runtime.extras import needs
+from chainofimages.evaluation._arms import Trial, TrialResult, TrialRunner
 from chainofimages.evaluation._questions.attachments import self_contained
-from chainofimages.evaluation._worker import Trial, TrialResult, TrialRunner
 
 _RESTARTS = 3  # for each worker, and for each job
 _ON_THIS_MACHINE_ONLY = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}

@@ -1,4 +1,4 @@
-"""Run a task through its arms, writing each result as it arrives."""
+"""Run a task through its arms, or through the paper's selection step."""
 
 import json
 import re
@@ -10,13 +10,26 @@ from typing import Literal
 
 from tqdm import tqdm
 
-from chainofimages._core.errors import ChainOfImagesError
+from chainofimages import Canvas
+from chainofimages._core.errors import ChainOfImagesError, excerpt
+from chainofimages._core.protocols import VLMLike
 from chainofimages._core.values import StrPath
+from chainofimages._engine.settings import Settings
 from chainofimages._engine.system import ChainOfImages
+from chainofimages._engine.workspace import Workspace
 from chainofimages._runtime.extras import needs
 from chainofimages._runtime.identity import identity
 from chainofimages._runtime.threads import merged
-from chainofimages.evaluation._arms import ARMS, SWAPPED, USUAL_ARMS, text_only
+from chainofimages.drawers._prompted.drawer import WOULD_A_PICTURE_HELP, ask_one_word
+from chainofimages.evaluation._arms import (
+    ARMS,
+    SWAPPED,
+    USUAL_ARMS,
+    Trial,
+    TrialResult,
+    TrialRunner,
+    text_only,
+)
 from chainofimages.evaluation._ray import on_ray
 from chainofimages.evaluation._report import Report
 from chainofimages.evaluation._results import (
@@ -27,9 +40,8 @@ from chainofimages.evaluation._results import (
     read_rows,
     settings_of,
 )
-from chainofimages.evaluation._tally import require_statistics
+from chainofimages.evaluation._tally import Estimate, proportion, require_statistics
 from chainofimages.evaluation._task import Question, Task, sampled
-from chainofimages.evaluation._worker import Trial, TrialResult, TrialRunner
 
 _ARM_NAME = re.compile(r"\w[\w .+=,()-]{0,60}")
 KEPT_CHAINS = 10  # failures of each arm whose pictures are saved
@@ -164,3 +176,30 @@ def _jobs(questions: Sequence[Question], done: dict[str, bytearray]) -> Iterator
         ]
         if any(item.arms for item in job):
             yield job
+
+
+def gate_share(
+    vlm: VLMLike,
+    task: Task,
+    *,
+    sample: int | None = None,
+    seed: int = 0,
+    concurrency: int = 4,
+    progress: bool = False,
+) -> Estimate:
+    """The share of questions for which `vlm` says yes. `n` leaves out its unclear replies."""
+    require_statistics()
+    questions = sampled(task, sample, seed)
+
+    def verdict(question: Question) -> Iterator[str | None]:
+        workspace = Workspace(Settings())
+        workspace.attach(question.images, question.data)
+        canvas = Canvas(question.prompt, workspace)
+        yield ask_one_word(vlm, WOULD_A_PICTURE_HELP, canvas)
+
+    found = merged(verdict, questions, concurrency)
+    verdicts = list(tqdm(found, total=len(questions), disable=not progress))
+    yes, no = verdicts.count("yes"), verdicts.count("no")
+    if not yes + no:
+        raise ChainOfImagesError(f"The model never said yes or no for {excerpt(task.name)}.")
+    return proportion(yes, yes + no)

@@ -8,8 +8,8 @@ from fractions import Fraction
 
 from chainofimages._core.errors import ChainOfImagesError, DrawingError
 from chainofimages._core.replies.answers import RETRACTION, first_sentence
-from chainofimages._core.sentences import sentences_in
-from chainofimages._tables.cells import read_dates
+from chainofimages._core.text import sentences_in
+from chainofimages._tables.columns import read_dates
 from chainofimages._tables.formulas import FUNCTIONS, Formula
 from chainofimages._tables.numbers import IN_WORDS, plain, read_number
 

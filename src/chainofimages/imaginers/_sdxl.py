@@ -130,7 +130,7 @@ class SDXL(LocalModel):
             from diffusers import AutoPipelineForText2Image
 
             from chainofimages._runtime import pretrained as hub_kernels
-            from chainofimages._runtime.devices import choose_device, choose_dtype
+            from chainofimages._runtime.pretrained import choose_device, choose_dtype
         device = choose_device(self.device, apple=True)
         usual = "float32" if device.type == "cpu" else "float16"
         dtype = choose_dtype(device, self._dtype or usual)

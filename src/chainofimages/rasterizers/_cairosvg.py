@@ -22,7 +22,7 @@ from chainofimages._svg import names, values
 from chainofimages._svg.fonts import DEJAVU, FONT_FILES, MONO, SANS
 from chainofimages._svg.limits import SECONDS
 from chainofimages._svg.values import spell
-from chainofimages.rasterizers import _worker
+from chainofimages.rasterizers import _resvg
 
 # Attributes that CairoSVG ignores or gets wrong, and what a warning calls each.
 _UNSUPPORTED = {"filter": "filters", "mask": "masks", "style": "blend modes"} | {
@@ -140,12 +140,12 @@ class CairoSVG:
     """Seconds for one drawing. One that takes longer is a `DrawingError`."""
 
     def __post_init__(self) -> None:
-        _worker.check_timeout(self.timeout)
+        _resvg.check_timeout(self.timeout)
         _library()
 
     def rasterize(self, svg: str, /, *, size: int) -> Image.Image:
         """Return RGB on white, with `size` pixels on the longer side."""
-        return _worker.rasterize(_paint, svg, size, self.timeout)
+        return _resvg.rasterize(_paint, svg, size, self.timeout)
 
     __repr__ = changed
 
@@ -165,7 +165,7 @@ def _paint(svg: str) -> tuple[Image.Image, list[str]]:
     sides = (surface.get_width(), surface.get_height())
     pixels = bytes(surface.get_data())
     image = Image.frombytes("RGB", sides, pixels, "raw", "BGRX", surface.get_stride())
-    return image, warnings + _worker.no_glyph(_worker.lacking(_worker.letters(svg)))
+    return image, warnings + _resvg.no_glyph(_resvg.lacking(_resvg.letters(svg)))
 
 
 @cache

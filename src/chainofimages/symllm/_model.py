@@ -11,7 +11,7 @@ import torch
 from PIL.Image import Image
 from torch import Tensor, nn
 
-from chainofimages._runtime.devices import has_bfloat16
+from chainofimages._runtime.pretrained import has_bfloat16
 from chainofimages._tables.numbers import plain
 from chainofimages.symllm import _memory
 from chainofimages.symllm._config import Config

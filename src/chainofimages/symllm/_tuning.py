@@ -24,8 +24,7 @@ from chainofimages._core.messages import convert
 from chainofimages._core.storage.files import atomic_write, check_settings, stamp
 from chainofimages._core.values import Message, StrPath
 from chainofimages._engine import bundled
-from chainofimages._runtime.devices import has_bfloat16
-from chainofimages._runtime.pretrained import import_bitsandbytes
+from chainofimages._runtime.pretrained import has_bfloat16, import_bitsandbytes
 from chainofimages._svg.scan import MARKER
 from chainofimages.rasterizers import BY_NAME
 from chainofimages.symllm._task import DECLINED, Example
@@ -33,7 +32,7 @@ from chainofimages.symllm._training.examples import read_examples
 from chainofimages.symllm._training.folder import write_card
 from chainofimages.symllm._training.recipe import Recipe
 from chainofimages.vlms._generating import ends_of_a_turn, load
-from chainofimages.vlms._local_inputs import for_processor
+from chainofimages.vlms._transformers import for_processor
 
 _IGNORED = -100  # a label on which no loss falls
 _WARM_UP = 0.08  # of the steps

@@ -13,8 +13,14 @@ from transformers.utils.peft_utils import find_adapter_config_file
 from chainofimages._core.errors import LimitError
 from chainofimages._core.messages import convert
 from chainofimages._core.values import Message
-from chainofimages._runtime.devices import choose_device, in_four_bits, inference_dtype
-from chainofimages._runtime.pretrained import decodes_rows_alike, import_bitsandbytes, load_whole
+from chainofimages._runtime.pretrained import (
+    choose_device,
+    decodes_rows_alike,
+    import_bitsandbytes,
+    in_four_bits,
+    inference_dtype,
+    load_whole,
+)
 from chainofimages.vlms._batches import Call
 
 _MOST_PADDED, _FREE_PADDING = 1.5, 32  # A row is padded to so many times its length, and tokens.

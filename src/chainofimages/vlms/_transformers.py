@@ -1,4 +1,4 @@
-"""A local model from transformers."""
+"""A local model from transformers, and messages as its processor gets them, in training too."""
 
 import os
 import threading
@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
+
+from PIL import ImageOps
 
 from chainofimages._core import scope
 from chainofimages._core.errors import ChainOfImagesError, retryable
@@ -18,7 +20,6 @@ from chainofimages._runtime.extras import needs
 from chainofimages._runtime.identity import call_repr, digest_of_model, repr_with, unknown
 from chainofimages.vlms._batches import Batcher
 from chainofimages.vlms._hosts import as_sent, check_max_images
-from chainofimages.vlms._local_inputs import for_processor, special_tokens
 from chainofimages.vlms._replies import finished, rest_of
 
 if TYPE_CHECKING:
@@ -29,6 +30,49 @@ _IN_USE: WeakKeyDictionary[Any, threading.Lock] = WeakKeyDictionary()  # Two may
 # With any other argument for `generate`, such as beams, each call runs alone.
 _FIT_FOR_A_BATCH = {"max_new_tokens", "min_new_tokens", "stop_strings", "repetition_penalty"}
 _FIT_FOR_A_BATCH |= {"do_sample", "temperature", "top_k", "top_p", "min_p"}
+
+
+def for_processor(messages: Sequence[Message], processor: Any, name: str) -> list[Message]:
+    tokenizer = getattr(processor, "tokenizer", processor)
+    special = list(special_tokens(tokenizer).values())
+    messages = [_escape_special_tokens(message, special) for message in messages]
+    if getattr(getattr(processor, "image_processor", None), "do_center_crop", False):
+        messages = [_squared(message, processor.image_processor) for message in messages]
+    if any(message.images for message in messages):
+        if processor is tokenizer:
+            raise ChainOfImagesError(
+                f"{name} reads only text, and was sent a picture. Have it draw with "
+                "LLMDrawer, ahead of a VLM."
+            )
+        if not processor.chat_template:
+            raise ChainOfImagesError(f"{name} has no chat template to place pictures by.")
+    return messages
+
+
+def special_tokens(tokenizer: Any) -> dict[int, str]:
+    """`all_special_tokens` leaves out those that only tokenizer.json declares."""
+    added = tokenizer.added_tokens_decoder.items()
+    return {id: token.content for id, token in added if token.special}
+
+
+def _squared(message: Message, image_processor: Any) -> Message:
+    """A processor that crops the centre, as LLaVA's does, would lose a wide picture's sides."""
+    if getattr(image_processor, "image_grid_pinpoints", None):  # It crops only its own tiles.
+        return message
+    parts = [
+        part if isinstance(part, str) else ImageOps.pad(part, (max(part.size),) * 2, color="white")
+        for part in message.parts
+    ]
+    return Message(message.role, parts)
+
+
+def _escape_special_tokens(message: Message, tokens: Sequence[str]) -> Message:
+    """Text that spells a special token, such as <image>, must not act as one."""
+    parts = list(message.parts)
+    for token in tokens:
+        spaced = f"{token[0]} {token[1:]}"
+        parts = [part.replace(token, spaced) if isinstance(part, str) else part for part in parts]
+    return Message(message.role, parts)
 
 
 class TransformersChat(LocalModel):

@@ -1,4 +1,6 @@
-"""Pictures as the library passes them around: RGB on white, as a viewer shows them."""
+"""Pictures as the library passes them around: RGB on white, opened, cut and compared.
+
+A stored chain cuts its close-ups again, so the same input must give the same pixels."""
 
 import base64
 import io
@@ -8,9 +10,18 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import IO, Any, cast
 
-from PIL import ExifTags, Image, ImageChops, ImageCms, ImageMath, ImageOps, UnidentifiedImageError
+from PIL import (
+    ExifTags,
+    Image,
+    ImageChops,
+    ImageCms,
+    ImageMath,
+    ImageOps,
+    ImageStat,
+    UnidentifiedImageError,
+)
 
-from chainofimages._core.documents import ABOUT, NAME
+from chainofimages._core.documents import ABOUT, NAME, Region
 from chainofimages._core.sight import scaled
 
 MAX_PIXELS = 175_000_000  # in one picture; Pillow itself refuses a little more than this
@@ -28,6 +39,8 @@ _locks = [threading.RLock() for _ in range(_LOCK_COUNT)]
 _MODES = ("RGB", "CMYK", "L")  # in which a profile can apply
 _UNSEEN = 2  # levels out of 255, by which a profile may differ from sRGB and still be left out
 _LEVELS = range(0, 256, 51)
+LARGEST = 1536  # pixels on the longer side, about the most that hosted models look at
+_CLIPPED_PERCENT = 0.2  # of the darkest and of the lightest pixels, when the contrast is stretched
 
 
 def _renew_locks() -> None:
@@ -172,3 +185,59 @@ def _transform(profile: bytes, mode: str) -> Any:
     probe = Image.frombytes("RGB", (len(colours) // 3, 1), colours).convert(mode)
     change = ImageChops.difference(transform.apply(probe), probe.convert("RGB"))
     return transform if max(change.tobytes()) > _UNSEEN else None
+
+
+def close_up_side(own_side: int, least_side: int) -> int:
+    """Few pixels are enlarged, and very many are scaled down."""
+    return max(min(own_side, LARGEST), least_side)
+
+
+def cut(image: Image.Image, region: Region, least_side: int) -> Image.Image:
+    part = cropped(image, region)
+    return resized(part, close_up_side(max(part.size), least_side))
+
+
+def cropped(image: Image.Image, region: Region) -> Image.Image:
+    width, height = image.size
+    left = min(round(region.left * width), width - 1)
+    top = min(round(region.top * height), height - 1)
+    right = max(round(region.right * width), left + 1)
+    bottom = max(round(region.bottom * height), top + 1)
+    part = image.crop((left, top, right, bottom))
+    part.info.clear()
+    return part
+
+
+def adjusted(image: Image.Image, rotate: float, enhance: bool) -> Image.Image:
+    """With its contrast stretched, and turned clockwise by so many degrees."""
+    if enhance:
+        stretched = ImageOps.autocontrast(image, _CLIPPED_PERCENT, preserve_tone=True)
+        # Where the ink is all among the clipped pixels, that has changed nothing.
+        image = ImageOps.autocontrast(stretched, preserve_tone=True)
+    if rotate % 360:
+        image = image.rotate(-rotate, Image.Resampling.BICUBIC, expand=True, fillcolor="white")
+    return image
+
+
+def in_fractions(box: Sequence[float], size: tuple[int, int]) -> Region:
+    """From a box in the pixels of a picture of this `size`."""
+    return Region(*(side / whole for side, whole in zip(box, size * 2, strict=True)))
+
+
+def similarity(
+    drawn: Image.Image, exact: Image.Image, *, background: Image.Image | None = None
+) -> float:
+    """From 0 to 1: one minus the pictures' difference, as a share of all the ink in both.
+
+    Ink is whatever differs from `background`, which is white unless given. So matching
+    backgrounds earn nothing, and a blank picture scores 0.
+    """
+    exact = exact.convert("RGB")
+    drawn = drawn.convert("RGB").resize(exact.size)
+    paper = (background or Image.new("RGB", (1, 1), "white")).convert("RGB").resize(exact.size)
+
+    def distance(first: Image.Image, second: Image.Image) -> float:
+        return sum(ImageStat.Stat(ImageChops.difference(first, second)).sum)
+
+    ink = distance(drawn, paper) + distance(exact, paper)
+    return 1 - distance(drawn, exact) / ink if ink else 0.0

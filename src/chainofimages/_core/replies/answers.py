@@ -2,7 +2,7 @@
 
 import re
 
-from chainofimages._core.replies.fences import as_one_fence, blanked, fences_in
+from chainofimages._core.text import as_one_fence, blanked, fences_in
 
 _MOST_WRAPPERS = 4  # as in **$\\text{red}$**
 THOUGHTS = {f"<{tag}>": f"</{tag}>" for tag in ("think", "thinking", "thought", "reasoning")}

@@ -8,8 +8,16 @@ from typing import NamedTuple
 from chainofimages._core.documents import Document, Line, PagePrint, Region
 from chainofimages._documents import ocr
 from chainofimages._documents.search import recognition
-from chainofimages._documents.search.ranking import PageId, Scores, corrected, score_pages
-from chainofimages._documents.search.words import alike, is_number, query_terms, words_in
+from chainofimages._documents.search.ranking import (
+    PageId,
+    Scores,
+    alike,
+    corrected,
+    is_number,
+    query_terms,
+    score_pages,
+    words_in,
+)
 
 MOST_WORDS = 64  # that are sought, from the end
 _SLACK = 3  # words that may stand between those sought, in one place

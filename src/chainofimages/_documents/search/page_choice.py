@@ -8,8 +8,13 @@ from chainofimages._core.documents import NAME, Document
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._documents import ocr
 from chainofimages._documents.search import pointers, recognition
-from chainofimages._documents.search.ranking import PageId, Scores, score_pages, stems_shown
-from chainofimages._documents.search.words import query_terms
+from chainofimages._documents.search.ranking import (
+    PageId,
+    Scores,
+    query_terms,
+    score_pages,
+    stems_shown,
+)
 
 Rank = Callable[[str, Document], Sequence[float]]
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from chainofimages._core.documents import Document
-from chainofimages._documents.search.words import query_terms, stems_of, stop_words
+from chainofimages._documents.search.ranking import query_terms, stems_of, stop_words
 
 _ROMAN = r"(?=[ivxl])(?:xl|l?x{0,3})(?:ix|iv|v?i{0,3})"
 _UP_TO = r" ?(?:[-–—]|to|through) ?(?:page |slide )?"

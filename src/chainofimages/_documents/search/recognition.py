@@ -6,8 +6,7 @@ from itertools import islice
 from chainofimages._core.documents import Document, PageFacts
 from chainofimages._documents import ocr
 from chainofimages._documents.pdf import Pdf
-from chainofimages._documents.search.ranking import PageId, Scores
-from chainofimages._documents.search.words import stop_words, words_in
+from chainofimages._documents.search.ranking import PageId, Scores, stop_words, words_in
 
 MOST_SCANS = 48  # in one search
 _MOST_WITH_PICTURES, _MOST_WITH_SMALL_PRINT = 6, 2

@@ -9,7 +9,7 @@ from typing import Any
 
 from chainofimages._core.errors import DrawingError, excerpt
 from chainofimages._core.protocols import Language
-from chainofimages._core.replies.fences import Fence, blanked, fences_in
+from chainofimages._core.text import Fence, blanked, fences_in
 from chainofimages._core.values import Request, Step
 from chainofimages._engine.canvas import Canvas
 from chainofimages._engine.lookup import (

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from chainofimages._core.errors import DrawingError
-from chainofimages._core.replies.fences import Fence
+from chainofimages._core.text import Fence
 from chainofimages._core.values import Request, Step
 from chainofimages._engine.canvas import Canvas
 from chainofimages._engine.lookup import (

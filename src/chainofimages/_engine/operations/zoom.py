@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from chainofimages._core.errors import DrawingError
-from chainofimages._core.pixels.crops import adjusted, cut
+from chainofimages._core.pixels.images import adjusted, cut
 from chainofimages._core.replies.answers import is_marked
 from chainofimages._core.values import CloseUp, Step
 from chainofimages._documents.search.framing import print_to_show, words_within

@@ -1,11 +1,13 @@
 """The exact drawer: replay the moves, draw the board, and hand the picture to the reader."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import chess
-from PIL.Image import Image
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
 
 from chainofimages import Canvas, Item
 from chainofimages._core.values import NoAnswer, StrPath
@@ -13,12 +15,30 @@ from chainofimages._runtime.identity import repr_with
 from chainofimages._svg.fonts import DEJAVU
 from chainofimages._svg.scan import MARKER
 from chainofimages._tasks.chess.board import board_svg
-from chainofimages._tasks.chess.encoding import NO_MATE, PROMOTING_FROM, as_pixels, as_seen
 from chainofimages._tasks.chess.review import SEES_NO_MATE, check_move, position_asked_about
 from chainofimages.symllm._learning.inference import Network
 
+SQUARE = 24  # pixels, once a picture is resized
+SIDE = 9 * SQUARE
+# A choice is `64 * source + target`, or no mate. Sources 64 to 71 are the pawns on the seventh
+# rank, promoting to a knight. Otherwise they become queens, which mate wherever a rook would.
+SOURCES = 72
+NO_MATE = SOURCES * 64
+PROMOTING_FROM = 48  # a7
+_OTHER_END = 56  # Toggling these bits of a square's number mirrors its rank.
 _AS_THE_READER_LEARNED_IT = f'<svg font-family="{DEJAVU}"'
 WEIGHTS = Path(__file__).with_name("reader.safetensors")
+
+
+def as_seen(square: int, black: bool) -> int:
+    """Between a square's own number, and the one that it has from the mover's side."""
+    return square ^ _OTHER_END if black else square
+
+
+def as_pixels(images: Sequence[Image.Image]) -> NDArray[np.uint8]:
+    return np.stack(
+        [np.asarray(image.resize((SIDE, SIDE), Image.Resampling.BILINEAR)) for image in images]
+    )
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -43,7 +63,7 @@ class MateDrawer:
         else:
             yield check_move(board, move, "reader") or f"<!--Answer: {board.san(move)}-->"
 
-    def _read(self, image: Image) -> chess.Move | None:
+    def _read(self, image: Image.Image) -> chess.Move | None:
         (chances,), (squares,), (black,) = self._network(as_pixels([image]))
         if chances[NO_MATE] > 0.5:
             return None

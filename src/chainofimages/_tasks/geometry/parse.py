@@ -8,29 +8,158 @@ import math
 import re
 from dataclasses import dataclass, field
 from itertools import pairwise
+from typing import NamedTuple
 
 from chainofimages._core import scope
 from chainofimages._core.errors import ChainOfImagesError, excerpt
 from chainofimages._svg.values import Point
-from chainofimages._tables.numbers import NUMBER_WORDS
-from chainofimages._tasks.geometry import tokens
+from chainofimages._tables.numbers import NUMBER_WORDS, plain, read_number
 from chainofimages._tasks.geometry.shapes import Shape
-from chainofimages._tasks.geometry.tokens import (
-    NOUN,
-    NOUNS,
-    SIZES,
-    Sentence,
-    sentences_of,
-    words_of,
+
+# How many points each noun takes; 0 means three or more.
+NOUNS = dict.fromkeys(("circle", "ring", "hoop"), 1) | {"polygon": 0, "triangle": 3}
+NOUNS |= dict.fromkeys(("segment", "line", "stroke", "stick", "rod"), 2)
+CONVEX = ("rectangle", "square", "parallelogram", "rhombus", "trapezoid", "trapezium")
+NOUNS |= dict.fromkeys((*CONVEX, "quadrilateral"), 4)
+NOUNS |= {"pentagon": 5, "hexagon": 6, "heptagon": 7, "octagon": 8}
+NOUN = "|".join(NOUNS)
+SIZES = {"radius": 1.0, "r": 1.0, "diameter": 0.5}  # as shares of each, the radius
+_UNITS = {
+    "mm": "millimet(?:re|er)s?",
+    "cm": "centimet(?:re|er)s?",
+    "m": "met(?:re|er)s?",
+    "km": "kilomet(?:re|er)s?",
+    "ft": "feet|foot",
+    "inch": "inches",
+    "yd": "yards?",
+    "mile": "miles",
+    "px": "pixels?",
+}
+MEETING = re.compile(
+    r"\b(?:intersect(?:s|ing|ions?)?|cross(?:es|ings?)?|meet(?:s|ings?)?|cuts?|cutting|touch(?:es|ing)?"
+    r"|common|shared?|shares|contact|hits?|both)\b"
 )
-
+COUNTING = re.compile(
+    r"\bhow often\b|\b(?:many|number of|count(?: of| up| all)*+|tally(?: up)?)(?: the| their)?"
+    r"(?: distinct| total| different| separate| unique| common| shared| meeting)*+ "
+    r"(?:intersections?|points|times|crossings?|places|spots|locations|positions|meetings)\b"
+)
+ASKING = re.compile(
+    r"\b(?:how|what|what's|where|which|why|who|find|count|calculate|compute|determine|list|tally)\b"
+    r"|^(?:please )?(?:do|does|is|are|can|will|would|tell|name|describe|prove|show|say|state"
+    r"|give)\b"
+)
+SINGLING = re.compile(r"\b(?:first|second|third|it|its|the other|each shape)\b")
+MAX_VALUE = 1e12
+NUMBER = r"[-+]?(?:\d++(?:[.,]\d++)*+|\.\d++)(?:e[-+]?\d++)?(?: \d++/\d++| ?/ ?\d++(?:\.\d++)?)?"
+_TOKEN = re.compile(
+    rf"[(\[<]\s*+(?P<point>[^()\[\]<>]{{1,200}}+)[)\]>]|(?P<number>{NUMBER})"
+    r"|(?P<word>[^\W\d_]++(?:'[st])?)|(?P<stop>[.?!])|[-\s,;:=()\[\]{}*_$\"'`•&]|(?P<other>.)"
+)
+_NAMED_SHAPE = re.compile(rf"\b((?i:{NOUN})) (?!AT\b|OF\b|IS\b|TO\b|R\b)[A-Z]{{1,3}}\d?\b")
+_POINTS_NAME = re.compile(r"\b[A-Z]\d? ?=? ?(?=\()")
+_LATEX_OR_ARROW = re.compile(r"\\[()\[\]]|\\left|\\right|-+>|→")
+_SAME_MEANING = (
+    (r"\bline[ -]?segment", "segment"),
+    (r"one another", "each other"),
+    (r"shapes and lines", "shapes"),  # as in BIG-bench's own instruction
+    (r"unit circle", "circle of radius 1"),
+    (r"\b(?:the )?origin\b", "(0, 0)"),
+    (r"- (?=\.?\d)", "-"),
+)
 MAX_CHARS = 200_000
-
 _GOES_ON = re.compile(r"its?\b|the (?:radius|diameter|cent(?:er|re)) ")
 # "Does the line cross the circle and the square" leaves out where those two meet.
-_ONE_SIDED = re.compile(rf"{tokens.MEETING.pattern} (?:with )?(?:the|an?) (?:{NOUN})")
+_ONE_SIDED = re.compile(rf"{MEETING.pattern} (?:with )?(?:the|an?) (?:{NOUN})")
 _ASKS_MORE = re.compile(r"\band (?:what|where|which|why|list)\b")
 _ASKS_FOR_HELP = re.compile(r"(?:can|could) you (?:please )?help(?: me)?")
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+HARMLESS = _words("""
+    a about all along also altogether among an and another answer are around as at be between both
+    boundaries boundary by calculate can center centered centre centred closed compute connecting
+    connects consider coordinate coordinates corners could count determine different distinct do
+    does draw drawn each edges end ending endpoints ends equal equals exist extending extends figure
+    figures finally find first following for from give given goes going has have having hello here
+    hi how i imagine in is it its joining joins just let lies links located locations many me middle
+    next now number of often on only other outline outlines overall picture placed places plane
+    please plus point points positions q question running runs second see separate shapes sits
+    sitting sketch spans specified spots start starting starts straight stretches suppose take tell
+    thank thanks that the their them then there there's these they third this those times to total
+    unique units up vertex vertexes vertices we what what's where which whose will with would you
+    again any anyone appreciated beginning begins big black blue bold briefly brown cartesian case
+    cheers class curious dashed dear diagram dotted drew euclidean exactly exam example exercise few
+    geometry got gray green grey help hey homework i'd i'm i've kindly know large learning
+    lesson let's lie like little look looks lovely made make marked my need new nice ok okay orange
+    our out overlay page paper pen pencil pink plain plot plotted problem purple puzzle
+    quick quickly
+    quiz reads red reply say several sheet shown shows simple single small so some sorry study task
+    teacher test thick thin think thinking tiny today together try understand us want was way well
+    were white wonder wondering work working worksheet write yellow your
+""")
+
+
+def unit_of(word: str) -> str | None:
+    return next(
+        (unit for unit, names in _UNITS.items() if re.fullmatch(f"{unit}|{names}", word)), None
+    )
+
+
+class Word(NamedTuple):
+    kind: str  # the name of one of `_TOKEN`'s groups
+    text: str
+
+
+Sentence = list[Word]
+
+
+def sentences_of(question: str) -> list[Sentence]:
+    sentences: list[Sentence] = [[]]
+    for match in _TOKEN.finditer(_simplified(question)):
+        if match.lastgroup:
+            sentences[-1].append(Word(match.lastgroup, match[match.lastgroup]))
+        if match.lastgroup == "stop":
+            sentences.append([])
+    return sentences
+
+
+def words_of(sentence: Sentence) -> str:
+    return " ".join(token.text for token in sentence if token.kind == "word")
+
+
+def _simplified(question: str) -> str:
+    """In lower case, without the numbers of a list or the names of shapes and points."""
+    text = plain(question)
+    if re.search(r"(?m)^[ \t]*1[.)] +[A-Za-z]", text):
+        text = re.sub(r"(?m)^[ \t]*\d{1,3}[.)] +(?=[A-Za-z])", ". ", text)
+    text = " ".join(_LATEX_OR_ARROW.sub(" ", text).split())
+    text = re.sub(rf"(?i)\b({NOUN}|shape) #?\d+:", r"\1", text).replace("Shape ", "")
+    text = _POINTS_NAME.sub("", _NAMED_SHAPE.sub(r"\1", text)).lower()
+    for pattern, replacement in _SAME_MEANING:
+        text = re.sub(pattern, replacement, text)
+    return text
+
+
+def number(text: str) -> float:
+    value = read_number(text.strip().removesuffix("."))
+    if abs(value) > MAX_VALUE:
+        raise ChainOfImagesError(f"The number {excerpt(text)} is beyond {MAX_VALUE:g}.")
+    return float(value)
+
+
+def point(text: str) -> Point:
+    """Read what stands between a point's brackets."""
+    named = dict(re.findall(r"([xy]) ?[=:] ?(.*?)(?=[,; ]*[xy] ?[=:]|$)", text))
+    if len(named) == 2 == len(re.findall("[=:]", text)) and text.strip()[0] in "xy":
+        return number(named["x"]), number(named["y"])
+    for separator in (";", "|", ", ", ",", " "):
+        if len(parts := text.strip().split(separator)) == 2:
+            return number(parts[0]), number(parts[1])
+    raise ChainOfImagesError(f"Cannot read {excerpt(f'({text})')} as a point with two coordinates.")
 
 
 @dataclass
@@ -58,7 +187,7 @@ class _Clause:
             raise self._error(f"{wanted or 'three or more'} points and no radius")
         if len(set(points)) == 1:
             raise self._error("points that differ")
-        return Shape(tuple(_round_the_middle(points) if self.noun in tokens.CONVEX else points))
+        return Shape(tuple(_round_the_middle(points) if self.noun in CONVEX else points))
 
     def _error(self, need: str) -> ChainOfImagesError:
         found = [f"({x:g}, {y:g})" for x, y in self.points[:8]]
@@ -97,7 +226,7 @@ def parse(question: str) -> list[Shape]:
             "intersection points of all the shapes."
         )
     for count in reading.counts:
-        if tokens.number(count) != len(shapes):
+        if number(count) != len(shapes):
             raise ChainOfImagesError(
                 f"The question speaks of {count} shapes, but gives {len(shapes)}."
             )
@@ -115,14 +244,14 @@ def _asks_for_the_count(sentence: Sentence) -> bool:
     """Refuse a sentence that asks anything but the count over all the shapes."""
     text = words_of(sentence)
     gives_a_shape = any(token.kind == "point" for token in sentence)
-    counts = tokens.COUNTING.search(text)
-    if counts and tokens.MEETING.search(text):
-        singles_out = not gives_a_shape and tokens.SINGLING.search(text)
+    counts = COUNTING.search(text)
+    if counts and MEETING.search(text):
+        singles_out = not gives_a_shape and SINGLING.search(text)
         if singles_out or _ASKS_MORE.search(text):
             raise _other_question(text)
         return True
     # A clause that gives a shape may say "where" or "which", and asks nothing by that.
-    asks = tokens.ASKING.match(text) if gives_a_shape else tokens.ASKING.search(text)
+    asks = ASKING.match(text) if gives_a_shape else ASKING.search(text)
     is_question = asks or counts or (text and sentence[-1].text == "?")
     if is_question and not _ASKS_FOR_HELP.fullmatch(text):
         raise _other_question(text)
@@ -146,9 +275,9 @@ class _ShapeParser:
             second_last, last, _, following = padded[index : index + 4]
             is_number = kind == "number" or text in NUMBER_WORDS
             if kind == "point":
-                clause.points.append(tokens.point(text))
+                clause.points.append(point(text))
             elif size and is_number:
-                clause.radii.append(tokens.number(text) * size)
+                clause.radii.append(number(text) * size)
                 size = None
             elif is_number:
                 self._add_count(last, text, following)
@@ -175,9 +304,9 @@ class _ShapeParser:
         self.counts.append(number)
 
     def _pass_over(self, word: str) -> None:
-        if word in tokens.HARMLESS or tokens.MEETING.fullmatch(word):
+        if word in HARMLESS or MEETING.fullmatch(word):
             return
-        if not (unit := tokens.unit_of(word)):
+        if not (unit := unit_of(word)):
             raise _unknown(word)
         self.units.add(unit)
 

@@ -14,10 +14,9 @@ from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.values import NoAnswer
 from chainofimages._svg.values import Point
 from chainofimages._tables.numbers import IN_WORDS, plain, read_number
-from chainofimages._tasks.geometry.parse import parse
+from chainofimages._tasks.geometry.parse import parse, unit_of
 from chainofimages._tasks.geometry.shapes import Shape, fit
 from chainofimages._tasks.geometry.solver import new_crossings
-from chainofimages._tasks.geometry.tokens import unit_of
 from chainofimages.symllm._task import DECLINED
 
 _DIFFERS = "The model's drawing differs from the question"

@@ -1,4 +1,4 @@
-"""A drawer that needs no training: any VLM, asked whether a picture would help and then to draw."""
+"""A drawer that needs no training: any VLM, prompted. Operations add the lines that teach them."""
 
 import re
 from collections.abc import Generator, Iterator
@@ -20,10 +20,34 @@ from chainofimages._engine.operations.draw import Draw
 from chainofimages._runtime.backends import check_backend
 from chainofimages._runtime.identity import changed, repr_with
 from chainofimages._tables.description import in_words
-from chainofimages.drawers._prompted import prompts, turns
-from chainofimages.drawers._prompted.dialogue import Dialogue, Shown, question_parts
+from chainofimages.drawers._prompted.dialogue import QUESTION, Dialogue, Shown, question_parts
 from chainofimages.drawers._scene import SceneDrawer
 
+DRAW_FIRST = (
+    "Before you answer, draw what the question describes as one SVG with a viewBox. You may "
+    "add auxiliary lines. Stop after </svg>, and you will be shown the picture."
+)
+OFFER = (
+    'If you can answer now, do so, and end your reply with "Answer: ...". If a picture would '
+    "help, draw one SVG with a viewBox and stop, and you will be shown it."
+)
+LOOK = (
+    'Look at the picture. If it settles the question, end your reply with "Answer: ...". '
+    "Otherwise draw a complete new SVG, or ask for another picture."
+)
+REDRAW = "Fix this, and draw the complete SVG again."
+ANSWER = 'Answer now, with no more drawing. End your reply with "Answer: ...".'
+TRY_AGAIN = 'Try again, or end your reply with "Answer: ...".'
+# What takes the place of each in a chat, where the application's instructions say what to reply.
+IN_A_CHAT = {
+    OFFER: (
+        "When a picture would help, draw one SVG with a viewBox and stop. You and the user will "
+        "both be shown it, and you can then go on. Otherwise just reply."
+    ),
+    LOOK: "This is your picture, which the user sees too. Go on with your reply, or draw again.",
+    ANSWER: "Reply to the user now, with no more drawing.",
+    TRY_AGAIN: "Try again, or reply to the user without it.",
+}
 WOULD_A_PICTURE_HELP = (
     "Would a picture help to answer the last question? Reply with yes or no.\n\n"
     "Question: After 1. f3 e5 2. g4, which move gives checkmate?\nReply: yes\n\n"
@@ -65,11 +89,11 @@ class PromptedDrawer:
     """How often the model may redo a drawing that was refused, blank or damaged."""
     draw_prompt: str | None = None
     """Yours goes with every question. Ours goes only with a first question that is just text."""
-    offer_prompt: str = prompts.OFFER
+    offer_prompt: str = OFFER
     """For any other question, which may need no picture. It is said once in a conversation."""
-    look_prompt: str = prompts.LOOK
-    redraw_prompt: str = prompts.REDRAW
-    answer_prompt: str = prompts.ANSWER
+    look_prompt: str = LOOK
+    redraw_prompt: str = REDRAW
+    answer_prompt: str = ANSWER
     gate_prompt: str = WOULD_A_PICTURE_HELP
     kind_prompt: str = WHICH_KIND
     keep_pictures: int | None = None
@@ -131,14 +155,14 @@ class PromptedDrawer:
         return self.draw_prompt is not None or not (has_more_than_text or self.chat or canvas.chat)
 
     def _worded(self, prompt: str, canvas: Canvas) -> str:
-        return prompts.IN_A_CHAT.get(prompt, prompt) if self.chat or canvas.chat else prompt
+        return IN_A_CHAT.get(prompt, prompt) if self.chat or canvas.chat else prompt
 
     def _opening(self, dialogue: Dialogue) -> Parts:
         canvas = dialogue.canvas
         lines = [line for operation in OPERATIONS for line in operation.introduce(canvas)]
         parts = question_parts(canvas)
         if self._must_draw(canvas):
-            parts.append(prompts.DRAW_FIRST if self.draw_prompt is None else self.draw_prompt)
+            parts.append(DRAW_FIRST if self.draw_prompt is None else self.draw_prompt)
         elif self.chat or canvas.chat:
             # What holds for any question goes ahead of them all, where a server can cache it.
             standing = list(Draw().always(canvas))
@@ -155,7 +179,7 @@ class PromptedDrawer:
             reading = yield from dialogue.turn(parts)
             if reading.may_be_a_plan and not is_chat:  # It is asked about once.
                 yield from dialogue.go_on(reading)
-                reading = yield from dialogue.turn([turns.QUESTION])
+                reading = yield from dialogue.turn([QUESTION])
             # A person may have asked for the very code that we advised against.
             insists = is_chat and reading.advice == advice and dialogue.has_said_something
             if not reading.requests and (not reading.advice or insists):
@@ -175,7 +199,7 @@ class PromptedDrawer:
     def _what_next(self, shown: Shown, dialogue: Dialogue) -> list[str]:
         canvas = dialogue.canvas
         if not shown.steps:
-            return [self._worded(prompts.TRY_AGAIN, canvas)]
+            return [self._worded(TRY_AGAIN, canvas)]
         last = shown.steps[-1]
         if shown.needs_redrawing and not last.language:
             return [self.redraw_prompt]

@@ -13,7 +13,7 @@ from string import ascii_lowercase, ascii_uppercase
 from typing import Any, NamedTuple
 
 from chainofimages._core.errors import ChainOfImagesError, excerpt
-from chainofimages._tables.cells import SPREADSHEET_ERRORS
+from chainofimages._tables.columns import SPREADSHEET_ERRORS
 from chainofimages.evaluation._scoring import normal
 
 _CHOICE_COLUMN = re.compile(r"(?:choice|option)(?:(\d\d?)|([a-r]))")

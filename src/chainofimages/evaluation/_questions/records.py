@@ -10,9 +10,8 @@ from typing import Any
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._runtime.user_files import json_lines, read_text
 from chainofimages._tables import arrow, workbooks
-from chainofimages._tables.cells import is_number, read_column
-from chainofimages._tables.headers import first_row
-from chainofimages._tables.layout import check_widths
+from chainofimages._tables.columns import is_number, read_column
+from chainofimages._tables.layout import check_widths, first_row
 from chainofimages._tables.sheet import Row, Sheet, read_delimited
 
 _USUAL = {

@@ -1,20 +1,106 @@
-"""Give each view of a chart its rows, once its fields are checked."""
+"""Give each view of a chart its rows. Long lines are thinned, and filters compare ISO dates."""
 
+import csv
+import io
 import json
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from chainofimages._core.errors import DrawingError, excerpt
 from chainofimages._core.values import Table
-from chainofimages._tables.columns import kind, length
-from chainofimages.languages._charts import fields, rows
-from chainofimages.languages._charts.fields import ChartColumns
-from chainofimages.languages._charts.rows import with_dates
+from chainofimages._tables.columns import ISO_DATE, kind, length
+from chainofimages.languages._charts import fields
+from chainofimages.languages._charts.fields import ChartColumns, escaped
 
+_COMPARED = re.compile(
+    rf"""(datum(?:\.\w++|\[["'][^"']++["']\]))\s*+([<>]=?|[=!]==?)\s*+["']({ISO_DATE.pattern})["']"""
+)
+_SIGNS = {"equal": "==", "lt": "<", "lte": "<=", "gt": ">", "gte": ">="}
+_BUCKETS = 600  # along a thinned line
+_MOST_AS_OBJECTS = 20_000  # rows; more go as CSV, which takes a tenth of the memory
+_OFFSET = re.compile(r"(?:Z|[-+]\d\d:\d\d)$")
 Node = dict[str, Any]
-
 _CHILDREN = ("layer", "hconcat", "vconcat", "concat")
 _SUMMARIZING = ("aggregate", "bin", "timeUnit", "stack", "condition")
+
+
+def with_dates(test: Any) -> Any:
+    """Vega-Lite would compare a parsed date with that text, and keep no row."""
+    if isinstance(test, list):
+        return list(map(with_dates, test))
+    if isinstance(test, str):
+        return _COMPARED.sub(lambda match: _compared(*match.groups()[:3]), test)
+    if not isinstance(test, dict) or "timeUnit" in test:
+        return test
+    bounds = [(sign, test[key]) for key, sign in _SIGNS.items() if key in test]
+    bounds += [pair for pair in zip((">=", "<="), test.get("range", ()), strict=False) if pair[1]]
+    if bounds and all(isinstance(v, str) and ISO_DATE.fullmatch(v) for _, v in bounds):
+        cell = f"datum[{json.dumps(test.get('field'))}]"
+        return " && ".join(_compared(cell, *bound) for bound in bounds)
+    return {k: with_dates(v) if k in ("and", "or", "not") else v for k, v in test.items()}
+
+
+def _compared(cell: str, sign: str, date: str) -> str:
+    moment = date if len(date) > 10 else f"{date}T00:00:00"  # in local time, as the rows are
+    return f"toNumber(toDate({cell})) {sign} toNumber(toDate('{moment}'))"
+
+
+def table_of(rows: Sequence[Any]) -> dict[str, Sequence[Any]]:
+    rows = [row if isinstance(row, dict) else {"data": row} for row in rows]
+    names = dict.fromkeys(name for row in rows for name in row) or {"index": None}
+    return {name: [row.get(name) for row in rows] for name in names}
+
+
+def as_data(
+    table: Table, names: Iterable[str], kept: Sequence[int] | None = None
+) -> dict[str, Any]:
+    """The columns of these `names`, in all rows or in those that are `kept`."""
+    columns = {
+        name: table[name] if kept is None else [table[name][row] for row in kept] for name in names
+    }
+    kinds = {name: kind(cells) for name, cells in columns.items()}
+    for name, cells in columns.items():
+        if kinds[name] == "date":  # Times are shown as they were written, and not as UTC.
+            columns[name] = [cell and _OFFSET.sub("", cell) for cell in cells]
+    rows = zip(*columns.values(), strict=True)
+    if length(columns) <= _MOST_AS_OBJECTS:
+        return {"values": [dict(zip(columns, row, strict=True)) for row in rows]}
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(columns)
+    writer.writerows(rows)
+    types = {escaped(name): "number" for name in columns if kinds[name] == "number"}
+    return {"values": text.getvalue(), "format": {"type": "csv", "parse": types}}
+
+
+def thinned(table: Table, x: str, y: str, groups: Sequence[str]) -> list[int]:
+    xs = table[x]
+    lines = dict[str, list[int]]()
+    for row in range(len(xs)):
+        if xs[row] is not None:
+            line = repr([table[name][row] for name in groups]) if groups else ""
+            lines.setdefault(line, []).append(row)
+    return [
+        row
+        for rows in lines.values()
+        for row in _extremes(sorted(rows, key=xs.__getitem__), table[y])
+    ]
+
+
+def _extremes(rows: list[int], values: Sequence[Any]) -> Iterator[int]:
+    """Of each stretch: its lowest and highest, and the first and last of its missing values."""
+    size = len(rows) // _BUCKETS + 1
+    for start in range(0, len(rows), size):
+        bucket = rows[start : start + size]
+        given = [row for row in bucket if values[row] is not None]
+        missing = [row for row in bucket if values[row] is None]
+        kept = {rows[0], rows[-1], *missing[:1], *missing[-1:]}
+        if given:
+            kept |= {min(given, key=values.__getitem__), max(given, key=values.__getitem__)}
+        if given and missing:  # so that the gap is no wider than it really is
+            kept |= {given[0], given[-1]}
+        yield from (row for row in bucket if row in kept)
 
 
 class _ViewScope(NamedTuple):
@@ -32,7 +118,7 @@ def bind(spec: Node, data: Mapping[str, Table]) -> None:
     if any(fields.values_of("url", spec, skip=("values", "datasets", "data"))):
         raise DrawingError("A chart cannot load a URL.")
     tables = dict(data) | {
-        name: rows.table_of(given) for name, given in spec.pop("datasets", {}).items()
+        name: table_of(given) for name, given in spec.pop("datasets", {}).items()
     }
     if "data" not in spec and len(tables) == 1:
         spec["data"] = {"name": next(iter(tables))}
@@ -45,7 +131,7 @@ def bind(spec: Node, data: Mapping[str, Table]) -> None:
             for name in table
             if json.dumps(name, ensure_ascii=False)[1:-1] in words or name != fields.escaped(name)
         ]
-        holder["data"] = rows.as_data(table, used or ["index"])
+        holder["data"] = as_data(table, used or ["index"])
 
 
 def children_of(node: Node) -> list[Node]:
@@ -78,7 +164,7 @@ class _Binder:
                 node["data"] = {"values": []}
         for step in node.get("transform", ()):
             if "lookup" in step and (other := self._table(step["from"].get("data", {}))):
-                step["from"]["data"] = rows.as_data(other, other)
+                step["from"]["data"] = as_data(other, other)
             view = view._replace(fields=fields.after(step, view.fields), is_plain=False)
             if "filter" in step:
                 step["filter"] = with_dates(step["filter"])
@@ -92,7 +178,7 @@ class _Binder:
         given = {"name": given} if isinstance(given, str) else given
         name = given.get("name") or given.get("url") or given.get("values")
         if isinstance(given.get("values"), list):
-            found: Table | None = rows.table_of(given["values"])
+            found: Table | None = table_of(given["values"])
         elif name is None:
             return None
         else:
@@ -130,8 +216,8 @@ class _Binder:
         groups = [name for key, name in names.items() if key not in ("x", "y", "tooltip")]
         is_one_line_each = mark_of(node) == "line" or (mark_of(node) == "area" and not groups)
         if is_one_line_each and _can_be_thinned(view, view.table, names):
-            node["data"] = rows.as_data(
-                view.table, names.values(), rows.thinned(view.table, names["x"], names["y"], groups)
+            node["data"] = as_data(
+                view.table, names.values(), thinned(view.table, names["x"], names["y"], groups)
             )
         else:
             self.shared[id(view.holder)] = view.holder, view.table

@@ -1,27 +1,31 @@
-"""The training loop of every model in the project, and its optimizers."""
+"""The project's one training loop, its optimizers, and the state from which it resumes."""
 
+import json
 import math
 import os
 import sys
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs
 from accelerate.tracking import get_available_trackers
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
 from torch import Tensor, nn
 from torch.optim import Optimizer
 from tqdm import tqdm
 
 from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._runtime.devices import has_bfloat16
+from chainofimages._core.storage.files import atomic_write, check_settings, check_stamp, stamp
+from chainofimages._runtime.pretrained import has_bfloat16
 from chainofimages.symllm._learning.ahead import ahead
-from chainofimages.symllm._learning.state import Progress, load_state, save_state
 
+VERSION = 1
 _MOMENTUM = 0.95
 _WARMUP_SHARE = 0.05  # of the steps
 _LONGEST_WARMUP = 100  # steps
@@ -29,6 +33,75 @@ _DECAY_SHARE = 2 / 3  # the last part of a run, over which the rate falls to zer
 _MAX_GRADIENT_NORM = 1.0
 _SHOWN_LOSSES = 20  # The progress bar shows the mean of so many.
 _SEED_STRIDE = 0x9E3779B1  # It is odd and large, so nearby seeds share no step.
+
+
+@dataclass
+class Progress:
+    step: int = 0
+    seconds: float = 0.0
+
+
+def save_state(
+    path: Path,
+    model: nn.Module,
+    optimizers: Sequence[Optimizer],
+    settings: Mapping[str, Any],
+    progress: Progress,
+) -> None:
+    moments = _moments(optimizers)
+    tensors = {}
+    for name, value in _changing(model).items():
+        for part, tensor in {"value": value, **moments.get(value, {})}.items():
+            tensors[f"{name}/{part}"] = tensor.detach().cpu().contiguous()
+    header = stamp("training", VERSION) | asdict(progress) | {"settings": settings}
+    with atomic_write(path) as file:
+        file.write(save(tensors, {"header": json.dumps(header)}))
+
+
+def load_state(
+    path: Path, model: nn.Module, optimizers: Sequence[Optimizer], settings: Mapping[str, Any]
+) -> Progress:
+    """Restore the model and the optimizers, unless the run began with other `settings`."""
+    values = _changing(model)
+    moments = _moments(optimizers)
+    try:
+        with safe_open(path, "pt") as file:
+            header = json.loads(file.metadata()["header"])
+            check_stamp(header, "training", VERSION, path)
+            check_settings(
+                header["settings"], dict.fromkeys(header["settings"]) | {**settings}, path
+            )
+            for key in file.keys():  # noqa: SIM118
+                name, _, part = key.rpartition("/")
+                stored = file.get_tensor(key).to(values[name].device)
+                if part == "value":
+                    values[name].data.copy_(stored)
+                elif stored.shape == values[name].shape:  # in the same layout as its weights
+                    moments[values[name]][part] = values[name].detach().clone().copy_(stored)
+                else:
+                    moments[values[name]][part] = stored.clone()
+    except (SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise ChainOfImagesError(f"{path} is damaged: {error!r}") from error
+    return Progress(header["step"], header["seconds"])
+
+
+def _changing(model: nn.Module) -> dict[str, Tensor]:
+    """What training changes: the trained weights, and the running statistics of batch norms."""
+    found: dict[str, Tensor] = {
+        name: value for name, value in model.named_parameters() if value.requires_grad
+    }
+    for name, module in model.named_modules():
+        if hasattr(module, "running_mean"):
+            found.update(module.named_buffers(name))
+    return found
+
+
+def _moments(optimizers: Sequence[Optimizer]) -> dict[Tensor, dict[str, Tensor]]:
+    return {
+        value: optimizer.state[value]
+        for optimizer in optimizers
+        for value in optimizer.param_groups[0]["params"]
+    }
 
 
 class Muon(torch.optim.Optimizer):

@@ -11,8 +11,12 @@ from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._runtime.user_code import names_code
 from chainofimages.symllm import _checkpoint
 from chainofimages.symllm._training.recipe import Recipe
-from chainofimages.symllm._training.stages import PICTURE_STATE, STATE
-from chainofimages.symllm._training.validation import IGNORES_PICTURES, ignores_pictures
+from chainofimages.symllm._training.stages import (
+    IGNORES_PICTURES,
+    PICTURE_STATE,
+    STATE,
+    ignores_pictures,
+)
 
 
 class RunFolder:

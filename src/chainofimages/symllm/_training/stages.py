@@ -1,12 +1,13 @@
-"""The stages of training, in the order in which they run. Only the last is always there."""
+"""The stages of training, in their order, and how each is validated. Only the last always runs."""
 
 import math
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import compress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from accelerate import Accelerator
@@ -14,15 +15,74 @@ from torch import Tensor, nn
 
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages.symllm._learning.fit import Plan, fit
-from chainofimages.symllm._model import Batch, Model
+from chainofimages.symllm._model import IGNORED, Batch, Model
 from chainofimages.symllm._training import data
 from chainofimages.symllm._training.data import Data, TrainingRow
 from chainofimages.symllm._training.recipe import Recipe
-from chainofimages.symllm._training.validation import LOSS, LOSS_BEFORE, validate
 
+LOSS, SWAPPED_LOSS = "validation loss", "validation loss with swapped pictures"
+LOSS_BEFORE = "validation loss the time before"
+STILL_IMPROVING = (
+    "The validation loss was still falling at the end, so more epochs or steps would likely help."
+)
+IGNORES_PICTURES = (
+    "The model ignores its pictures: it predicts the held-out transcripts about as well from "
+    "another example's. Use a convolutional encoder, raise picture_epochs, or choose a task whose "
+    "answer the text does not give away."
+)
+_LEAST_FALL = 0.05  # in the loss, as a share of it, between the last two validations
+_LEAST_RISE = 0.05  # in the loss, as a share of it, if swapping the pictures matters
 STATE, PICTURE_STATE = "state.safetensors", "pictures.safetensors"
 _ALIGNMENT_RATE, _ALIGNMENT_BATCH = 3e-3, 128
 _HARDEST_FROM = 0.6  # With `easy_first`, the hardest rows join in after this share of an epoch.
+
+
+class _Score(NamedTuple):
+    loss: float
+    wrong: list[TrainingRow]  # those with a token that greedy decoding would not write
+
+
+def validate(
+    model: Model, data: Data, rows: Sequence[TrainingRow], batch_size: int
+) -> dict[str, float]:
+    if not rows:
+        return {}
+    score = _score(model, data, rows, batch_size, swapped=False)
+    figures = {LOSS: score.loss}
+    if model.encoder:
+        figures[SWAPPED_LOSS] = _score(model, data, rows, batch_size, swapped=True).loss
+    examples = {row.example for row in rows}
+    figures["transcripts right"] = 1 - len({row.example for row in score.wrong}) / len(examples)
+    if len(rows) > len(examples):
+        figures["turns right"] = 1 - len(score.wrong) / len(rows)
+    return figures
+
+
+def ignores_pictures(figures: Mapping[str, float]) -> bool:
+    return SWAPPED_LOSS in figures and figures[SWAPPED_LOSS] < figures[LOSS] * (1 + _LEAST_RISE)
+
+
+def is_still_improving(figures: Mapping[str, float]) -> bool:
+    return LOSS_BEFORE in figures and figures[LOSS] < figures[LOSS_BEFORE] * (1 - _LEAST_FALL)
+
+
+def _score(
+    model: Model, data: Data, rows: Sequence[TrainingRow], batch_size: int, *, swapped: bool
+) -> _Score:
+    loss = tokens = 0.0
+    wrong: list[TrainingRow] = []
+    for start in range(0, len(rows), batch_size):
+        some = rows[start : start + batch_size]
+        batch = data.batch(some, swapped=swapped)
+        embeddings, labels = model.inputs(batch)
+        output = model.lm(inputs_embeds=embeddings, labels=labels, **model.attention(batch))
+        predicted = output.logits[:, :-1].argmax(-1)
+        targets = labels[:, 1:]
+        written = targets != IGNORED
+        loss += float(output.loss * written.sum())
+        tokens += float(written.sum())
+        wrong += compress(some, ((predicted != targets) & written).any(dim=1))
+    return _Score(loss / tokens, wrong)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -19,7 +19,7 @@ from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.storage.files import atomic_write
 from chainofimages._core.values import StrPath
 from chainofimages._runtime import user_code
-from chainofimages._runtime.devices import choose_dtype
+from chainofimages._runtime.pretrained import choose_dtype
 from chainofimages.symllm import _checkpoint
 from chainofimages.symllm._config import Config
 from chainofimages.symllm._language_model import make_base
@@ -30,10 +30,10 @@ from chainofimages.symllm._training.data import Data
 from chainofimages.symllm._training.examples import read_examples
 from chainofimages.symllm._training.folder import RunFolder, write_card
 from chainofimages.symllm._training.recipe import Recipe
-from chainofimages.symllm._training.stages import Stages
-from chainofimages.symllm._training.validation import (
+from chainofimages.symllm._training.stages import (
     IGNORES_PICTURES,
     STILL_IMPROVING,
+    Stages,
     ignores_pictures,
     is_still_improving,
 )

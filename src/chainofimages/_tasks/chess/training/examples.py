@@ -11,7 +11,7 @@ from chainofimages._runtime.user_files import read_text
 from chainofimages._svg.scan import MARKER
 from chainofimages._tasks.chess import moves
 from chainofimages._tasks.chess.board import board_svg
-from chainofimages._tasks.chess.encoding import NO_MATE, as_seen
+from chainofimages._tasks.chess.drawer import NO_MATE, as_seen
 from chainofimages._tasks.chess.notation import NoGameError, parse, split_games
 from chainofimages.symllm._task import DECLINED, Example, Lesson, Turn
 

@@ -8,8 +8,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from chainofimages._core.values import Table
-from chainofimages._tables.cells import is_number
-from chainofimages._tables.columns import kind, length
+from chainofimages._tables.columns import is_number, kind, length
 
 MOST_COLOURS = 10
 _FEW_LEVELS, _ROWS_A_LEVEL = 12, 3  # Such numbers are groups, as a count of cylinders is.

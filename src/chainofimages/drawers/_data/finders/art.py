@@ -6,7 +6,7 @@ Each line is judged by itself first. Then each block of such lines is judged as 
 import re
 from collections.abc import Iterator, Sequence
 
-from chainofimages.drawers._data.finders.formulas import MATHS
+from chainofimages.drawers._data.finders.notations import MATHS
 from chainofimages.drawers._data.found import (
     CHOICE,
     TAKEN,

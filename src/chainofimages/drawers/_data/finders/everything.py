@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from chainofimages._core.replies.fences import fences_in
-from chainofimages.drawers._data.finders import art, formulas, graphs, notations, series, tables
+from chainofimages._core.text import fences_in
+from chainofimages.drawers._data.finders import art, graphs, notations, series, tables
 from chainofimages.drawers._data.found import Found, Span, masked
 
 _DATA_TAG = re.compile(
@@ -25,7 +25,7 @@ _FINDERS = (
     tables.find,
     art.grids_of_numbers,
     series.find,
-    formulas.find,
+    notations.functions,
     art.find,
 )
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from chainofimages._core.errors import DrawingError
-from chainofimages._core.sentences import sentences_in
+from chainofimages._core.text import sentences_in
 from chainofimages.drawers._data.found import (
     CHOICE,
     TAKEN,

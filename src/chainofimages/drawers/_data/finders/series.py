@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._tables.cells import read_column
-from chainofimages._tables.columns import kind
+from chainofimages._tables.columns import kind, read_column
 from chainofimages.drawers._data.charts.chart_choice import plan_for_series
 from chainofimages.drawers._data.found import FigurePlan, Found, is_ink, label_before
 

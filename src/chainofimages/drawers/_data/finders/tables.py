@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._tables.cells import is_number
+from chainofimages._tables.columns import is_number
 from chainofimages._tables.layout import table_in
 from chainofimages._tables.sheet import Row, Sheet
 from chainofimages.drawers._data.charts.chart_choice import plan_for

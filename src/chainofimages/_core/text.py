@@ -1,4 +1,4 @@
-"""Markdown's code fences, as models and people write them."""
+"""The parts of a text, as models and people write them: Markdown's code fences, and sentences."""
 
 import re
 from collections.abc import Iterator
@@ -9,6 +9,12 @@ _FENCE = re.compile(
     r"(?<!`)(?P<ticks>`{3,}+)[ \t]*+(?P<tag>[\w.+#-]*+)(?P<info>[^\n`]*+)\n"
     r"(?P<body>.*?)(?:(?P<end>(?P=ticks)`*+)|\Z)",
     re.DOTALL,
+)
+# Quoted speech stays whole. A stop within a word, or after "U.S" or "Mr", ends nothing.
+_SENTENCE = re.compile(
+    r"""(?: "[^"\n]*+" | “[^“”\n]*+” | [^.!?？\n]
+    | [.!?](?!\s|$) | (?<=[A-Z]\.[A-Z])\. | (?<=\b[DM][rs])\. )++ [.!?？]?""",
+    re.VERBOSE,
 )
 
 
@@ -43,3 +49,7 @@ def blanked(text: str, fences: list[Fence]) -> str:
         parts += [text[position : fence.start], " " * (fence.end - fence.start)]
         position = fence.end
     return "".join(parts) + text[position:]
+
+
+def sentences_in(text: str) -> list[str]:
+    return [sentence for found in _SENTENCE.findall(text) if (sentence := found.strip())]
