@@ -6,7 +6,7 @@ from typing import Any
 
 from chainofimages import VLM, ChainOfImages, Imaginer, SymbolicDrawer, languages
 from chainofimages._engine.bundled import DRAWERS, checkpoints
-from chainofimages._runtime import user_code
+from chainofimages._runtime import user_files
 from chainofimages.drawers import DataDrawer, LLMDrawer, PromptedDrawer, SearchDrawer
 from chainofimages.rasterizers import BY_NAME, Resvg
 
@@ -220,7 +220,7 @@ def _own_system(options: argparse.Namespace) -> ChainOfImages:
             raise ValueError(
                 f"--system is the whole system, so it takes no --{name.replace('_', '-')}."
             )
-    found = user_code.resolve(options.system)
+    found = user_files.resolve(options.system)
     if not isinstance(found, ChainOfImages):
         raise ValueError(f"{options.system} is a {type(found).__name__}, not a ChainOfImages.")
     return found

@@ -19,7 +19,7 @@ from chainofimages._engine.lookup import (
 from chainofimages._engine.settings import DEFAULT_SIZE, Settings
 from chainofimages._runtime import backends
 from chainofimages._svg.cleaning import Cleaner, CleanSvg
-from chainofimages._svg.framing import Framing
+from chainofimages._svg.limits import Framing
 from chainofimages._svg.scan import Picture
 from chainofimages.rasterizers import Resvg
 

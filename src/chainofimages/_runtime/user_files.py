@@ -1,9 +1,12 @@
-"""Reading users' files."""
+"""The user's own files and code. Code is named by a recipe or an argument, never by a checkpoint."""
 
 import io
 import json
 import os
+import pkgutil
 import re
+import runpy
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -93,3 +96,27 @@ def json_lines(text: str, source: object) -> Iterator[tuple[str, dict[str, Any]]
         if not isinstance(row, dict):
             raise ChainOfImagesError(f"{place}: expected one JSON object on each line.")
         yield place, row
+
+
+def names_code(name: str) -> bool:
+    return bool(re.fullmatch(r"(?:[\w.]+|.+\.py):\w+", name))
+
+
+def resolve(name: str) -> Any:
+    """What `module:name` or `file.py:name` stands for. A module may be in the current folder."""
+    if str(Path.cwd()) not in sys.path:  # It comes last, where it shadows no library.
+        sys.path.append(str(Path.cwd()))
+    where, _, attribute = name.rpartition(":")
+    try:
+        if where.endswith(".py"):
+            return runpy.run_path(where)[attribute]
+        return pkgutil.resolve_name(name)
+    except (ImportError, OSError, AttributeError, KeyError, ValueError) as error:
+        raise ChainOfImagesError(
+            f"Cannot find {name}, which must be module:name or file.py:name: {error!r}"
+        ) from error
+
+
+def without_folder(name: str) -> str:
+    """For a checkpoint, which may be shared."""
+    return Path(name).name if names_code(name) else name

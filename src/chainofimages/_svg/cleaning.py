@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 from chainofimages._core.errors import DrawingError
 from chainofimages._runtime import workers
-from chainofimages._svg.framing import Framing
-from chainofimages._svg.limits import MAX_CHARS, MAX_LETTERS, SECONDS, check_size
+from chainofimages._svg.limits import MAX_CHARS, MAX_LETTERS, SECONDS, Framing, check_size
 from chainofimages._svg.scan import Picture, only_picture
 
 Sizes = Mapping[str, tuple[int, int]]  # of the attached images, by their links

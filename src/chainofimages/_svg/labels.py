@@ -1,4 +1,4 @@
-"""The HTML labels that Mermaid and draw.io put in `foreignObject`, as plain text."""
+"""Labels that become plain SVG: the HTML that Mermaid and draw.io write, and those of `<grid/>`."""
 
 import textwrap
 from collections.abc import Iterator
@@ -7,14 +7,17 @@ from xml.etree.ElementTree import Element, SubElement
 
 from PIL import ImageColor
 
+from chainofimages._core.documents import Region
 from chainofimages._svg import values
 from chainofimages._svg.notes import Notes
+from chainofimages._svg.values import spell, ticks
 
 _BLOCKS = ("br", "div", "p", "li", "h1", "h2", "h3")
 _PLAIN_TAGS = {*_BLOCKS, "foreignObject", "body", "span", "font", "label", "b", "i", "strong", "em"}
 _PLAIN_TAGS |= {"u", "a", "code", "ul", "style"}
 _LIGHT = 170  # out of 255
 _LINE, _LETTER = 1.2, 0.5  # the height and the mean width, in font sizes
+_LINES = 10  # at most, along the longer side
 
 
 def replace_labels(element: Element, notes: Notes, em: float = 16) -> None:
@@ -91,3 +94,25 @@ def _length(element: Element, name: str, default: float, em: float = 0) -> float
     with suppress(ValueError):
         return values.length(element.get(name, ""), em, em) or default
     return default
+
+
+def draw_grid(element: Element, frame: Region) -> None:
+    side = max(frame.width, frame.height)
+    unit = side / 448  # so that the labels have the same size in any frame
+    element.tag, element.attrib = "g", {"font-size": "12", "text-anchor": "start"}
+    element.set("transform", f"translate({spell(frame.left, frame.top)}) scale({spell(unit)})")
+    lines, labels = "", []
+    for across, low, high in ((True, frame.left, frame.right), (False, frame.top, frame.bottom)):
+        for value in ticks(low, high, side, _LINES):
+            at, text = (value - low) / unit, f"{value:.7g}"
+            lines += f"M{at:.2f} 0v448" if across else f"M0 {at:.2f}h448"
+            labels.append((at + 2, 12.0, text) if across else (2.0, at - 3, text))
+    for colour, width in (("#ffffff", "2.2"), ("#d6006e", "0.8")):
+        pen = {"fill": "none", "stroke": colour, "stroke-width": width, "stroke-opacity": ".7"}
+        SubElement(element, "path", pen, d=lines)
+    for paint in (
+        {"stroke": "#ffffff", "stroke-width": "3"},
+        {"stroke": "none", "fill": "#a30054"},
+    ):
+        for x, y, text in labels:
+            SubElement(element, "text", paint, x=spell(x), y=spell(y)).text = text

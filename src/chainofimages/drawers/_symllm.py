@@ -10,7 +10,7 @@ from chainofimages import Canvas, ChainOfImagesError, Item, Rasterizer, StrPath
 from chainofimages._runtime.backends import LocalModel
 from chainofimages._runtime.extras import needs
 from chainofimages._runtime.identity import digest_of_files, digest_of_model, repr_with
-from chainofimages._runtime.user_code import names_code
+from chainofimages._runtime.user_files import names_code
 from chainofimages.rasterizers import BY_NAME
 from chainofimages.symllm import TranscriptTask
 

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 
 from chainofimages._core.protocols import Language
+from chainofimages.languages._charts import VegaLite
 from chainofimages.languages._chess import ChessBoard
 from chainofimages.languages._geo import GeoShapes
 from chainofimages.languages._graphviz import Graphviz
 from chainofimages.languages._plot import FunctionPlot
 from chainofimages.languages._text import TextGrid
-from chainofimages.languages._vega import VegaLite
 
 __all__ = ["ChessBoard", "FunctionPlot", "GeoShapes", "Graphviz", "TextGrid", "VegaLite"]
 

@@ -19,8 +19,7 @@ from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.storage.files import atomic_write, check_stamp, stamp
 from chainofimages._core.values import StrPath
 from chainofimages._engine.bundled import DRAWERS, TASKS, checkpoints
-from chainofimages._runtime.user_code import names_code
-from chainofimages._runtime.user_files import read_text
+from chainofimages._runtime.user_files import names_code, read_text
 from chainofimages.rasterizers import BY_NAME
 from chainofimages.symllm._config import Config, check_keys
 from chainofimages.symllm._encoders import ConvolutionalEncoder, TransformerEncoder

@@ -1,19 +1,19 @@
-"""Look closely at a region of a picture, or of an attached image."""
+"""Look closely at a region, whose box a model may write in any unit, with its sides named or not."""
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from chainofimages._core.errors import DrawingError
 from chainofimages._core.pixels.images import adjusted, cut
 from chainofimages._core.replies.answers import is_marked
+from chainofimages._core.sight import Boxes
 from chainofimages._core.values import CloseUp, Step
 from chainofimages._documents.search.framing import print_to_show, words_within
-from chainofimages._engine import boxes
 from chainofimages._engine.canvas import Canvas
 from chainofimages._engine.lookup import (
     WHOLE,
@@ -37,13 +37,32 @@ from chainofimages._engine.operation import (
 from chainofimages._engine.renderer import Renderer
 from chainofimages._svg.scan import Picture
 
+SIDES = ("left", "top", "right", "bottom")
+UNITS: dict[Boxes, str] = {
+    "fractions": "fractions from 0 to 1",
+    "thousandths": "thousandths, from 0 to 1000",
+    "pixels": "pixels of the picture as you see it",
+}
+_OTHER_NAMES = {
+    "left": ("x1", "xmin", "x_min", "x", "l"),
+    "top": ("y1", "ymin", "y_min", "y", "t"),
+    "right": ("x2", "xmax", "x_max", "r"),
+    "bottom": ("y2", "ymax", "y_max", "b"),
+    "width": ("w",),
+    "height": ("h",),
+}
+_SIDE_NAMED = {name: side for side, names in _OTHER_NAMES.items() for name in (side, *names)}
+_LISTS = ("bbox_2d", "box_2d", "bbox", "box")  # Gemini's box_2d has y first, in thousandths.
+NAMES = (*_SIDE_NAMED, *_LISTS)
+_NUMBER = r"-?(?:\d{1,9}+\.?\d*+|\.\d++)"
+_VALUE = rf"""["']?(?:([A-Za-z]\w{{0,9}}+)["']? ?[=:] ?)?({_NUMBER})(%|px)?"""
+FOUR_VALUES = r"[ ,()\[\]]++".join([_VALUE] * 4)
+_SLACK = 0.05  # of a side, by which a box may overshoot the picture's edge
 _THUMBNAIL_SIDE = 400
 _SIDES = "left=..., top=..., right=..., bottom=..."
-
 _OPTIONS = (
     'After the box you may add "rotate=90", to turn it clockwise, and "enhance", for more contrast.'
 )
-
 _TARGET = (
     r"(?:(?P<kind>attachment|(?:attached )?image|picture)[: ]{0,2}(?P<number>\d{1,6})|drawing"
     r"|document)"
@@ -52,7 +71,7 @@ _SENTENCE = re.compile(
     rf"\bclose[- ]?up(?: (?:of|on|in))?(?: page (?P<page_first>\d{{1,6}})(?: (?:of|in))?)?(?: "
     rf"(?:the )?{_TARGET})?"
     r"(?:[, (#]{1,2}page[ =](?P<page>\d{1,6})\)?)?"
-    rf"[*_ ]*+:[*_ `(\[{{]*+(?:page[ =](?P<page_inside>\d{{1,6}}), ?)?(?P<box>{boxes.FOUR_VALUES})"
+    rf"[*_ ]*+:[*_ `(\[{{]*+(?:page[ =](?P<page_inside>\d{{1,6}}), ?)?(?P<box>{FOUR_VALUES})"
     r"(?P<options>(?:[)\]]?[ ,;]++(?:and )?(?:page|rotate|enhance)\b(?: ?[=: ] ?(?:-?\d{1,6}|true"
     r"|false))?)*+)",
     re.IGNORECASE,
@@ -71,6 +90,91 @@ _ATTEMPT = re.compile(
     r"\b(?:[^\n:.]{0,40}:| ?\()"
     r"""|<tool_call>|"(?:name|tool)"\s*+:\s*+"(?:zoom|close|image_zoom)"""
 )
+
+
+class WrittenBox(NamedTuple):
+    sides: Sequence[float]  # left, top, right and bottom
+    unit: Boxes | None = None  # if the model has said
+
+
+def box_in_text(text: str) -> WrittenBox:
+    """From text that `FOUR_VALUES` matches."""
+    names, numbers, units = zip(*re.findall(_VALUE, text), strict=True)
+    values = [
+        float(number) / 100 if unit == "%" else float(number)
+        for number, unit in zip(numbers, units, strict=True)
+    ]
+    # A side with no name is the one that its place says.
+    named = {name.lower() or side: v for name, side, v in zip(names, SIDES, values, strict=True)}
+    return WrittenBox(_in_order(named), "pixels" if "px" in units else None)
+
+
+def box_in_arguments(arguments: Mapping[str, Any]) -> WrittenBox:
+    for name in _LISTS:
+        if name in arguments:
+            values = [float(number) for number in re.findall(_NUMBER, str(arguments[name]))]
+            if len(values) != len(SIDES):
+                raise DrawingError(f"{name} must be four numbers.")
+            if name == "box_2d":
+                top, left, bottom, right = values
+                return WrittenBox((left, top, right, bottom), "thousandths")
+            return WrittenBox(values)
+    try:
+        return WrittenBox(
+            _in_order({k: float(v) for k, v in arguments.items() if k in _SIDE_NAMED})
+        )
+    except (TypeError, ValueError):
+        raise DrawingError("Each side must be a number.") from None
+
+
+def _in_order(named: Mapping[str, float]) -> list[float]:
+    if {"x0", "y0", "x1", "y1"} == named.keys():
+        return [named[name] for name in ("x0", "y0", "x1", "y1")]
+    sides = {_SIDE_NAMED.get(name, name): value for name, value in named.items()}
+    for start, end, length in (("left", "right", "width"), ("top", "bottom", "height")):
+        if start in sides and length in sides:
+            sides.setdefault(end, sides[start] + sides[length])
+    if missing := [side for side in SIDES if side not in sides]:
+        raise DrawingError(f"A box needs {', '.join(missing)}.")
+    return [sides[side] for side in SIDES]
+
+
+def in_fractions(
+    box: WrittenBox, size: tuple[int, int], taught: Boxes, *, drawn: bool
+) -> list[float]:
+    """The box's one reading on a picture that is seen at `size`, or else advice.
+
+    Fractions are always understood, and so is the unit that the model was `taught`. Another unit
+    is taken only if no third one fits. A picture that was `drawn` has units of its own too.
+    """
+    width, height = size
+    wholes = {
+        "fractions": (1, 1, 1, 1),
+        "thousandths": (1000, 1000, 1000, 1000),
+        "pixels": (width, height, width, height),
+    }
+    readings = {
+        unit: [side / whole for side, whole in zip(box.sides, lengths, strict=True)]
+        for unit, lengths in wholes.items()
+    }
+    fitting = {
+        unit: sides
+        for unit, sides in readings.items()
+        if all(-_SLACK <= side <= 1 + _SLACK for side in sides)
+    }
+    has_fractions = any(0 < side < 1 for side in box.sides)
+    chosen = next(
+        (fitting[unit] for unit in ("fractions", box.unit or taught) if unit in fitting), None
+    )
+    if has_fractions and "fractions" not in fitting:  # The units are mixed.
+        chosen = None
+    elif chosen is None and not drawn and len(set(map(tuple, fitting.values()))) == 1:
+        chosen = next(iter(fitting.values()))
+    if chosen is None:
+        problem = "could be in pixels or in other units" if fitting else "lies outside the picture"
+        spelled = ", ".join(f"{side:g}" for side in box.sides)
+        raise DrawingError(f"The box ({spelled}) {problem}. Give its sides in {UNITS[taught]}.")
+    return [min(max(side, 0), 1) for side in chosen]
 
 
 class Zoom(Operation[CloseUp]):
@@ -109,19 +213,17 @@ class Zoom(Operation[CloseUp]):
         )
         side = Argument(
             "number",
-            f"In {boxes.UNITS[canvas.attachment_sight.boxes]}.",
+            f"In {UNITS[canvas.attachment_sight.boxes]}.",
             required=not has_pages(canvas),
         )
-        arguments = dict.fromkeys(boxes.SIDES, side) | {
+        arguments = dict.fromkeys(SIDES, side) | {
             "picture": Argument("integer", "The N of Picture N. By default, the latest whole one."),
             "image": Argument("integer", "Instead of a picture: the N of attachment:N."),
             "page": Argument("integer", "For a document: which page, counted from 1."),
             "rotate": Argument("number", "Degrees by which to turn the close-up clockwise."),
             "enhance": Argument("boolean", "Stretch the contrast, for faint print."),
         }
-        return Tool(
-            "zoom", about.strip(), arguments, other_names=(*boxes.NAMES, "label", "img_idx")
-        )
+        return Tool("zoom", about.strip(), arguments, other_names=(*NAMES, "label", "img_idx"))
 
     def read_call(self, arguments: Mapping[str, Any], canvas: Canvas) -> CloseUp:
         image = arguments.get("image", arguments.get("img_idx"))
@@ -139,9 +241,9 @@ class Zoom(Operation[CloseUp]):
             rotate=arguments.get("rotate", 0),
             enhance=arguments.get("enhance", False),
         )
-        if target.page and not arguments.keys() & boxes.NAMES:
+        if target.page and not arguments.keys() & NAMES:
             return target
-        return _read_box(boxes.box_in_arguments(arguments), target, canvas)
+        return _read_box(box_in_arguments(arguments), target, canvas)
 
     def introduce(self, canvas: Canvas) -> Iterator[str]:
         names = [
@@ -193,7 +295,7 @@ def _for_a_region(canvas: Canvas) -> str:
 
 def _syntax(canvas: Canvas, whole: str = "") -> str:
     start = f"Close-up of {whole}" if whole else "Close-up"
-    return f'"{start}: {_SIDES}" in {boxes.UNITS[canvas.attachment_sight.boxes]}'
+    return f'"{start}: {_SIDES}" in {UNITS[canvas.attachment_sight.boxes]}'
 
 
 def _read_sentence(match: re.Match[str], canvas: Canvas) -> CloseUp:
@@ -217,10 +319,10 @@ def _read_sentence(match: re.Match[str], canvas: Canvas) -> CloseUp:
         rotate=int(angle) if (angle := options.get("rotate", "")).lstrip("-").isdecimal() else 0,
         enhance=options.get("enhance", "false") not in ("false", "0"),
     )
-    return _read_box(boxes.box_in_text(match["box"]), target, canvas)
+    return _read_box(box_in_text(match["box"]), target, canvas)
 
 
-def _read_box(box: boxes.WrittenBox, target: CloseUp, canvas: Canvas) -> CloseUp:
+def _read_box(box: WrittenBox, target: CloseUp, canvas: Canvas) -> CloseUp:
     target = with_target(target, canvas)
     if target.step is None:
         size = size_as_seen(canvas, target.image or 0, target.page)
@@ -229,7 +331,7 @@ def _read_box(box: boxes.WrittenBox, target: CloseUp, canvas: Canvas) -> CloseUp
         step = step_at(canvas, target.step)
         size = canvas.picture_sight.size_of(step.image)
         is_drawn = step.svg is not None
-    left, top, right, bottom = boxes.in_fractions(
+    left, top, right, bottom = in_fractions(
         box, size, canvas.attachment_sight.boxes, drawn=is_drawn
     )
     return replace(target, left=left, top=top, right=right, bottom=bottom)

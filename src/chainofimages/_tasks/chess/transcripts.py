@@ -28,7 +28,7 @@ def _examples(generator: str, data: Path | None, seed: int) -> Iterator[Example]
 
 
 def _games_with_lessons(data: Path | None, seed: int) -> Iterator[Example]:
-    from chainofimages._tasks.chess.training.lessons import games_with_lessons
+    from chainofimages._tasks.chess.training.examples import games_with_lessons
 
     return games_with_lessons(data, seed)
 

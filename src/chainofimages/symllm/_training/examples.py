@@ -9,7 +9,7 @@ from typing import Any
 from chainofimages._core.errors import ChainOfImagesError, DrawingError
 from chainofimages._core.pixels.images import is_blank
 from chainofimages._core.values import faults_among
-from chainofimages._runtime import user_code
+from chainofimages._runtime import user_files
 from chainofimages._runtime.user_files import json_lines, read_text
 from chainofimages._svg.scan import MARKER, Scanner
 from chainofimages.rasterizers import BY_NAME
@@ -58,7 +58,7 @@ def _examples_of(source: Source, recipe: Recipe, resuming: bool) -> Iterator[Exa
 def _rows(source: Source, seed: int) -> Iterable[tuple[str, Any]]:
     if source.data:
         return json_lines(read_text(source.data), source.data)
-    rows = enumerate(user_code.resolve(source.generator)(seed), 1)
+    rows = enumerate(user_files.resolve(source.generator)(seed), 1)
     return ((f"{source.generator}, example {number}", row) for number, row in rows)
 
 

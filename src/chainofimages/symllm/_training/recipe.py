@@ -12,8 +12,7 @@ from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.values import StrPath
 from chainofimages._engine.bundled import ENCODERS, TASKS, recipes
 from chainofimages._runtime.extras import needs
-from chainofimages._runtime.user_code import names_code
-from chainofimages._runtime.user_files import read_text
+from chainofimages._runtime.user_files import names_code, read_text
 from chainofimages._svg.limits import MAX_SIZE
 from chainofimages.rasterizers import BY_NAME
 from chainofimages.symllm._config import check_keys

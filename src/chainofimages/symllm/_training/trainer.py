@@ -1,15 +1,17 @@
-"""Train SyMLLM from a recipe, into a folder."""
+"""Train SyMLLM from a recipe, into a folder that may hold files of the user's, with a model card."""
 
 import hashlib
 import json
+import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from pickle import UnpicklingError
 
 import torch
 from accelerate import Accelerator
+from huggingface_hub import ModelCard, ModelCardData
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from tqdm import tqdm
@@ -18,8 +20,9 @@ from transformers.modeling_layers import GradientCheckpointingLayer
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.storage.files import atomic_write
 from chainofimages._core.values import StrPath
-from chainofimages._runtime import user_code
+from chainofimages._runtime import user_files
 from chainofimages._runtime.pretrained import choose_dtype
+from chainofimages._runtime.user_files import names_code
 from chainofimages.symllm import _checkpoint
 from chainofimages.symllm._config import Config
 from chainofimages.symllm._language_model import make_base
@@ -28,10 +31,11 @@ from chainofimages.symllm._model import Model
 from chainofimages.symllm._task import Example, task_named
 from chainofimages.symllm._training.data import Data
 from chainofimages.symllm._training.examples import read_examples
-from chainofimages.symllm._training.folder import RunFolder, write_card
 from chainofimages.symllm._training.recipe import Recipe
 from chainofimages.symllm._training.stages import (
     IGNORES_PICTURES,
+    PICTURE_STATE,
+    STATE,
     STILL_IMPROVING,
     Stages,
     ignores_pictures,
@@ -39,6 +43,104 @@ from chainofimages.symllm._training.stages import (
 )
 
 _PICTURES_A_PART = 512
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.card = path / "README.md"
+        self.work = path / "training"  # what is needed only to resume
+        self.new_model = self.work / "base"  # the first weights of one trained from scratch
+        self._claim = self.work / ".chainofimages"
+
+    def has_state(self) -> bool:
+        return (self.work / STATE).exists() or (self.work / PICTURE_STATE).exists()
+
+    def claim(self) -> None:
+        """Mark `new_model` as this run's own, before there is any state to show that."""
+        self.work.mkdir(parents=True, exist_ok=True)
+        self._claim.touch()
+
+    def check_is_free(self) -> None:
+        """Refuse to start if a file that the run writes is there, and is not the run's own."""
+        if self.path.exists() and not self.path.is_dir():
+            raise ChainOfImagesError(f"{self.path} is a file, and a checkpoint needs a folder.")
+        is_finished = (self.path / _checkpoint.CONFIG).exists()
+        if is_finished and not self.has_state():
+            raise ChainOfImagesError(
+                f"{self.path} already holds a checkpoint; choose another folder."
+            )
+        at_risk = [] if is_finished else [self.card]  # The card is written last.
+        if not self.has_state():
+            at_risk += _checkpoint.files_in(self.path)
+            if not self._claim.exists():
+                at_risk.append(self.new_model)
+        for path in at_risk:
+            if os.path.lexists(path):
+                raise ChainOfImagesError(
+                    f"Training would replace {path}, which it did not write. Choose another folder."
+                )
+
+
+def write_card(recipe: Recipe, figures: Mapping[str, float], steps: int, path: Path) -> None:
+    """`steps` is how many were run."""
+    base = recipe.vlm or recipe.base_model
+    is_local = Path(base).is_absolute()
+    data = ModelCardData(
+        library_name="peft" if recipe.vlm else "chainofimages",
+        base_model=base if base and not is_local else None,
+        tags=["lora" if recipe.vlm else "symllm", "chain-of-images"],
+    )
+    settings = recipe.settings() | {"steps": steps}
+    if recipe.steps:  # They take the place of epochs.
+        del settings["epochs"]
+    keys = [
+        f"{key} = {json.dumps(_shown(value))}" for key, value in settings.items() if value != ""
+    ]
+    does = "writes SVG and answers from the pictures"
+    needed = [
+        f"It needs `{_shown(name)}`, which is not in this folder.\n"
+        for name in (base, recipe.encoder if recipe.images else "", recipe.task)
+        if names_code(name) or Path(name).is_absolute()
+    ]
+    lines = [
+        f"---\n{data.to_yaml()}\n---",
+        "# A VLM that is tuned to draw and look\n"
+        if recipe.vlm and recipe.images
+        else "# A checkpoint of chainofimages\n",
+        f"This model {does if recipe.images else 'is a text baseline, and sees no picture'}.",
+        "Load it by its folder or hub id:\n",
+        f"```python\n{_loading(recipe)}\nchain = system.run(question)\n```\n",
+        *needed,
+        *([f"\n## On {recipe.validation} held-out examples\n"] if figures else []),
+        *(f"- {name}: {value:.4g}" for name, value in figures.items()),
+        *([f"\n{IGNORES_PICTURES}"] if ignores_pictures(figures) else []),
+        "\n## Recipe\n\n```",
+        *keys,
+        "```\n",
+    ]
+    ModelCard("\n".join(lines)).save(path)
+
+
+def _loading(recipe: Recipe) -> str:
+    start = "from chainofimages import ChainOfImages\n"
+    own = ", encoder=YourEncoder" if names_code(recipe.encoder) else ""
+    own += ", task=YOUR_TASK" if names_code(recipe.task) else ""
+    if recipe.vlm or not own:
+        return f"{start}\nsystem = ChainOfImages.from_pretrained(name)"
+    return (
+        f"{start}from chainofimages.drawers import SyMLLM\n\n"
+        f"system = ChainOfImages(drawer=SyMLLM.from_pretrained(name{own}))"
+    )
+
+
+def _shown(value: object) -> object:
+    """A card is made to be shared, so it names files without their folders."""
+    if isinstance(value, list):
+        return list(map(_shown, value))
+    if isinstance(value, dict):
+        return {key: _shown(entry) for key, entry in value.items()}
+    return Path(value).name if isinstance(value, str) and Path(value).is_absolute() else value
 
 
 def run(recipe: Recipe, out: StrPath) -> None:
@@ -131,9 +233,9 @@ def _load_model(recipe: Recipe, folder: RunFolder, device: torch.device) -> Mode
     is_named = task is not None and task.helps_decoding
     config = Config(
         base_model=recipe.base_model,
-        encoder=user_code.without_folder(recipe.encoder) if recipe.images else "",
+        encoder=user_files.without_folder(recipe.encoder) if recipe.images else "",
         size=recipe.size,
-        task=user_code.without_folder(recipe.shared_task()) if is_named else "",
+        task=user_files.without_folder(recipe.shared_task()) if is_named else "",
         prefix=recipe.shared_prefix(),
         quantize=recipe.quantize,
         lora_rank=recipe.lora_rank,
@@ -144,7 +246,7 @@ def _load_model(recipe: Recipe, folder: RunFolder, device: torch.device) -> Mode
         picture_grid=recipe.picture_grid,
         pictures_first=recipe.pictures_first and recipe.images,
     )
-    own = user_code.resolve(recipe.encoder) if user_code.names_code(config.encoder) else None
+    own = user_files.resolve(recipe.encoder) if user_files.names_code(config.encoder) else None
     # Weights that are themselves updated need all their digits.
     dtype = choose_dtype(device, None if recipe.lora_rank else "float32")
     torch.manual_seed(recipe.seed)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from chainofimages._core.text import fences_in
-from chainofimages.drawers._data.finders import art, graphs, notations, series, tables
+from chainofimages.drawers._data.finders import art, graphs, notations, tables
 from chainofimages.drawers._data.found import Found, Span, masked
 
 _DATA_TAG = re.compile(
@@ -24,7 +24,7 @@ _FINDERS = (
     graphs.find,
     tables.find,
     art.grids_of_numbers,
-    series.find,
+    tables.find_series,
     notations.functions,
     art.find,
 )
