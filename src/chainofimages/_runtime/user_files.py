@@ -1,4 +1,4 @@
-"""The user's own files and code. Code is named by a recipe or an argument, never by a checkpoint."""
+"""The user's own files and code. Code is named by a recipe or a caller, never a checkpoint."""
 
 import io
 import json

@@ -1,4 +1,4 @@
-"""Look closely at a region, whose box a model may write in any unit, with its sides named or not."""
+"""Look closely at a region. A model may write its box in any unit, with or without names."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""Train SyMLLM from a recipe, into a folder that may hold files of the user's, with a model card."""
+"""Train SyMLLM from a recipe, into a folder that may also hold files of the user's."""
 
 import hashlib
 import json
