@@ -15,24 +15,27 @@ from typing import Any, TypeVar
 
 from PIL import Image, ImageChops
 
-from chainofimages import Canvas
-from chainofimages._core import scope
-from chainofimages._core.chain import Chain
-from chainofimages._core.errors import ChainOfImagesError, DrawingError
-from chainofimages._core.pixels.images import is_blank, similarity
-from chainofimages._core.protocols import (
+from chainofimages import (
+    Canvas,
+    Chain,
+    ChainOfImages,
+    ChainOfImagesError,
+    CloseUp,
+    DrawingError,
+    Figure,
+    ImageLike,
     ImaginerLike,
     Item,
     Language,
+    Message,
     RasterizerLike,
+    Reply,
+    Sketchpad,
     SymbolicDrawer,
     VLMLike,
 )
-from chainofimages._core.values import CloseUp, Message, Reply
-from chainofimages._documents.sources import ImageLike
-from chainofimages._engine.operations.draw import Figure
-from chainofimages._engine.sketchpad import Sketchpad
-from chainofimages._engine.system import ChainOfImages
+from chainofimages._core import scope
+from chainofimages._core.pixels.images import is_blank, similarity
 from chainofimages._runtime import backends, threads
 from chainofimages._svg.cleaning import clean
 

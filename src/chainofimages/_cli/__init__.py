@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from typing import NoReturn
 
+from chainofimages import ChainOfImagesError
 from chainofimages._cli import ask, evaluate, mcp, serve, train
 from chainofimages._cli.output import one_line
-from chainofimages._core.errors import ChainOfImagesError
 
 
 class _Parser(argparse.ArgumentParser):

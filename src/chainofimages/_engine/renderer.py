@@ -13,9 +13,7 @@ from chainofimages._core.pixels.images import MAX_PIXELS, close_up_side, is_blan
 from chainofimages._core.sight import Sight
 from chainofimages._core.values import CloseUp, Step
 from chainofimages._engine.canvas import Canvas
-from chainofimages._engine.lookup import (
-    document_at,
-)
+from chainofimages._engine.lookup import document_at
 from chainofimages._engine.settings import DEFAULT_SIZE, Settings
 from chainofimages._runtime import backends
 from chainofimages._svg.cleaning import Cleaner, CleanSvg

@@ -1,13 +1,6 @@
 """`ChainOfImages`: the settings of the loop, and the ways to call it."""
 
-from collections.abc import (
-    AsyncGenerator,
-    Generator,
-    Iterable,
-    Iterator,
-    Mapping,
-    Sequence,
-)
+from collections.abc import AsyncGenerator, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import aclosing, closing
 from dataclasses import dataclass, fields, replace
 from typing import Any

@@ -10,12 +10,21 @@ from typing import Any, NamedTuple
 
 from PIL import Image, ImageChops
 
-from chainofimages import Canvas, Chain, ChainOfImages, Figure, Step
-from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._core.protocols import SymbolicDrawer, VLMLike
+from chainofimages import (
+    Canvas,
+    Chain,
+    ChainOfImages,
+    ChainOfImagesError,
+    Figure,
+    Message,
+    Reply,
+    Sight,
+    Step,
+    SymbolicDrawer,
+    Usage,
+    VLMLike,
+)
 from chainofimages._core.scope import Scope
-from chainofimages._core.sight import Sight
-from chainofimages._core.values import Message, Reply, Usage
 from chainofimages._engine.settings import DEFAULT_SIZE
 from chainofimages._runtime.backends import reply_of, sight_of
 from chainofimages._svg.scan import pictures

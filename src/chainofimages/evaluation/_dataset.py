@@ -3,12 +3,10 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from chainofimages import ChainOfImages
-from chainofimages._core.chain import Chain
-from chainofimages._core.errors import ChainOfImagesError, excerpt
+from chainofimages import Chain, ChainOfImages, ChainOfImagesError, Message
+from chainofimages._core.errors import excerpt
 from chainofimages._core.messages import convert
 from chainofimages._core.pixels.encoding import encode
-from chainofimages._core.values import Message
 from chainofimages._engine.settings import DEFAULT_SIZE
 from chainofimages._runtime.extras import needs
 from chainofimages.drawers._tuned import conversation, tuned, turns_of, words_in

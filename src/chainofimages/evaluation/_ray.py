@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
-from chainofimages._core.errors import ChainOfImagesError
+from chainofimages import ChainOfImagesError
 from chainofimages._runtime.backends import LocalModel
 from chainofimages._runtime.extras import needs
 from chainofimages.evaluation._arms import Trial, TrialResult, TrialRunner

@@ -9,11 +9,10 @@ from itertools import combinations, islice
 from pathlib import Path
 from typing import Any
 
-from chainofimages._core.chain import Chain
-from chainofimages._core.errors import ChainOfImagesError, excerpt
+from chainofimages import Chain, ChainOfImagesError, StrPath
+from chainofimages._core.errors import excerpt
 from chainofimages._core.html import render
 from chainofimages._core.storage.files import atomic_write
-from chainofimages._core.values import StrPath
 from chainofimages.evaluation._arms import ARMS, CONTROLS, title_of
 from chainofimages.evaluation._results import COLUMNS, chain_path, read_header, read_rows
 from chainofimages.evaluation._tally import COSTS, Estimate, Tally, proportion

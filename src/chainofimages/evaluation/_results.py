@@ -6,10 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from chainofimages._core.errors import ChainOfImagesError
+from chainofimages import ChainOfImages, ChainOfImagesError
 from chainofimages._core.storage.files import atomic_write, check_settings, check_stamp, stamp
 from chainofimages._core.storage.migration import comparable_settings, current_result
-from chainofimages._engine.system import ChainOfImages
 from chainofimages._runtime.identity import identity, is_known
 from chainofimages.evaluation._arms import vlm_of
 from chainofimages.evaluation._questions.attachments import fingerprint

@@ -10,12 +10,9 @@ from typing import Literal
 
 from tqdm import tqdm
 
-from chainofimages import Canvas
-from chainofimages._core.errors import ChainOfImagesError, excerpt
-from chainofimages._core.protocols import VLMLike
-from chainofimages._core.values import StrPath
+from chainofimages import Canvas, ChainOfImages, ChainOfImagesError, StrPath, VLMLike
+from chainofimages._core.errors import excerpt
 from chainofimages._engine.settings import Settings
-from chainofimages._engine.system import ChainOfImages
 from chainofimages._engine.workspace import Workspace
 from chainofimages._runtime.extras import needs
 from chainofimages._runtime.identity import identity

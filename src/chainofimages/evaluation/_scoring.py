@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from fractions import Fraction
 
-from chainofimages._core.errors import ChainOfImagesError, DrawingError
+from chainofimages import ChainOfImagesError, DrawingError
 from chainofimages._core.replies.answers import RETRACTION, first_sentence
 from chainofimages._core.text import sentences_in
 from chainofimages._tables.columns import read_dates

@@ -7,9 +7,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from string import ascii_uppercase
 from typing import Any
 
-from chainofimages._core.chain import Chain
-from chainofimages._core.protocols import SymbolicDrawer
-from chainofimages._documents.sources import ImageLike
+from chainofimages import Chain, ImageLike, SymbolicDrawer
 from chainofimages.evaluation._scoring import is_right, without_explanation
 
 FORMAT = 'End your reply with "Answer: ...".'

@@ -5,14 +5,11 @@ from dataclasses import dataclass, field
 from string import ascii_uppercase
 from typing import Any
 
-from chainofimages._core.chain import Chain
-from chainofimages._core.errors import ChainOfImagesError
+from chainofimages import Chain, ChainOfImages, ChainOfImagesError, Message, Reply, Sight, Usage
 from chainofimages._core.messages import as_seen, user_turn
 from chainofimages._core.pixels.encoding import encode
-from chainofimages._core.sight import ANY_SERVICE, Sight
-from chainofimages._core.values import Message, Reply, Usage
+from chainofimages._core.sight import ANY_SERVICE
 from chainofimages._documents.opening import open_document
-from chainofimages._engine.system import ChainOfImages
 from chainofimages._runtime.extras import needs
 from chainofimages._runtime.identity import unknown
 from chainofimages.evaluation._scoring import chosen

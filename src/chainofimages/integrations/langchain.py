@@ -5,10 +5,9 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-from chainofimages._core.errors import ChainOfImagesError, ServiceError
+from chainofimages import ChainOfImagesError, Message, Reply, ServiceError, Sight
 from chainofimages._core.messages import as_seen, convert
-from chainofimages._core.sight import ANY_SERVICE, Sight
-from chainofimages._core.values import Message, Reply
+from chainofimages._core.sight import ANY_SERVICE
 from chainofimages._runtime import threads
 from chainofimages._runtime.extras import needs
 from chainofimages._runtime.identity import unknown

@@ -8,17 +8,24 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from chainofimages import __version__
+from chainofimages import (
+    Canvas,
+    ChainOfImagesError,
+    Earlier,
+    Sight,
+    Sketchpad,
+    StrPath,
+    ToolResult,
+    __version__,
+)
 from chainofimages._core import scope
 from chainofimages._core.documents import ABOUT
-from chainofimages._core.errors import ChainOfImagesError, excerpt
+from chainofimages._core.errors import excerpt
 from chainofimages._core.pixels.encoding import encode
-from chainofimages._core.sight import ANY_SERVICE, Sight
-from chainofimages._core.values import StrPath
-from chainofimages._engine.canvas import Canvas, Earlier
+from chainofimages._core.sight import ANY_SERVICE
 from chainofimages._engine.lookup import describe_images
 from chainofimages._engine.operation import Argument, Tool
-from chainofimages._engine.sketchpad import Sketchpad, ToolResult, as_object, schema_of, tools_of
+from chainofimages._engine.sketchpad import as_object, schema_of, tools_of
 from chainofimages._runtime import threads
 from chainofimages._runtime.extras import needs
 from chainofimages._tables.description import in_words

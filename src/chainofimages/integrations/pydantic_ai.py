@@ -9,13 +9,11 @@ from urllib.parse import urlsplit
 
 from PIL.Image import Image
 
+from chainofimages import Message, Reply, ServiceError, Sight, Sketchpad
 from chainofimages._core import scope
-from chainofimages._core.errors import ServiceError
 from chainofimages._core.messages import as_seen
 from chainofimages._core.pixels.encoding import encode
-from chainofimages._core.sight import ANY_SERVICE, Sight
-from chainofimages._core.values import Message, Reply
-from chainofimages._engine.sketchpad import Sketchpad
+from chainofimages._core.sight import ANY_SERVICE
 from chainofimages._runtime.extras import needs
 from chainofimages._runtime.identity import call_repr, digest, repr_with, unknown
 from chainofimages.vlms._replies import finished, rest_of, usage_of

@@ -5,7 +5,7 @@
 
 from typing import Any
 
-from chainofimages._core.values import StrPath
+from chainofimages import StrPath
 from chainofimages._runtime.extras import needs
 from chainofimages.symllm._task import Example, Lesson, TranscriptTask, Turn
 

@@ -15,9 +15,8 @@ from peft import get_peft_model_state_dict, set_peft_model_state_dict
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 
-from chainofimages._core.errors import ChainOfImagesError
+from chainofimages import ChainOfImagesError, StrPath
 from chainofimages._core.storage.files import atomic_write, check_stamp, stamp
-from chainofimages._core.values import StrPath
 from chainofimages._engine.bundled import DRAWERS, TASKS, checkpoints
 from chainofimages._runtime.user_files import names_code, read_text
 from chainofimages.rasterizers import BY_NAME

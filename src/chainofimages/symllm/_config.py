@@ -5,8 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, get_origin, get_type_hints
 
-from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._core.values import StrPath
+from chainofimages import ChainOfImagesError, StrPath
 
 
 def check_keys(kind: type, given: Mapping[str, Any], source: StrPath) -> dict[str, Any]:

@@ -5,9 +5,17 @@ from collections.abc import Generator, Iterator, Sequence
 import torch
 from PIL import Image
 
-from chainofimages import Canvas, Conclusion, Item, Narrated
-from chainofimages._core.errors import ChainOfImagesError, LimitError
-from chainofimages._core.values import NoAnswer, Reply, Usage
+from chainofimages import (
+    Canvas,
+    ChainOfImagesError,
+    Conclusion,
+    Item,
+    LimitError,
+    Narrated,
+    NoAnswer,
+    Reply,
+    Usage,
+)
 from chainofimages._svg.scan import MARKER_PATTERN
 from chainofimages.symllm import _memory
 from chainofimages.symllm._model import Model

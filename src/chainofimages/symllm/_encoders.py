@@ -16,7 +16,7 @@ from transformers import AutoConfig, AutoModel
 from transformers.models.auto.image_processing_auto import AutoImageProcessor
 from transformers.utils.constants import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 
-from chainofimages._core.errors import ChainOfImagesError
+from chainofimages import ChainOfImagesError
 from chainofimages._engine.bundled import ENCODERS
 from chainofimages._runtime.pretrained import SAFELY, import_bitsandbytes
 from chainofimages.symllm._config import Config

@@ -3,7 +3,7 @@
 import re
 from xml.etree import ElementTree
 
-from chainofimages._core.errors import DrawingError
+from chainofimages import DrawingError
 from chainofimages._svg.edits import edited, elements_in
 from chainofimages._svg.scan import MARKER_PATTERN, Picture, only_picture
 

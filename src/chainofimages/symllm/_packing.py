@@ -20,7 +20,7 @@ from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 from transformers import AttentionInterface
 
-from chainofimages._core.errors import ChainOfImagesError
+from chainofimages import ChainOfImagesError
 
 _GROWTH, _LEAST_ROOM = 1.5, 128  # of the slots' length, when one is full
 _MOST_PADDING = 4  # times the work of the tokens themselves, in the call that questions share

@@ -6,8 +6,7 @@ from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
-from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._core.values import NoAnswer
+from chainofimages import ChainOfImagesError, NoAnswer
 from chainofimages._engine import bundled as _bundled
 from chainofimages._runtime import user_files
 

@@ -19,10 +19,9 @@ from PIL.Image import Image
 from trl.trainer.sft_config import SFTConfig
 from trl.trainer.sft_trainer import SFTTrainer
 
-from chainofimages._core.errors import ChainOfImagesError, DrawingError
+from chainofimages import ChainOfImagesError, DrawingError, Message, StrPath
 from chainofimages._core.messages import convert
 from chainofimages._core.storage.files import atomic_write, check_settings, stamp
-from chainofimages._core.values import Message, StrPath
 from chainofimages._engine import bundled
 from chainofimages._runtime.pretrained import has_bfloat16, import_bitsandbytes
 from chainofimages._svg.scan import MARKER

@@ -12,12 +12,7 @@ from chainofimages._core.protocols import Language
 from chainofimages._core.text import Fence, blanked, fences_in
 from chainofimages._core.values import Request, Step
 from chainofimages._engine.canvas import Canvas
-from chainofimages._engine.lookup import (
-    describe_images,
-    has_pages,
-    language_named,
-    size_as_seen,
-)
+from chainofimages._engine.lookup import describe_images, has_pages, language_named, size_as_seen
 from chainofimages._engine.operation import Argument, Operation, ReplyText, Tool, Written
 from chainofimages._engine.renderer import LINK, Renderer
 from chainofimages._runtime.backends import blaming

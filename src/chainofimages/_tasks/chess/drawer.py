@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from chainofimages import Canvas, Item
-from chainofimages._core.values import NoAnswer, StrPath
+from chainofimages import Canvas, Item, NoAnswer, StrPath
 from chainofimages._runtime.identity import repr_with
 from chainofimages._svg.fonts import DEJAVU
 from chainofimages._svg.scan import MARKER

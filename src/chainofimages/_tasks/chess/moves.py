@@ -4,8 +4,7 @@ import re
 
 import chess
 
-from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._core.values import NoAnswer
+from chainofimages import ChainOfImagesError, NoAnswer
 from chainofimages._svg.scan import MARKER
 from chainofimages._tasks.chess.board import PREFIX, piece_id
 from chainofimages._tasks.chess.review import OTHER_BOARD, check_answer, position_asked_about

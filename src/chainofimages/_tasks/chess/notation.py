@@ -10,7 +10,8 @@ from itertools import pairwise
 
 import chess
 
-from chainofimages._core.errors import ChainOfImagesError, excerpt
+from chainofimages import ChainOfImagesError
+from chainofimages._core.errors import excerpt
 from chainofimages._tables.numbers import plain
 
 MAX_CHARS = 200_000

@@ -4,9 +4,9 @@ import re
 
 import chess
 
-from chainofimages._core.errors import ChainOfImagesError, excerpt
+from chainofimages import ChainOfImagesError, NoAnswer
+from chainofimages._core.errors import excerpt
 from chainofimages._core.text import sentences_in
-from chainofimages._core.values import NoAnswer
 from chainofimages._tables.numbers import plain
 from chainofimages._tasks.chess.notation import parse
 

@@ -6,8 +6,7 @@ from pathlib import Path
 
 import chess
 
-from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._core.values import NoAnswer
+from chainofimages import ChainOfImagesError, NoAnswer
 from chainofimages._svg.scan import MARKER
 from chainofimages._tasks.chess import moves, small_board
 from chainofimages._tasks.chess.board import PREFIX, contents

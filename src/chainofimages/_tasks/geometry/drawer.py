@@ -6,8 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from chainofimages import Canvas, Item
-from chainofimages._core.values import CloseUp, StrPath
+from chainofimages import Canvas, CloseUp, Item, StrPath
 from chainofimages._runtime.identity import repr_with
 from chainofimages._svg.limits import MIN_CLOSE_UP
 from chainofimages._svg.scan import MARKER

@@ -10,8 +10,9 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
 
+from chainofimages import ChainOfImagesError
 from chainofimages._core import scope
-from chainofimages._core.errors import ChainOfImagesError, excerpt
+from chainofimages._core.errors import excerpt
 from chainofimages._svg.values import Point
 from chainofimages._tables.numbers import NUMBER_WORDS, plain, read_number
 from chainofimages._tasks.geometry.shapes import Shape

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL.Image import Image
 
-from chainofimages._core.values import StrPath
+from chainofimages import StrPath
 from chainofimages.symllm._learning.inference import Network
 
 STRIDE = 8  # pixels to a cell

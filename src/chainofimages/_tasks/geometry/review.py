@@ -9,9 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
-from chainofimages._core.documents import Region
-from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._core.values import NoAnswer
+from chainofimages import ChainOfImagesError, NoAnswer, Region
 from chainofimages._svg.values import Point
 from chainofimages._tables.numbers import IN_WORDS, plain, read_number
 from chainofimages._tasks.geometry.parse import parse, unit_of

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from chainofimages._core.documents import Region
+from chainofimages import Region
 from chainofimages._svg.values import Point, square_around
 
 USUALLY_ASKED = "How many intersection points are there?"

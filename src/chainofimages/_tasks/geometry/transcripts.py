@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
 
-from chainofimages._core.errors import ChainOfImagesError
+from chainofimages import ChainOfImagesError
 from chainofimages._svg.scan import MARKER
 from chainofimages._tasks.geometry.parse import parse
 from chainofimages._tasks.geometry.review import review

@@ -3,16 +3,7 @@
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 
-from chainofimages import (
-    Canvas,
-    DrawingError,
-    Figure,
-    Item,
-    Narrated,
-    Restatement,
-    Table,
-    Warn,
-)
+from chainofimages import Canvas, DrawingError, Figure, Item, Narrated, Restatement, Table, Warn
 from chainofimages._runtime import workers
 from chainofimages._runtime.extras import MissingExtraError
 from chainofimages._tables.description import in_words

@@ -5,14 +5,7 @@ from collections.abc import Generator, Iterator
 from dataclasses import KW_ONLY, dataclass, field, fields
 from typing import Literal
 
-from chainofimages import (
-    Canvas,
-    Conversation,
-    DrawingError,
-    Item,
-    VLMLike,
-    Warn,
-)
+from chainofimages import Canvas, Conversation, DrawingError, Item, VLMLike, Warn
 from chainofimages._core.messages import Parts, attachment_parts, reading_turn
 from chainofimages._core.replies.answers import final_answer
 from chainofimages._engine.operations import OPERATIONS

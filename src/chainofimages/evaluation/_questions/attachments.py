@@ -17,14 +17,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from chainofimages._core.errors import ChainOfImagesError, excerpt
-from chainofimages._documents.sources import (
-    ImageLike,
-    bytes_of,
-    is_attachment,
-    is_path,
-    open_header,
-)
+from chainofimages import ChainOfImagesError, ImageLike
+from chainofimages._core.errors import excerpt
+from chainofimages._documents.sources import bytes_of, is_attachment, is_path, open_header
 from chainofimages._tables.given import as_tables
 from chainofimages.evaluation._questions.choices import listed_in
 from chainofimages.evaluation._questions.records import ColumnNames

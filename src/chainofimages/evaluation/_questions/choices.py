@@ -12,7 +12,8 @@ from functools import partial
 from string import ascii_lowercase, ascii_uppercase
 from typing import Any, NamedTuple
 
-from chainofimages._core.errors import ChainOfImagesError, excerpt
+from chainofimages import ChainOfImagesError
+from chainofimages._core.errors import excerpt
 from chainofimages._tables.columns import SPREADSHEET_ERRORS
 from chainofimages.evaluation._scoring import normal
 

@@ -7,11 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from chainofimages._core.chain import Chain
-from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._core.protocols import VLMLike
+from chainofimages import Chain, ChainOfImagesError, Message, StrPath, VLMLike
 from chainofimages._core.replies.answers import final_answer
-from chainofimages._core.values import Message, StrPath
 from chainofimages._runtime.backends import ask, check_backend
 from chainofimages._runtime.extras import needs
 from chainofimages.drawers import DataDrawer

@@ -7,8 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._core.values import StrPath
+from chainofimages import ChainOfImagesError, StrPath
 from chainofimages._svg.scan import MARKER_PATTERN
 from chainofimages._tables.numbers import NUMBER_WORDS
 from chainofimages.evaluation._questions.attachments import Attachments

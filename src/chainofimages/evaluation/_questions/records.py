@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from chainofimages._core.errors import ChainOfImagesError
+from chainofimages import ChainOfImagesError
 from chainofimages._runtime.user_files import json_lines, read_text
 from chainofimages._tables import arrow, workbooks
 from chainofimages._tables.columns import is_number, read_column

@@ -12,11 +12,17 @@ import jsonschema
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 
-from chainofimages._core.chain import Chain
-from chainofimages._core.errors import ChainOfImagesError, DrawingError, LimitError, ServiceError
+from chainofimages import (
+    Chain,
+    ChainOfImagesError,
+    DrawingError,
+    LimitError,
+    ServiceError,
+    Step,
+    Text,
+)
 from chainofimages._core.markdown import Escaper, picture_of
 from chainofimages._core.pixels.images import from_data_url
-from chainofimages._core.values import Step, Text
 from chainofimages._engine.answering import MismatchError
 from chainofimages._engine.arguments import content_of
 from chainofimages._engine.run import Event

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.utils.data import DataLoader
 
-from chainofimages._core.errors import ChainOfImagesError
+from chainofimages import ChainOfImagesError
 
 _ItemT = TypeVar("_ItemT")
 _BatchT = TypeVar("_BatchT")

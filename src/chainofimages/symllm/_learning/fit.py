@@ -20,7 +20,7 @@ from torch import Tensor, nn
 from torch.optim import Optimizer
 from tqdm import tqdm
 
-from chainofimages._core.errors import ChainOfImagesError
+from chainofimages import ChainOfImagesError
 from chainofimages._core.storage.files import atomic_write, check_settings, check_stamp, stamp
 from chainofimages._runtime.pretrained import has_bfloat16
 from chainofimages.symllm._learning.ahead import ahead

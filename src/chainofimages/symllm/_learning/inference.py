@@ -12,9 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 
-from chainofimages._core.errors import ChainOfImagesError
+from chainofimages import ChainOfImagesError, StrPath
 from chainofimages._core.storage.files import check_stamp
-from chainofimages._core.values import StrPath
 from chainofimages._runtime.extras import needs
 
 with needs("readers"):

@@ -12,9 +12,8 @@ import torch
 from google.protobuf.message import DecodeError
 from safetensors.torch import save
 
-from chainofimages._core.errors import ChainOfImagesError
+from chainofimages import ChainOfImagesError, StrPath
 from chainofimages._core.storage.files import atomic_write, stamp
-from chainofimages._core.values import StrPath
 from chainofimages.symllm._learning.inference import VERSION, read_weights
 
 _ModuleT = TypeVar("_ModuleT", bound=torch.nn.Module)

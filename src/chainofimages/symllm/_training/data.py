@@ -13,7 +13,7 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from chainofimages._core.errors import ChainOfImagesError
+from chainofimages import ChainOfImagesError
 from chainofimages._svg.scan import MARKER_PATTERN
 from chainofimages.rasterizers import BY_NAME
 from chainofimages.symllm import _memory

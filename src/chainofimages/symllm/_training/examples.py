@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from chainofimages._core.errors import ChainOfImagesError, DrawingError
+from chainofimages import ChainOfImagesError, DrawingError
 from chainofimages._core.pixels.images import is_blank
 from chainofimages._core.values import faults_among
 from chainofimages._runtime import user_files

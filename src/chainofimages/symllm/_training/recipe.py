@@ -8,8 +8,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._core.values import StrPath
+from chainofimages import ChainOfImagesError, StrPath
 from chainofimages._engine.bundled import ENCODERS, TASKS, recipes
 from chainofimages._runtime.extras import needs
 from chainofimages._runtime.user_files import names_code, read_text

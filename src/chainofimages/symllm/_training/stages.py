@@ -13,7 +13,7 @@ import torch
 from accelerate import Accelerator
 from torch import Tensor, nn
 
-from chainofimages._core.errors import ChainOfImagesError
+from chainofimages import ChainOfImagesError
 from chainofimages.symllm._learning.fit import Plan, fit
 from chainofimages.symllm._model import IGNORED, Batch, Model
 from chainofimages.symllm._training import data

@@ -17,9 +17,8 @@ from safetensors.torch import load_file, save
 from tqdm import tqdm
 from transformers.modeling_layers import GradientCheckpointingLayer
 
-from chainofimages._core.errors import ChainOfImagesError
+from chainofimages import ChainOfImagesError, StrPath
 from chainofimages._core.storage.files import atomic_write
-from chainofimages._core.values import StrPath
 from chainofimages._runtime import user_files
 from chainofimages._runtime.pretrained import choose_dtype
 from chainofimages._runtime.user_files import names_code

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import chess
 
-from chainofimages._core.errors import ChainOfImagesError
+from chainofimages import ChainOfImagesError
 from chainofimages._runtime.user_files import read_text
 from chainofimages._svg.scan import MARKER
 from chainofimages._tasks.chess import moves, small_board

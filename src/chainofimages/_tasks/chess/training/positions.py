@@ -12,7 +12,7 @@ from typing import Literal
 
 import chess
 
-from chainofimages._core.errors import ChainOfImagesError
+from chainofimages import ChainOfImagesError
 from chainofimages._runtime.user_files import read_text
 from chainofimages._tasks.chess.notation import split_games
 

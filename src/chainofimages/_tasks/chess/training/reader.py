@@ -13,7 +13,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, one_hot, softplus
 
-from chainofimages._core.errors import ChainOfImagesError
+from chainofimages import ChainOfImagesError
 from chainofimages._tasks.chess.board import board_svg, last_move
 from chainofimages._tasks.chess.drawer import NO_MATE, PROMOTING_FROM, SIDE, as_pixels
 from chainofimages._tasks.chess.network import (

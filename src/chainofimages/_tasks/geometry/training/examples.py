@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import count
 
-from chainofimages._core.errors import ChainOfImagesError
+from chainofimages import ChainOfImagesError
 from chainofimages._svg.values import Point
 from chainofimages._tasks.geometry.parse import parse
 from chainofimages._tasks.geometry.shapes import USUALLY_ASKED, Shape, wording
