@@ -253,7 +253,7 @@ def test_the_training_command_writes_weights_that_load(tmp_path):
     assert repr(drawer) != repr(GeometryDrawer(close_ups=False))
 
 
-def test_training_replaces_no_graph_of_the_users(tmp_path, capsys):
-    (tmp_path / "mine.onnx").write_text("mine")
-    assert main(["train", "geometry-reader", "--out", str(tmp_path / "mine.safetensors")]) == 1
-    assert "mine.onnx" in capsys.readouterr().err and (tmp_path / "mine.onnx").read_text() == "mine"
+def test_training_replaces_no_file_of_the_users(tmp_path, capsys):
+    (out := tmp_path / "mine.safetensors").write_text("mine")
+    assert main(["train", "geometry-reader", "--out", str(out)]) == 1
+    assert "mine.safetensors" in capsys.readouterr().err and out.read_text() == "mine"

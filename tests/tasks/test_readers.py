@@ -1,5 +1,8 @@
 """The readers answer through ONNX Runtime, and must agree with the networks that were trained."""
 
+import runpy
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -15,6 +18,7 @@ from chainofimages.symllm._learning.inference import Network
 from chainofimages.symllm._learning.weights import load_weights, save_weights
 
 SCHOLARS = "1. e4 e5 2. Qh5 Nc6 3. Bc4 Nf6"
+EXPORT = Path(__file__).parents[2] / "scripts" / "export_graphs.py"
 READERS = {
     "geometry": (CrossingNet, reader.WEIGHTS, CROSSING, lambda i: reader.as_pixels(i)[None]),
     "chess": (MateNet, chess_drawer.WEIGHTS, SCHOLARS, lambda i: drawer.as_pixels([i])),
@@ -22,12 +26,14 @@ READERS = {
 
 
 @pytest.mark.parametrize("name", READERS)
-@pytest.mark.parametrize("retrained", [False, True])
+@pytest.mark.parametrize(("retrained", "exported"), [(False, False), (True, False), (False, True)])
 @torch.no_grad()
-def test_the_graph_agrees_with_the_trained_network(name, retrained, tmp_path):
+def test_the_graph_agrees_with_the_trained_network(name, retrained, exported, tmp_path):
     kind, weights, question, as_pixels = READERS[name]
     graph = weights.with_suffix(".onnx")
-    if retrained:  # as a user's own weights are, which come with no graph
+    if exported:
+        runpy.run_path(str(EXPORT))["export"](name, graph := tmp_path / "reader.onnx")
+    if retrained:  # as a user's own weights are
         torch.manual_seed(0)
         save_weights(kind(), weights := tmp_path / "own.safetensors")
     pixels = as_pixels(ChainOfImages.from_pretrained(name).run(question).steps[-1].image)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from chainofimages import ChainOfImages, ChainOfImagesError
 from chainofimages._cli import system
+from chainofimages._core.storage.files import would_replace
 from chainofimages._engine.bundled import DRAWER_OF_BENCHMARK
 from chainofimages.evaluation import TASKS, Task, evaluate, gate_share, load_questions, load_task
 from chainofimages.evaluation._results import COLUMNS, FILE
@@ -114,6 +115,4 @@ def _check_is_free(folder: Path) -> None:
         path = folder / name
         is_ours = (folder / FILE).exists() and path.is_file() and mark.encode() in path.read_bytes()
         if os.path.lexists(path) and not is_ours:
-            raise ChainOfImagesError(
-                f"The run would replace {path}, which it did not write. Choose another --out."
-            )
+            raise would_replace(path)

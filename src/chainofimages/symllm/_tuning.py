@@ -21,7 +21,7 @@ from trl.trainer.sft_trainer import SFTTrainer
 
 from chainofimages import ChainOfImagesError, DrawingError, Message, StrPath
 from chainofimages._core.messages import convert
-from chainofimages._core.storage.files import atomic_write, check_settings, stamp
+from chainofimages._core.storage.files import atomic_write, check_settings, stamp, would_replace
 from chainofimages._engine import bundled
 from chainofimages._runtime.pretrained import has_bfloat16, import_bitsandbytes
 from chainofimages._svg.scan import MARKER
@@ -175,10 +175,7 @@ def _claim(folder: Path, recipe: Recipe, examples: Sequence[Example]) -> None:
         return
     for name in (*_WRITTEN, "training"):
         if (folder / name).exists():
-            raise ChainOfImagesError(
-                f"Training would replace {folder / name}, which it did not write. Choose another "
-                "folder."
-            )
+            raise would_replace(folder / name)
     with atomic_write(path) as file:
         file.write(json.dumps(settings).encode())
 

@@ -70,3 +70,9 @@ def check_settings(stored: Mapping[str, Any], wanted: Mapping[str, Any], path: S
             "Restore those that you changed. Where a new release changed one, finish the run with "
             "the release that began it, or start again in another folder."
         )
+
+
+def would_replace(path: StrPath) -> ChainOfImagesError:
+    return ChainOfImagesError(
+        f"The run would replace {path}, which it did not write. Choose another folder or name."
+    )

@@ -1,7 +1,7 @@
 """Run a small network with ONNX Runtime, and no torch.
 
-An exported graph holds no weights. They come from the safetensors file that training writes, so
-any such file runs with the bundled graph, whichever release trained it.
+A graph, which scripts/export_graphs.py writes, holds no weights. So any weights file runs with the
+bundled graph, whichever release trained it.
 """
 
 import hashlib
@@ -38,14 +38,7 @@ class Network:
     """Threads may share one. Each call runs on its caller's thread, so a fork is safe too."""
 
     def __init__(self, graph: Path, weights: StrPath) -> None:
-        exported = Path(weights).with_suffix(".onnx")
-        self.__setstate__(
-            (
-                (exported if exported.is_file() else graph).read_bytes(),
-                read_weights(weights),
-                str(weights),
-            )
-        )
+        self.__setstate__((graph.read_bytes(), read_weights(weights), str(weights)))
 
     def __getstate__(self) -> tuple[bytes, Weights, str]:
         return self._state

@@ -18,7 +18,7 @@ from tqdm import tqdm
 from transformers.modeling_layers import GradientCheckpointingLayer
 
 from chainofimages import ChainOfImagesError, StrPath
-from chainofimages._core.storage.files import atomic_write
+from chainofimages._core.storage.files import atomic_write, would_replace
 from chainofimages._runtime import user_files
 from chainofimages._runtime.pretrained import choose_dtype
 from chainofimages._runtime.user_files import names_code
@@ -76,9 +76,7 @@ class RunFolder:
                 at_risk.append(self.new_model)
         for path in at_risk:
             if os.path.lexists(path):
-                raise ChainOfImagesError(
-                    f"Training would replace {path}, which it did not write. Choose another folder."
-                )
+                raise would_replace(path)
 
 
 def write_card(recipe: Recipe, figures: Mapping[str, float], steps: int, path: Path) -> None:

@@ -15,7 +15,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy,
 
 from chainofimages import ChainOfImagesError
 from chainofimages._tasks.chess.board import board_svg, last_move
-from chainofimages._tasks.chess.drawer import NO_MATE, PROMOTING_FROM, SIDE, as_pixels
+from chainofimages._tasks.chess.drawer import NO_MATE, PROMOTING_FROM, as_pixels
 from chainofimages._tasks.chess.network import (
     CONDITIONS,
     KINDS,
@@ -30,7 +30,7 @@ from chainofimages._tasks.chess.training.positions import CHECK, LEGAL
 from chainofimages.rasterizers import CairoSVG, Resvg
 from chainofimages.symllm._learning.ahead import NamedTensors, generated_batches
 from chainofimages.symllm._learning.fit import Plan, fit, make_accelerator
-from chainofimages.symllm._learning.weights import check_outputs, export, load_weights, save_weights
+from chainofimages.symllm._learning.weights import check_is_free, load_weights, save_weights
 
 MATES = (1 << CONDITIONS) - 1  # the bits of a move for which every condition holds
 _MOST_MOVES = 96
@@ -204,7 +204,7 @@ def train(out: Path, minutes: float, data: Path | None, start: Path | None) -> N
     """Write the reader's weights to `out`. `data` is the folder of games and puzzles."""
     if data is None:
         raise ValueError("chess-reader needs --data.")
-    check_outputs(out)
+    check_is_free(out)
     source, held = (
         BoardSupply(positions.games(data, s), positions.puzzles(data, s))
         for s in ("train", "validation")
@@ -230,5 +230,4 @@ def train(out: Path, minutes: float, data: Path | None, start: Path | None) -> N
     with closing(generated_batches(source, 64, device)) as batches:
         fit(_Solving(network.mind), lambda _: mirrored(next(batches)), plan, accelerator, validate)
     save_weights(network, out)
-    export(network, torch.zeros(1, SIDE, SIDE, 3, dtype=torch.uint8), out.with_suffix(".onnx"), {})
     state.unlink(missing_ok=True)

@@ -21,7 +21,7 @@ from chainofimages._tasks.geometry.training.examples import random_shape
 from chainofimages.rasterizers import CairoSVG, Resvg
 from chainofimages.symllm._learning.ahead import NamedTensors, generated_batches
 from chainofimages.symllm._learning.fit import Plan, fit, make_accelerator
-from chainofimages.symllm._learning.weights import check_outputs, export, load_weights, save_weights
+from chainofimages.symllm._learning.weights import check_is_free, load_weights, save_weights
 
 CROP = 96
 CELLS = CROP // STRIDE
@@ -170,10 +170,10 @@ class _Objective(nn.Module):
 
 
 def train(out: Path, minutes: float, data: Path | None, start: Path | None) -> None:
-    """Write the reader's weights to `out`, and its graph beside them. `start` has earlier ones."""
+    """Write the reader's weights to `out`. `start` has earlier ones."""
     if data is not None:
         raise ValueError("geometry-reader generates its own examples, and takes no --data.")
-    check_outputs(out)
+    check_is_free(out)
     accelerator = make_accelerator()
     objective = _Objective()
     if start:
@@ -192,9 +192,3 @@ def train(out: Path, minutes: float, data: Path | None, start: Path | None) -> N
     with closing(generated_batches(make_batch, 32, accelerator.device)) as batches:
         fit(objective, lambda index: _turned(next(batches), index), plan, accelerator, validate)
     save_weights(objective.network, out)
-    export(
-        objective.network,
-        held["pixels"][:1].cpu(),
-        out.with_suffix(".onnx"),
-        {1: "down", 2: "across"},
-    )
