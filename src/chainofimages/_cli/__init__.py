@@ -10,7 +10,7 @@ from typing import NoReturn
 
 from chainofimages import ChainOfImagesError
 from chainofimages._cli import ask, evaluate, mcp, serve, train
-from chainofimages._cli.output import one_line
+from chainofimages._core.text import one_line
 
 
 class _Parser(argparse.ArgumentParser):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from chainofimages import Chain, ChainOfImagesError
 from chainofimages._cli import system
-from chainofimages._cli.output import one_line, printable
+from chainofimages._core.text import one_line, printable
 from chainofimages._runtime.user_files import decoded, read_text
 from chainofimages._tables import workbooks
 

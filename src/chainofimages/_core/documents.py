@@ -53,6 +53,11 @@ class Region(NamedTuple):
     def grown(self, across: float, down: float) -> "Region":
         return Region(self.left - across, self.top - down, self.right + across, self.bottom + down)
 
+    def part(self, shares: Sequence[float]) -> "Region":
+        """The part of it whose four sides are given in fractions of it."""
+        starts, lengths = (self.left, self.top) * 2, (self.width, self.height) * 2
+        return Region(*(s + share * n for share, s, n in zip(shares, starts, lengths, strict=True)))
+
     def clipped(self) -> "Region":
         """The part of it that is on the page."""
         return Region(*(min(max(side, 0), 1) for side in self))

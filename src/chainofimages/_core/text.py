@@ -1,4 +1,4 @@
-"""The parts of a text, as models and people write them: Markdown's code fences, and sentences."""
+"""Text as models and people write it: its code fences and sentences, and how a terminal gets it."""
 
 import re
 from collections.abc import Iterator
@@ -53,3 +53,12 @@ def blanked(text: str, fences: list[Fence]) -> str:
 
 def sentences_in(text: str) -> list[str]:
     return [sentence for found in _SENTENCE.findall(text) if (sentence := found.strip())]
+
+
+def printable(text: str) -> str:
+    """No control character gets through."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", " ", text)
+
+
+def one_line(text: str) -> str:
+    return " ".join(printable(text).split())

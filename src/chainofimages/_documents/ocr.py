@@ -232,7 +232,7 @@ class Recognisable(Document):
         for tile in islice(self._tiles_with_ink(page, read), _MOST_TILES):
             known = [line._replace(region=_page_to_tile(tile, line.region)) for line in read]
             for text, region in _recognised(self._in_full(page, tile), known, whole.rotate).lines:
-                lines = _with_line(lines, Line(text, _tile_to_page(tile, region)))
+                lines = _with_line(lines, Line(text, tile.part(region)))
         ordered = in_reading_order(lines, whole.rotate)
         return whole._replace(lines=ordered, has_small_print_left=False)
 
@@ -250,7 +250,7 @@ class Recognisable(Document):
             tile = in_fractions((left, top, right, bottom), (width, height)).clipped()
             part = marks.crop(_box(tile, marks.size))
             if inked := part.getbbox():
-                ink = _tile_to_page(tile, in_fractions(inked, part.size))
+                ink = tile.part(in_fractions(inked, part.size))
                 yield ink.padded(_OVERLAP / 4 / max(width, height))
 
     def _in_full(self, page: int, region: Region) -> Image.Image:
@@ -290,9 +290,3 @@ def _page_to_tile(tile: Region, region: Region) -> Region:
     """Convert fractions of the page to fractions of a tile."""
     starts, lengths = (tile.left, tile.top) * 2, (tile.width, tile.height) * 2
     return Region(*((side - s) / n for side, s, n in zip(region, starts, lengths, strict=True)))
-
-
-def _tile_to_page(tile: Region, region: Region) -> Region:
-    """Convert fractions of a tile to fractions of the page."""
-    starts, lengths = (tile.left, tile.top) * 2, (tile.width, tile.height) * 2
-    return Region(*(s + side * n for side, s, n in zip(region, starts, lengths, strict=True)))

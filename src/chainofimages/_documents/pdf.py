@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from PIL import Image
@@ -35,13 +36,10 @@ class Pdf(Recognisable):
         self._known_facts: list[PageFacts] | None = None
         self._sizes, self.outline = _layouts.get(self._digest, lambda: self._ask("layout"))
         self.page_count = len(self._sizes)
-        self.overview = overview or _overviews.get(self._digest, self._new_overview).copy()
+        new_overview = partial(self._ask, "overview", LARGEST, self.outline)
+        self.overview = overview or _overviews.get(self._digest, new_overview).copy()
         self.file = File.of(content, self.overview, has_pages=True)
         self.recognised = {}
-
-    def _new_overview(self) -> Image.Image:
-        overview: Image.Image = self._ask("overview", LARGEST, self.outline)
-        return overview
 
     def size_of(self, page: int) -> tuple[int, int]:
         points = self._sizes[page - 1]

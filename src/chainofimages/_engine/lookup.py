@@ -138,18 +138,11 @@ def of_a_whole_picture(asked: CloseUp, canvas: Canvas) -> CloseUp:
                 f"Picture {asked.step + 1} is slanted. Take the close-up of what it was cut from."
             )
         inner = inner.turned(-int(outer.rotate))
-    box = region_of(outer)
-    if min(inner.width * box.width, inner.height * box.height) < MIN_CLOSE_UP - 1e-12:
+    box = region_of(outer).part(inner)
+    if min(box.width, box.height) < MIN_CLOSE_UP - 1e-12:
         raise _no_region(region_of(asked))
-    return replace(
-        outer,
-        left=box.left + inner.left * box.width,
-        top=box.top + inner.top * box.height,
-        right=box.left + inner.right * box.width,
-        bottom=box.top + inner.bottom * box.height,
-        rotate=outer.rotate + asked.rotate,
-        enhance=outer.enhance or asked.enhance,
-    )
+    rotate, enhance = outer.rotate + asked.rotate, outer.enhance or asked.enhance
+    return replace(outer, **box._asdict(), rotate=rotate, enhance=enhance)
 
 
 def _no_region(region: Region) -> DrawingError:

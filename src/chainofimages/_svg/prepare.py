@@ -202,9 +202,7 @@ def _fitted_frame(marks: list[Mark]) -> Region:
 
 
 def _crop(frame: Region, region: CloseUp) -> Region:
-    x, y, width, height = frame.left, frame.top, frame.width, frame.height
-    left, right = (x + share * width for share in (region.left, region.right))
-    top, bottom = (y + share * height for share in (region.top, region.bottom))
-    if not (left < right and top < bottom):
+    part = frame.part((region.left, region.top, region.right, region.bottom))
+    if min(part.width, part.height) <= 0:
         raise DrawingError("The drawing's coordinates are too large for a close-up.")
-    return Region(left, top, right, bottom)
+    return part

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import islice
 from typing import Any
 
@@ -87,12 +87,9 @@ def _all_rows(table: Table) -> str | None:
 
 
 def _first_rows(table: Table) -> str:
-    rows: list[Iterable[Any]] = [table, *islice(zip(*table.values(), strict=True), _FIRST_ROWS)]
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(
-        map(_cut, islice(row, _MOST_COLUMNS)) for row in rows
-    )
-    return text.getvalue()
+    columns = islice(table.items(), _MOST_COLUMNS)
+    start = {name: [_cut(cell) for cell in cells[:_FIRST_ROWS]] for name, cells in columns}
+    return _all_rows(start) or ""
 
 
 def _cut(cell: Any) -> Any:

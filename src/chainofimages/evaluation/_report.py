@@ -13,6 +13,7 @@ from chainofimages import Chain, ChainOfImagesError, StrPath
 from chainofimages._core.errors import excerpt
 from chainofimages._core.html import render
 from chainofimages._core.storage.files import atomic_write
+from chainofimages._core.text import printable
 from chainofimages.evaluation._arms import ARMS, CONTROLS, title_of
 from chainofimages.evaluation._results import COLUMNS, chain_path, read_header, read_rows
 from chainofimages.evaluation._tally import COSTS, Estimate, Tally, proportion
@@ -25,7 +26,6 @@ _COSTS = ("Pictures", "Tokens", "Of them read", "Calls", "Seconds")
 _SIGNIFICANT = 0.05
 _UNCLEAR = "It is not clear whether pictures helped"
 _FAILURES_ON_THE_PAGE, _WARNINGS_IN_TEXT = 50, 5
-_CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _LIKE_A_FORMULA = re.compile(r"\s*[-+=@＝＋－＠]|[\t\r]")
 
 
@@ -219,7 +219,7 @@ class Report:
         commonest = self._tally.warnings.most_common(_WARNINGS_IN_TEXT)
         lines += [f"{count} × warning: {text}" for text, count in commonest]
         lines += ["", verdict(self._tally)]
-        return "\n".join(_CONTROL_CHARACTER.sub(" ", line) for line in lines)
+        return "\n".join(printable(line).replace("\n", " ") for line in lines)
 
     def to_html(self, path: StrPath) -> None:
         """Write one offline page: charts, tables, and failures that open to their pictures."""

@@ -1,9 +1,5 @@
 """SyMLLM's chess tasks: the paper's whole board, and a game a move at a time."""
 
-from collections.abc import Iterator
-from functools import partial
-from pathlib import Path
-
 import chess
 
 from chainofimages import ChainOfImagesError, NoAnswer
@@ -17,19 +13,8 @@ from chainofimages._tasks.chess.review import (
     check_answer,
     position_asked_about,
 )
-from chainofimages.symllm._task import Example, TranscriptTask
-
-
-def _examples(generator: str, data: Path | None, seed: int) -> Iterator[Example]:
-    from chainofimages._tasks.chess.training import examples  # Answering needs none of it.
-
-    yield from getattr(examples, generator)(data, seed)
-
-
-def _games_with_lessons(data: Path | None, seed: int) -> Iterator[Example]:
-    from chainofimages._tasks.chess.training.examples import games_with_lessons
-
-    return games_with_lessons(data, seed)
+from chainofimages._tasks.chess.training import examples
+from chainofimages.symllm._task import TranscriptTask
 
 
 def _draft(question: str, text: str) -> str:
@@ -47,11 +32,11 @@ def _review(question: str, text: str) -> NoAnswer | None:
 
 
 WHOLE_BOARDS = TranscriptTask(
-    prefix=PREFIX, examples=partial(_examples, "whole_boards"), draft=_draft, review=_review
+    prefix=PREFIX, examples=examples.whole_boards, draft=_draft, review=_review
 )
 MOVES = TranscriptTask(
     prefix=moves.board_svg(chess.Board()),
-    examples=partial(_examples, "move_by_move"),
+    examples=examples.move_by_move,
     cues=moves.cues,
     review=moves.review,
     declining=SEES_NO_MATE,
@@ -59,7 +44,7 @@ MOVES = TranscriptTask(
 )
 GENERAL = TranscriptTask(
     prefix=small_board.board_svg(chess.Board()),
-    examples=_games_with_lessons,
+    examples=examples.games_with_lessons,
     cues=moves.cues,
     review=moves.review,
     words=small_board.WORDS,

@@ -22,7 +22,7 @@ from chainofimages.integrations.server import _protocol
 from chainofimages.integrations.server._protocol import MODEL, Refusal, read_request
 
 MAX_BODY_BYTES, MAX_REQUESTS = 64 * 2**20, 128
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _LOG = logging.getLogger("chainofimages.server")
 
 
@@ -38,7 +38,7 @@ def create_app(
     """
     if isinstance(allowed_hosts, str):
         raise TypeError("allowed_hosts must be a list, even of one host.")
-    hosts = (*_LOOPBACK, *(_host_in(f"//{host}") for host in allowed_hosts))
+    hosts = (*LOOPBACK, *(_host_in(f"//{host}") for host in allowed_hosts))
     server = _Server(system, api_key, hosts)
     routes = [
         Route("/v1/models", server.models),
@@ -106,7 +106,7 @@ class _Server:
             raise Refusal(403, "This Host is not served without a key.")
         # Another port of this machine is another site.
         origin = headers.get("origin", host)
-        is_named = _host_in(origin) in self.hosts[len(_LOOPBACK) :]
+        is_named = _host_in(origin) in self.hosts[len(LOOPBACK) :]
         if not is_named and not origin.endswith(host):
             raise Refusal(403, "This Origin is not served without a key.")
 

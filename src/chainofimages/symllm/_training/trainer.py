@@ -5,6 +5,7 @@ import json
 import os
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
 from pickle import UnpicklingError
@@ -228,19 +229,11 @@ def _make_new_model(recipe: Recipe, examples: Sequence[Example], folder: RunFold
 def _load_model(recipe: Recipe, folder: RunFolder, device: torch.device) -> Model:
     task = task_named(recipe.shared_task()) if recipe.shared_task() else None
     is_named = task is not None and task.helps_decoding
-    config = Config(
-        base_model=recipe.base_model,
+    config = replace(
+        Config(**{key.name: getattr(recipe, key.name) for key in fields(Config)}),
         encoder=user_files.without_folder(recipe.encoder) if recipe.images else "",
-        size=recipe.size,
         task=user_files.without_folder(recipe.shared_task()) if is_named else "",
         prefix=recipe.shared_prefix(),
-        quantize=recipe.quantize,
-        lora_rank=recipe.lora_rank,
-        memory=recipe.memory,
-        rasterizer=recipe.rasterizer,
-        encoder_layers=recipe.encoder_layers,
-        picture_tokens=recipe.picture_tokens,
-        picture_grid=recipe.picture_grid,
         pictures_first=recipe.pictures_first and recipe.images,
     )
     own = user_files.resolve(recipe.encoder) if user_files.names_code(config.encoder) else None

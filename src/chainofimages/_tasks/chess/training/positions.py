@@ -1,6 +1,6 @@
 """Positions to train on: from Lichess, varied from those, from random play, and staged.
 
-The move generator labels them. Nothing that answers a question imports this file.
+The move generator labels them. No answer comes from this file.
 """
 
 import csv
