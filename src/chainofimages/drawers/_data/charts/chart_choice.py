@@ -86,9 +86,10 @@ class _Choice:
         if len(self._named_measures) < 2:
             return []
         first, *others = self._named_measures
-        few = (key.column for key in self._keys if self._columns.count(key.column) <= MOST_COLOURS)
-        colour = next(few, None)
-        return [_scatter(self._columns, first, other, colour) for other in others]
+        return [
+            Chart(forms.scatter(self._columns, first, up), f"{up} against {first}", [first, up])
+            for up in others
+        ]
 
     def _has_a_line_each(self, label: str, time: str) -> bool:
         """Whether each of its few values has one row at each time."""
@@ -153,12 +154,6 @@ class _Choice:
         if few and not self._named_measures:
             return self._by_group([key_of(columns, few[0], self._question)])
         return histograms
-
-
-def _scatter(columns: ColumnRoles, across: str, up: str, colour: str | None = None) -> Chart:
-    view = forms.scatter(columns, across, up, colour)
-    coloured = [colour] if colour and view["mark"] == "circle" else []
-    return Chart(view, f"{up} against {across}", [across, up, *coloured])
 
 
 def _lines(columns: ColumnRoles, along: str | None, measures: Sequence[str]) -> list[Chart]:

@@ -70,7 +70,7 @@ def bars(label: str, fields: Sequence[str], rows: Sequence[dict[str, Any]]) -> V
     return {"data": {"values": rows}, "mark": mark, "encoding": encoding}
 
 
-def scatter(columns: ColumnRoles, across: str, up: str, group: str | None = None) -> VegaView:
+def scatter(columns: ColumnRoles, across: str, up: str) -> VegaView:
     if columns.rows > _MOST_DOTS:
         x, y = ({"field": name, "bin": {"maxbins": 40}} for name in (across, up))
         return {
@@ -78,10 +78,7 @@ def scatter(columns: ColumnRoles, across: str, up: str, group: str | None = None
             "encoding": {"x": x, "y": y, "color": _COUNT | {"scale": {"type": "log"}}},
         }
     x, y = ({"field": name, "scale": {"zero": False}} for name in (across, up))
-    encoding: VegaView = {"x": x, "y": y}
-    if group:
-        encoding["color"] = {"field": group, "type": "nominal"}
-    return {"mark": "circle", "encoding": encoding}
+    return {"mark": "circle", "encoding": {"x": x, "y": y}}
 
 
 def histogram(name: str) -> VegaView:
