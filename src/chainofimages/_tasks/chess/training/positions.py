@@ -58,26 +58,13 @@ def puzzle_board(puzzle: tuple[str, str]) -> chess.Board:
 
 
 def outcomes(board: chess.Board) -> dict[chess.Move, int]:
-    """Every legal move, as LEGAL, CHECK or MATE. Only moves that could check are played."""
-    king = board.king(not board.turn)
-    occupied = board.occupied
-    assert king is not None
-    diagonal = chess.BB_DIAG_ATTACKS[king][chess.BB_DIAG_MASKS[king] & occupied]
-    straight = chess.BB_RANK_ATTACKS[king][chess.BB_RANK_MASKS[king] & occupied]
-    straight |= chess.BB_FILE_ATTACKS[king][chess.BB_FILE_MASKS[king] & occupied]
-    lines, found = diagonal | straight, {}
-    pawn = chess.BB_PAWN_ATTACKS[not board.turn][king] | chess.BB_BACKRANKS
-    pawn |= 0 if board.ep_square is None else 1 << board.ep_square
-    castle = chess.BB_C1 | chess.BB_G1 | chess.BB_C8 | chess.BB_G8
-    reach = [0, pawn, chess.BB_KNIGHT_ATTACKS[king], diagonal, straight, lines, castle]
-    for move in board.generate_legal_moves():
-        found[move] = LEGAL
-        targets = reach[board.piece_type_at(move.from_square) or 0]
-        if lines >> move.from_square & 1 or targets >> move.to_square & 1:
-            board.push(move)
-            if board.is_check():
-                found[move] = CHECK if any(board.generate_legal_moves()) else MATE
-            board.pop()
+    """Every legal move, as LEGAL, CHECK or MATE."""
+    found = dict.fromkeys(board.legal_moves, LEGAL)
+    for move in found:
+        board.push(move)
+        if board.is_check():
+            found[move] = MATE if board.is_checkmate() else CHECK
+        board.pop()
     return found
 
 
