@@ -10,7 +10,7 @@ from chainofimages import Chain, ChainOfImagesError
 from chainofimages._cli import system
 from chainofimages._core.text import one_line, printable
 from chainofimages._runtime.user_files import decoded, read_text
-from chainofimages._tables import workbooks
+from chainofimages._tables.sheet import WORKBOOK_SUFFIXES
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -70,7 +70,7 @@ def run(options: argparse.Namespace) -> None:
 
 
 def _table(path: Path, encoding: str | None) -> Path | io.StringIO:
-    if encoding is None or path.suffix.lower() in (".parquet", *workbooks.SUFFIXES):
+    if encoding is None or path.suffix.lower() in (".parquet", *WORKBOOK_SUFFIXES):
         return path
     return io.StringIO(read_text(path, encoding))
 

@@ -1,21 +1,26 @@
-"""The disk cache behind `CachedVLM` and `CachedImaginer`. Each entry is a saved chain."""
+"""A VLM or an imaginer whose results are kept on disk. Each entry is a saved chain."""
 
 import hashlib
 import json
 import threading
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from PIL.Image import Image
+
 from chainofimages._core import scope
 from chainofimages._core.chain import Chain
 from chainofimages._core.errors import ChainOfImagesError
+from chainofimages._core.pixels.images import on_white
+from chainofimages._core.protocols import ImaginerLike, VLMLike
 from chainofimages._core.storage import records
 from chainofimages._core.storage.migration import cache_names, may_replay
 from chainofimages._core.storage.records import VERSION
-from chainofimages._core.values import StrPath
+from chainofimages._core.values import Message, Reply, StrPath
+from chainofimages._runtime.backends import check_backend, imagine, reply_of, sight_of
 from chainofimages._runtime.identity import identity, is_known
 
 # A lock for each entry that some thread is fetching.
@@ -77,3 +82,71 @@ class Cache:
 def _warnings_in(entry: Chain) -> list[str]:
     of_pictures = [warning for image in entry.images for warning in image.info.get("warnings", ())]
     return [*entry.warnings, *of_pictures]
+
+
+class CachedVLM:
+    """Asks `vlm` each conversation once, and replays it from `folder` after that.
+
+    Entries are filed under the VLM's repr, which shows its settings, or else under `name`.
+    """
+
+    def __init__(self, vlm: VLMLike, folder: StrPath, *, name: str | None = None) -> None:
+        check_backend(vlm, "vlm")
+        self._vlm = vlm
+        self._cache = Cache(vlm, folder, name)
+        self.sight = sight_of(vlm)
+        """That of `vlm`."""
+
+    def chat(self, messages: Sequence[Message], /) -> Reply:
+        """Return the reply, with the usage that it had when it was first made."""
+
+        def make() -> Chain:
+            reply = reply_of(self._vlm, messages)
+            return Chain(
+                question=self._cache.name,
+                reply=reply.text,
+                usage=reply.usage,
+                warnings=reply.warnings,
+            )
+
+        request = [[message.role, *map(_fingerprint, message.parts)] for message in messages]
+        entry = self._cache.fetch(request, make)
+        return Reply(entry.reply or "", usage=entry.usage, warnings=entry.warnings)
+
+    def __repr__(self) -> str:
+        return f"CachedVLM({self._cache.name})"
+
+
+def _fingerprint(part: str | Image) -> object:
+    if isinstance(part, str):
+        return part
+    return [part.size, hashlib.sha256(on_white(part).tobytes()).hexdigest()]
+
+
+class CachedImaginer:
+    """Has `imaginer` paint each prompt once, and replays it from `folder` after that.
+
+    Entries are filed under the imaginer's repr, which shows its settings, or else under `name`.
+    """
+
+    def __init__(self, imaginer: ImaginerLike, folder: StrPath, *, name: str | None = None) -> None:
+        check_backend(imaginer, "imaginer")
+        self._imaginer = imaginer
+        self._cache = Cache(imaginer, folder, name)
+
+    def imagine(self, prompt: str, /) -> Image:
+        """Return the picture, with all its `info`. One that failed is not kept."""
+
+        def make() -> Chain:
+            image, usage = imagine(self._imaginer, prompt)
+            return Chain(question=prompt, images=(on_white(image),), usage=usage)
+
+        entry = self._cache.fetch(prompt, make)
+        image = entry.images[0]
+        image.info["usage"] = entry.usage
+        if entry.warnings:
+            image.info["warnings"] = [*image.info.get("warnings", ()), *entry.warnings]
+        return image
+
+    def __repr__(self) -> str:
+        return f"CachedImaginer({self._cache.name})"

@@ -1,25 +1,28 @@
 """The user's `data`: whatever holds a table, as a `Table`."""
 
 import io
+import json
 import math
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import date, time, timedelta
 from itertools import islice
 from numbers import Integral, Number
-from typing import Any
+from pathlib import Path
+from typing import IO, Any
 
 from chainofimages._core import scope
 from chainofimages._core.errors import ChainOfImagesError
 from chainofimages._core.values import NotedTable, Table
+from chainofimages._runtime.extras import needs
 from chainofimages._runtime.user_files import content_of, decoded
-from chainofimages._tables import workbooks
-from chainofimages._tables.arrow import read_parquet
 from chainofimages._tables.columns import MAX_CELLS, check_cells
 from chainofimages._tables.layout import numbered, table_in, value_columns
-from chainofimages._tables.sheet import Sheet, read_delimited
+from chainofimages._tables.sheet import WORKBOOK_SUFFIXES, Sheet, read_delimited, read_workbook
 
-SUFFIXES = (".csv", ".tsv", ".parquet", *workbooks.SUFFIXES)
+_BATCH = 64  # rows in memory at a time, each of which may hold pictures
+ArrowRow = dict[str, Any]
+SUFFIXES = (".csv", ".tsv", ".parquet", *WORKBOOK_SUFFIXES)
 MAX_FILE_BYTES = 200 * 2**20
 _PARQUET, _ZIP, _OLD_EXCEL = b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"  # how each starts
 _OTHER_SUFFIXES = (".xls", ".json", ".jsonl")
@@ -27,6 +30,54 @@ _KINDS = (
     "a list of numbers or of dictionaries, a dictionary of columns, a pandas or polars frame, or "
     'a CSV, xlsx or Parquet file given as Path("name"), as bytes or as a file object'
 )
+
+
+def read_parquet(path: Path | IO[bytes]) -> Iterator[ArrowRow]:
+    with needs("parquet"):
+        import pyarrow
+        import pyarrow.parquet
+    try:
+        with pyarrow.parquet.ParquetFile(path, buffer_size=2**20, pre_buffer=False) as file:
+            check_cells(file.metadata.num_rows * len(file.schema_arrow), path)
+            notes = json.loads((file.schema_arrow.metadata or {}).get(b"huggingface", "{}"))
+            features = notes.get("info", {}).get("features", {})
+            yield from _records(file.iter_batches(_BATCH, use_threads=False), features)
+    except (OSError, ValueError, pyarrow.ArrowException) as error:
+        raise ChainOfImagesError(f"Cannot read {path} as Parquet: {error}") from error
+
+
+def read_dataset(given: Any) -> Iterator[ArrowRow]:
+    """Through Arrow, which gives each picture's bytes without decoding them."""
+    features = given.features.to_dict() if given.features else {}
+    return _records(given.with_format("arrow").iter(_BATCH), features)
+
+
+def _records(batches: Iterable[Any], features: Mapping[str, Any]) -> Iterator[ArrowRow]:
+    """A `ClassLabel` is stored as a number, which stands for a name."""
+    labels = {k: v["names"] for k, v in features.items() if isinstance(v, dict) and "names" in v}
+    for batch in batches:
+        scope.check()
+        names = batch.schema.names
+        for cells in zip(*map(_values, batch.columns), strict=True):
+            record = dict(zip(names, cells, strict=True))
+            for column, named in labels.items():
+                number = record[column]
+                record[column] = named[number] if number in range(len(named)) else None
+            yield record
+
+
+def _values(column: Any) -> list[Any]:
+    """A float32 goes through its shortest spelling. Otherwise 0.1 would be 0.10000000149."""
+    import pyarrow
+
+    text = pyarrow.string()
+    number = pyarrow.float64()
+    if column.type == pyarrow.float32():
+        column = column.cast(text).cast(number)
+    elif getattr(column.type, "value_type", None) == pyarrow.float32():
+        column = column.cast(pyarrow.list_(text)).cast(pyarrow.list_(number))
+    values: list[Any] = column.to_pylist()
+    return values
 
 
 def as_tables(data: Mapping[str, Any] | None) -> dict[str, Table]:
@@ -93,7 +144,7 @@ def _in_file(given: Any, name: str) -> dict[str, Any]:
 
 
 def _in_workbook(content: bytes, source: object) -> dict[str, NotedTable]:
-    sheets = workbooks.read_workbook(content, source)
+    sheets = read_workbook(content, source)
     if not sheets:
         raise ChainOfImagesError(f"{source} is empty.")
     with_tables = [sheet for sheet in sheets if _holds_a_table(sheet)]

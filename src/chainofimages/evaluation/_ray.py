@@ -16,7 +16,7 @@ from chainofimages import ChainOfImagesError
 from chainofimages._runtime.backends import LocalModel
 from chainofimages._runtime.extras import needs
 from chainofimages.evaluation._arms import Trial, TrialResult, TrialRunner
-from chainofimages.evaluation._questions.attachments import self_contained
+from chainofimages.evaluation._questions.cells import self_contained
 
 _RESTARTS = 3  # for each worker, and for each job
 _ON_THIS_MACHINE_ONLY = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}

@@ -11,7 +11,7 @@ from chainofimages._core.storage.files import atomic_write, check_settings, chec
 from chainofimages._core.storage.migration import comparable_settings, current_result
 from chainofimages._runtime.identity import identity, is_known
 from chainofimages.evaluation._arms import vlm_of
-from chainofimages.evaluation._questions.attachments import fingerprint
+from chainofimages.evaluation._questions.cells import fingerprint
 from chainofimages.evaluation._questions.coieval import ModelJudge
 from chainofimages.evaluation._task import Question, Task
 

@@ -1,6 +1,6 @@
 """Imaginers, which paint a described scene."""
 
-from chainofimages.imaginers._cached import CachedImaginer
+from chainofimages._runtime.cache import CachedImaginer
 from chainofimages.imaginers._openai import OpenAIImages
 from chainofimages.imaginers._sdxl import SDXL
 

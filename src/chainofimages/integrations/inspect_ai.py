@@ -12,9 +12,8 @@ from chainofimages._core.sight import ANY_SERVICE
 from chainofimages._documents.opening import open_document
 from chainofimages._runtime.extras import needs
 from chainofimages._runtime.identity import unknown
-from chainofimages.evaluation._scoring import chosen
-from chainofimages.evaluation._task import stated
-from chainofimages.vlms._replies import finished, usage_of
+from chainofimages.evaluation._task import chosen, stated
+from chainofimages.vlms._hosts import finished, usage_of
 
 with needs("inspect"):
     from inspect_ai import model as models

@@ -12,7 +12,7 @@ from chainofimages._runtime import threads
 from chainofimages._runtime.extras import needs
 from chainofimages._runtime.identity import unknown
 from chainofimages._runtime.keys import Secrets
-from chainofimages.vlms._replies import check_was_read, finished, rest_of, usage_of
+from chainofimages.vlms._hosts import check_was_read, finished, rest_of, usage_of
 
 with needs("langchain"):
     from langchain_core.messages import AIMessage, AIMessageChunk

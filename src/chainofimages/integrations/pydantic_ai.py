@@ -16,7 +16,7 @@ from chainofimages._core.pixels.encoding import encode
 from chainofimages._core.sight import ANY_SERVICE
 from chainofimages._runtime.extras import needs
 from chainofimages._runtime.identity import call_repr, digest, repr_with, unknown
-from chainofimages.vlms._replies import finished, rest_of, usage_of
+from chainofimages.vlms._hosts import finished, rest_of, usage_of
 
 with needs("pydantic-ai"):
     import pydantic_ai as ai

@@ -27,7 +27,7 @@ from chainofimages._runtime.pretrained import has_bfloat16, import_bitsandbytes
 from chainofimages._svg.scan import MARKER
 from chainofimages.rasterizers import BY_NAME
 from chainofimages.symllm._task import DECLINED, Example
-from chainofimages.symllm._training.examples import read_examples
+from chainofimages.symllm._training.data import read_examples
 from chainofimages.symllm._training.recipe import Recipe
 from chainofimages.symllm._training.trainer import write_card
 from chainofimages.vlms._generating import ends_of_a_turn, load

@@ -10,8 +10,15 @@ from chainofimages._core.values import Message, Reply
 from chainofimages._runtime.http import Json, Service, reading
 from chainofimages._runtime.identity import call_repr, repr_with
 from chainofimages._runtime.keys import for_anthropic_api
-from chainofimages.vlms._hosts import anthropic_host, check_max_images
-from chainofimages.vlms._replies import check_was_read, finished, rest_of, text_of, usage_of
+from chainofimages.vlms._hosts import (
+    anthropic_host,
+    check_max_images,
+    check_was_read,
+    finished,
+    rest_of,
+    text_of,
+    usage_of,
+)
 
 
 class AnthropicChat:

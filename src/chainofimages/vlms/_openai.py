@@ -9,8 +9,15 @@ from chainofimages._core.values import Message, Reply, Usage
 from chainofimages._runtime.http import Json, Service, reading
 from chainofimages._runtime.identity import call_repr, repr_with
 from chainofimages._runtime.keys import for_openai_api
-from chainofimages.vlms._hosts import check_max_images, openai_host
-from chainofimages.vlms._replies import check_was_read, finished, rest_of, text_of, usage_of
+from chainofimages.vlms._hosts import (
+    check_max_images,
+    check_was_read,
+    finished,
+    openai_host,
+    rest_of,
+    text_of,
+    usage_of,
+)
 
 _TEXT_FIELDS = ("content", "refusal", "reasoning_content", "reasoning")
 

@@ -19,8 +19,7 @@ from chainofimages._runtime.backends import LocalModel
 from chainofimages._runtime.extras import needs
 from chainofimages._runtime.identity import call_repr, digest_of_model, repr_with, unknown
 from chainofimages.vlms._batches import Batcher
-from chainofimages.vlms._hosts import as_sent, check_max_images
-from chainofimages.vlms._replies import finished, rest_of
+from chainofimages.vlms._hosts import as_sent, check_max_images, finished, rest_of
 
 if TYPE_CHECKING:
     from chainofimages.vlms._generating import Calls

@@ -14,8 +14,16 @@ from chainofimages._runtime.extras import needs
 from chainofimages.drawers import DataDrawer
 from chainofimages.evaluation._questions.formats import to_questions
 from chainofimages.evaluation._questions.records import Record, records
-from chainofimages.evaluation._scoring import contains, names_place, normal, same_shape
-from chainofimages.evaluation._task import FORMAT, Question, Task, stated
+from chainofimages.evaluation._task import (
+    FORMAT,
+    Question,
+    Task,
+    contains,
+    names_place,
+    normal,
+    same_shape,
+    stated,
+)
 
 NO_MATE = "no mate"
 _END = f"\n{FORMAT}"

@@ -10,8 +10,8 @@ from typing import Any
 from chainofimages import ChainOfImagesError, StrPath
 from chainofimages._svg.scan import MARKER_PATTERN
 from chainofimages._tables.numbers import NUMBER_WORDS
-from chainofimages.evaluation._questions.attachments import Attachments
-from chainofimages.evaluation._questions.choices import (
+from chainofimages.evaluation._questions.cells import (
+    Attachments,
     Choices,
     choices_of,
     listed_in,

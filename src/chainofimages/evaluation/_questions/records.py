@@ -9,10 +9,10 @@ from typing import Any
 
 from chainofimages import ChainOfImagesError
 from chainofimages._runtime.user_files import json_lines, read_text
-from chainofimages._tables import arrow, workbooks
 from chainofimages._tables.columns import is_number, read_column
+from chainofimages._tables.given import read_dataset, read_parquet
 from chainofimages._tables.layout import check_widths, first_row
-from chainofimages._tables.sheet import Row, Sheet, read_delimited
+from chainofimages._tables.sheet import WORKBOOK_SUFFIXES, Row, Sheet, read_delimited, read_workbook
 
 _USUAL = {
     "question": ("question", "input", "prompt"),
@@ -117,7 +117,7 @@ def records_of_dataset(given: Any) -> Iterator[Record]:
         raise TypeError(f"Pass one split of the dataset, from {', '.join(given)}.")
     if not hasattr(given, "with_format"):
         raise TypeError(f"Questions come from a path or a datasets.Dataset, not {given!r:.60}.")
-    return _keyed(_numbered(arrow.read_dataset(given), "The dataset"))
+    return _keyed(_numbered(read_dataset(given), "The dataset"))
 
 
 def _keyed(rows: Iterable[Record]) -> Iterator[Record]:
@@ -136,10 +136,10 @@ def _rows(path: Path, columns: ColumnNames, header: Sequence[str]) -> Iterator[R
     if suffix in (".xls", ".ods"):
         raise ChainOfImagesError(f"Cannot read {path}: export it as xlsx, CSV or JSON Lines.")
     if suffix == ".parquet":
-        return _numbered(arrow.read_parquet(path), path)
-    if suffix in workbooks.SUFFIXES:
+        return _numbered(read_parquet(path), path)
+    if suffix in WORKBOOK_SUFFIXES:
         return _of_sheets(
-            workbooks.read_workbook(path.read_bytes(), path, with_hidden=True),
+            read_workbook(path.read_bytes(), path, with_hidden=True),
             path,
             columns,
             header,

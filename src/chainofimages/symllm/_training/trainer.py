@@ -29,8 +29,7 @@ from chainofimages.symllm._language_model import make_base
 from chainofimages.symllm._learning.fit import make_accelerator
 from chainofimages.symllm._model import Model
 from chainofimages.symllm._task import Example, task_named
-from chainofimages.symllm._training.data import Data
-from chainofimages.symllm._training.examples import read_examples
+from chainofimages.symllm._training.data import Data, read_examples
 from chainofimages.symllm._training.recipe import Recipe
 from chainofimages.symllm._training.stages import (
     IGNORES_PICTURES,
