@@ -1,6 +1,5 @@
 """What each column of a table is good for, and which columns and values a question names."""
 
-import calendar
 import re
 from collections.abc import Sequence
 from functools import cached_property
@@ -17,7 +16,7 @@ _CELLS_LOOKED_AT = 1000
 _YEARS = range(1500, 2200)
 _MOST_VALUES_SOUGHT = 5000  # different cells of a column
 _SHORT_CODE = re.compile(r"[A-Z]{1,3}")  # "ARE" is named only in capitals, and not by "are".
-_YEAR, _MONTH, _YEAR_MONTH, _DAY = slice(4), slice(5, 7), slice(7), slice(10)  # of an ISO date
+_YEAR, _DAY = slice(4), slice(10)  # of an ISO date
 
 
 class ColumnRoles:
@@ -84,7 +83,7 @@ class Key(NamedTuple):
 
     column: str
     title: str
-    cells: Sequence[Any]  # For dates, these may be their years or their months.
+    cells: Sequence[Any]  # For dates, these may be their years.
     named: Sequence[Any] = ()
 
 
@@ -120,19 +119,12 @@ def key_of(columns: ColumnRoles, name: str, question: str) -> Key:
 
 
 def _key_of_dates(name: str, cells: Sequence[str | None], question: str) -> Key:
-    """By day, month or year, whichever is the finest that the question has."""
+    """By day if the question has one, and otherwise by year."""
     if days := re.findall(r"\d{4}-\d\d-\d\d", question):
         return Key(name, name, [cell and cell[_DAY] for cell in cells], days)
-    words = re.findall(r"\w+", question)
-    years = sorted({cell[_YEAR] for cell in cells if cell} & set(words))
-    months = [f"{n:02}" for n, month in enumerate(calendar.month_name) if month in words]
-    if years and months:
-        named = [f"{year}-{month}" for year in years for month in months]
-        return Key(name, f"month of {name}", [cell and cell[_YEAR_MONTH] for cell in cells], named)
-    if months:
-        return Key(name, f"month of {name}", [cell and cell[_MONTH] for cell in cells], months)
-    title = name if name.lower() == "year" else f"year of {name}"
-    return Key(name, title, [cell and cell[_YEAR] for cell in cells], years)
+    years = [cell and cell[_YEAR] for cell in cells]
+    named = sorted(set(re.findall(r"\d+", question)).intersection(years))
+    return Key(name, name if name.lower() == "year" else f"year of {name}", years, named)
 
 
 def _words_of(text: str) -> list[str]:
