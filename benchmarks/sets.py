@@ -14,7 +14,7 @@ from chainofimages._tasks.chess.training import examples, positions
 from chainofimages._tasks.geometry import parse
 from chainofimages._tasks.geometry.shapes import wording
 from chainofimages._tasks.geometry.solver import grazes, new_crossings, touches
-from chainofimages._tasks.geometry.training.examples import labelled, random_shape
+from chainofimages._tasks.geometry.transcripts import labelled, random_shape
 from chainofimages.evaluation import Question, Task, load_task, similarity
 from chainofimages.evaluation._questions.coieval import NO_MATE, score_mate
 

@@ -20,8 +20,7 @@ from timing import ratio, seconds
 from chainofimages import ChainOfImages, DrawingError, Figure, Sketchpad
 from chainofimages._svg.fonts import DEJAVU
 from chainofimages._svg.scan import MARKER
-from chainofimages._tasks.geometry import shapes
-from chainofimages._tasks.geometry.training import examples
+from chainofimages._tasks.geometry import shapes, transcripts
 from chainofimages.drawers import DataDrawer
 from chainofimages.evaluation import similarity
 from chainofimages.languages import Graphviz, TextGrid
@@ -31,7 +30,7 @@ from chainofimages.testing import ScriptedDrawer
 
 def drawing(count, **options):
     rng = random.Random(0)
-    scene = shapes.fit([examples.random_shape(rng) for _ in range(count)])
+    scene = shapes.fit([transcripts.random_shape(rng) for _ in range(count)])
     chunks = [shapes.header(), *(shape.element() + MARKER for shape in scene), "</g></svg>"]
     return ChainOfImages(drawer=ScriptedDrawer(*chunks), **options)
 

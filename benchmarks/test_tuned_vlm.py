@@ -10,7 +10,7 @@ from helpers import SMOLVLM
 
 from chainofimages import ChainOfImages
 from chainofimages._tasks.geometry.shapes import wording
-from chainofimages._tasks.geometry.training.examples import labelled
+from chainofimages._tasks.geometry.transcripts import labelled
 from chainofimages.evaluation import Task
 from chainofimages.vlms import TransformersChat
 

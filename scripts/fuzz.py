@@ -17,8 +17,7 @@ from pathlib import Path
 
 from chainofimages import ChainOfImages, ChainOfImagesError, CloseUp, Edit
 from chainofimages._tasks.chess import board, notation
-from chainofimages._tasks.geometry import parse, shapes
-from chainofimages._tasks.geometry.training import examples
+from chainofimages._tasks.geometry import parse, shapes, transcripts
 from chainofimages.drawers._data.finders.everything import find_all
 from chainofimages.rasterizers import CairoSVG, Resvg
 from chainofimages.testing import ScriptedDrawer
@@ -145,7 +144,7 @@ def main(target: str, total: str, seed: str = "0") -> int:
         source = (
             some_of(rng)
             if target == "svg"
-            else rng.choice([GAME, DATA, examples.as_people_type(rng)[0]])
+            else rng.choice([GAME, DATA, transcripts.as_people_type(rng)[0]])
         )
         text = mutated(rng, source)
         started = time.monotonic()

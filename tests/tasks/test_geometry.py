@@ -8,11 +8,11 @@ from helpers import CROSSING
 
 from chainofimages import ChainOfImages, ChainOfImagesError
 from chainofimages._cli import main
+from chainofimages._tasks.geometry import transcripts
 from chainofimages._tasks.geometry.drawer import GeometryDrawer
 from chainofimages._tasks.geometry.parse import parse
 from chainofimages._tasks.geometry.review import review
 from chainofimages._tasks.geometry.shapes import Shape, wording
-from chainofimages._tasks.geometry.training import examples
 from chainofimages.testing import BlankRasterizer, check_drawer
 
 ASK = " How many intersection points are there?"
@@ -100,13 +100,13 @@ def test_a_rectangles_corners_may_come_in_any_order():
 
 def test_generated_questions_read_back():
     for seed in range(50):
-        shapes, _ = examples.labelled(random.Random(seed), 4)
+        shapes, _ = transcripts.labelled(random.Random(seed), 4)
         assert parse(wording(shapes)) == shapes
 
 
 def test_a_point_on_three_shapes_is_labelled_once():
     lines = [Shape(((-1, -y), (1, y))) for y in (0, 1, -1)]
-    assert list(map(len, examples.new_crossings([*lines, Shape(((0, 1),), 1)]))) == [
+    assert list(map(len, transcripts.new_crossings([*lines, Shape(((0, 1),), 1)]))) == [
         0,
         1,
         0,

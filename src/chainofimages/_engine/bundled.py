@@ -49,7 +49,7 @@ ENCODERS = {
 }
 # For `chainofimages train`.
 READER_TRAINERS = {
-    "geometry-reader": Code("_tasks.geometry.training.reader:train", ("train", "cairo")),
+    "geometry-reader": Code("_tasks.geometry.training:train", ("train", "cairo")),
     "chess-reader": Code("_tasks.chess.training.reader:train", ("train", "cairo", "chess")),
 }
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from chainofimages import Canvas, CloseUp, Document, Item, Narrated, Note, PagePrint, Region, Sight
 from chainofimages._core.messages import WHOLE_PAGE
 from chainofimages._core.pixels.images import LARGEST
-from chainofimages._documents.search import recognition
+from chainofimages._documents.search import page_choice
 from chainofimages._documents.search.finding import Place, places_on
 from chainofimages._documents.search.framing import (
     PageLayout,
@@ -114,9 +114,9 @@ class SearchDrawer:
         headers = self._headers(choice, canvas)
         for page in choice.pages:
             yield from self._show(page, choice, headers.get(page, ""), canvas)
-        unreadable = recognition.unreadable_pages(documents)
+        unreadable = page_choice.unreadable_pages(documents)
         if unreadable:
-            choice.warnings.append(recognition.cannot_read(unreadable, documents))
+            choice.warnings.append(page_choice.cannot_read(unreadable, documents))
         elif not choice.has_a_match:
             choice.warnings.append(_NO_MATCH)
         yield from (Note(warning, warns=True) for warning in dict.fromkeys(choice.warnings))
@@ -158,7 +158,7 @@ class SearchDrawer:
                 caption=_caption(page, canvas.documents, is_whole=chosen.is_whole),
             )
         if chosen.unshown:
-            name = recognition.name_of(page, canvas.documents.by_index)
+            name = page_choice.name_of(page, canvas.documents.by_index)
             yield Note(f"{chosen.unshown:,} more places in {name} may match, and are not shown.")
 
     def _views(

@@ -1,16 +1,18 @@
-"""Stable Diffusion XL, or any other text-to-image pipeline of diffusers."""
+"""Stable Diffusion XL, or any other text-to-image pipeline of diffusers, given a prompt whole."""
 
 import inspect
 import os
+import re
 import threading
 from collections.abc import Mapping
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
 from PIL.Image import Image
 
 from chainofimages._core import scope
-from chainofimages._core.errors import ChainOfImagesError, DrawingError, retryable
+from chainofimages._core.errors import ChainOfImagesError, DrawingError, LimitError, retryable
 from chainofimages._runtime.backends import LocalModel
 from chainofimages._runtime.extras import needs
 from chainofimages._runtime.identity import call_repr, digest_of_model, repr_with, unknown
@@ -24,6 +26,14 @@ _IGNORED_NEGATIVE = (
 )
 # A pipeline's scheduler has state, and two imaginers may share a pipeline.
 _LOCK = threading.Lock()
+_PIECE = re.compile(r"\s*\S{1,16}")  # a word, or a stretch of a script that has no spaces
+# What `encode_prompt` returns, for Stable Diffusion the first two, and for SDXL all four.
+_EMBEDDINGS = (
+    "prompt_embeds",
+    "negative_prompt_embeds",
+    "pooled_prompt_embeds",
+    "negative_pooled_prompt_embeds",
+)
 
 
 class SDXL(LocalModel):
@@ -89,9 +99,8 @@ class SDXL(LocalModel):
             import torch
             from diffusers.utils.pil_utils import numpy_to_pil
 
-            from chainofimages.imaginers._long_prompts import with_whole_prompt
         generator = None if self._seed is None else torch.Generator("cpu").manual_seed(self._seed)
-        with scope.taking_turns(_LOCK):
+        with scope.taking_turns(_LOCK), torch.no_grad():
             pipeline = self._pipeline = self._pipeline or self._load()
             arguments = with_whole_prompt(pipeline, prompt, self._arguments_for(pipeline))
             output = pipeline(**arguments | {"generator": generator, "output_type": "np"})
@@ -163,3 +172,59 @@ def _check_the_run(
 ) -> dict[str, Any]:
     scope.check()
     return tensors
+
+
+def with_whole_prompt(pipeline: Any, prompt: str, arguments: dict[str, Any]) -> dict[str, Any]:
+    """The pipeline's arguments, with the prompt as text or, if it is long, as embeddings."""
+    parts = pipeline.components
+    tokenizers = [
+        getattr(part, "tokenizer", part)  # It may be a processor.
+        for name, part in parts.items()
+        if "tokenizer" in name
+        and part
+        and parts.get(name.replace("tokenizer", "text_encoder"), part)
+    ]
+    if not tokenizers:
+        return arguments | {"prompt": prompt}
+    widest = max(tokenizers, key=lambda tokenizer: tokenizer.model_max_length)
+    own_limit = inspect.signature(pipeline).parameters.get("max_sequence_length")
+    limit = arguments.get("max_sequence_length", own_limit.default if own_limit else None)
+    limit = min(limit or widest.model_max_length, widest.model_max_length)  # SD3 may lack its T5.
+    chunks = _chunks(prompt, widest, limit)
+    negatives = _chunks(arguments.get("negative_prompt", ""), widest, limit)
+    if len(chunks) == len(negatives) == 1:
+        return arguments | {"prompt": prompt}
+    if own_limit or not hasattr(pipeline, "unet") or not hasattr(pipeline, "encode_prompt"):
+        raise LimitError(f"The scene is longer than the {limit} tokens that this pipeline reads.")
+    rest = {name: value for name, value in arguments.items() if name != "negative_prompt"}
+    return rest | _embeddings(pipeline, chunks, negatives)
+
+
+def _chunks(text: str, tokenizer: Any, limit: int) -> list[str]:
+    chunks = [""]
+    for piece in _PIECE.findall(text):
+        if len(tokenizer(chunks[-1] + piece, verbose=False).input_ids) <= limit:
+            chunks[-1] += piece
+        else:
+            chunks.append(piece)
+    return chunks
+
+
+def _embeddings(pipeline: Any, chunks: list[str], negatives: list[str]) -> dict[str, Any]:
+    """Cross-attention takes any length, so the chunks' embeddings are laid end to end."""
+    import torch
+
+    encoded = [
+        pipeline.encode_prompt(
+            prompt=chunk,
+            negative_prompt=negative or None,
+            device=pipeline._execution_device,
+            num_images_per_prompt=1,
+            do_classifier_free_guidance=True,
+        )
+        for chunk, negative in zip_longest(chunks, negatives, fillvalue="")
+    ]
+    return {
+        name: torch.stack(parts).mean(dim=0) if "pooled" in name else torch.cat(parts, dim=1)
+        for name, parts in zip(_EMBEDDINGS, zip(*encoded, strict=True), strict=False)
+    }

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from chainofimages._core.documents import Document, Line, PagePrint, Region
 from chainofimages._documents import ocr
-from chainofimages._documents.search import recognition
+from chainofimages._documents.search import page_choice
 from chainofimages._documents.search.ranking import (
     PageId,
     Scores,
@@ -182,7 +182,7 @@ def _newly_read(
 ) -> Iterator[PageId]:
     if only is None:
         yield from chain(
-            recognition.read_scans(documents, scores), recognition.read_the_rest(documents, scores)
+            page_choice.read_scans(documents, scores), page_choice.read_the_rest(documents, scores)
         )
     for page in only or ():
         documents[page.image].recognise(page.page, small_print=True)

@@ -13,8 +13,8 @@ from chainofimages._core.errors import DrawingError, excerpt
 from chainofimages._core.values import CloseUp, Request, Step
 from chainofimages._documents.search.finding import Matches, find
 from chainofimages._documents.search.framing import PageLayout, words_within
+from chainofimages._documents.search.page_choice import is_searchable, name_of, what_was_not_read
 from chainofimages._documents.search.ranking import words_in
-from chainofimages._documents.search.recognition import is_searchable, name_of, what_was_not_read
 from chainofimages._engine.canvas import Canvas
 from chainofimages._engine.lookup import document_at, has_pages
 from chainofimages._engine.operation import Argument, Operation, ReplyText, Tool, Written

@@ -9,9 +9,8 @@ from chainofimages._core.errors import DrawingError, excerpt
 from chainofimages._core.values import Request, Step
 from chainofimages._documents.overview import sheet_of, thumbnail_side
 from chainofimages._documents.search.finding import places_on
-from chainofimages._documents.search.page_choice import Chooser
+from chainofimages._documents.search.page_choice import Chooser, name_of
 from chainofimages._documents.search.ranking import query_terms
-from chainofimages._documents.search.recognition import name_of
 from chainofimages._engine.canvas import Canvas
 from chainofimages._engine.lookup import has_pages
 from chainofimages._engine.operation import Argument, Tool

@@ -17,7 +17,7 @@ from chainofimages._tasks.geometry.network import CrossingNet
 from chainofimages._tasks.geometry.reader import STRIDE
 from chainofimages._tasks.geometry.shapes import Shape, header
 from chainofimages._tasks.geometry.solver import grazes, new_crossings, touches
-from chainofimages._tasks.geometry.training.examples import random_shape
+from chainofimages._tasks.geometry.transcripts import random_shape
 from chainofimages.rasterizers import CairoSVG, Resvg
 from chainofimages.symllm._learning.ahead import NamedTensors, generated_batches
 from chainofimages.symllm._learning.fit import Plan, fit, make_accelerator
