@@ -11,8 +11,6 @@ from chainofimages.drawers._data.found import Found, Span, masked
 _DATA_TAG = re.compile(
     r"|te?xt|plain(?:text)?|ascii|art|grid|[ct]sv|markdown|md|(?:geo)?json|wkt|fen|svg|xml|math|latex"
 )
-_NAME = r"[A-Za-z_][\w.\[\]]*+"
-_NEUTRAL = re.compile(r"\s*+(?:[\])}]++[;,]?\s*+$|[A-Za-z_][\w.\[\]]*+ ?= ?|//|#)|\s++\S")
 _TYPESET = re.compile(  # LaTeX's environments, and Asymptote
     r"(?s)\\begin\{([a-zA-Z*]{1,20})\}.*?(?:\\end\{\1\}|\Z)|\[asy\].*?(?:\[/asy\]|\Z)"
 )
@@ -29,47 +27,30 @@ _FINDERS = (
     art.find,
 )
 
+# Outside a fence, code runs from the first such line of a paragraph to the last.
 _STATEMENTS = (
-    r"(?:async )?def \w+\(|class \w+[:(\s].*+(?<=[:{])",
-    r"""import [\w.{*"]+|from [\w.]+ import |#\s*include""",
-    r"return\b(?!.*\w \w+ \w+ \w)|(?:else|try|finally)\s*[:{]",
-    r"(?:if|elif|while|for|with|except|switch)\b.*+(?<=[:{])(?<![a-z]{3} [a-z]{3}:)",
-    r"(?:const|let|var|int|float|double|fn|func|function|public|static|void) .*[=({]",
-    r"(?:SELECT|FROM|WHERE|INSERT|UPDATE|CREATE|JOIN|GROUP BY|ORDER BY) ",
-    r"[A-Za-z_][\w.]+\(.*\);?$",  # a call
-    rf"{_NAME} ?[-+*/:]?= ?.*(?:;|[A-Za-z_]\w\.\w+\(.*)$|{_NAME} [-+*/]= \w",  # an assignment
-    r"""(?:'[\w@=.-]++'|"[\w@=.-]++")(?:: ++[\w'".-]++)?,$""",  # an entry of a literal
-    r'File ".+", line \d|Traceback \(|at [\w.$<>]+ ?\(.*\)$',
-    r"\$ [a-z]|>>> \w",  # a prompt
-    r"</?[a-z]\w++(?<!svg)(?<!path)[ >].*>$",  # HTML
+    r"(?:async )?def \w+\(|class \w+[:(]|import \w|from [\w.]+ import |#include|return\b|>>> ",
+    r"(?:if|elif|else|while|for|try|with|except)\b.{0,300}[:{]\s*+$(?<![a-z]{3} [a-z]{3}:)",
+    r"(?:SELECT|FROM|WHERE|INSERT|UPDATE|CREATE) |</?(?!svg|path)[a-z]\w++[ >]",
+    r"[A-Za-z_].{0,300}[\w)\]](?:;| \{)\s*+$|(?:[\w.]++ = )?[A-Za-z_][\w.]{2,}+\(.*\)\s*+$",
 )
-_CODE = re.compile(rf"\s*+(?:{'|'.join(_STATEMENTS)})")
+_CODE = re.compile(rf"(?m)^[ \t]*+(?:{'|'.join(_STATEMENTS)}).*")
+_PARAGRAPH = re.compile(r"(?m)(?:^[ \t]*+\S.*+\n?)++")
 
 
-def spans(text: str) -> Iterator[Span]:
+def code_in(text: str) -> Iterator[Span]:
     yield from (match.span() for match in _TYPESET.finditer(text))
     for fence in fences_in(text):
         if not _DATA_TAG.fullmatch(fence.tag):
             yield fence.start, fence.end
-    # Outside such fences: each run of lines that could all be code, if enough of them surely are.
-    start = position = sure = count = 0
-    for line in [*text.split("\n"), "."]:
-        is_code = bool(_CODE.match(line[:300].rstrip()))
-        if is_code or _NEUTRAL.match(line) or not line.strip():
-            sure += is_code
-            count += bool(line.strip())
-        else:
-            if sure and (sure > 1 or count > 1) and sure * 6 >= count:
-                yield start, position
-            start = position + len(line) + 1
-            sure = 0
-            count = 0
-        position += len(line) + 1
+    for paragraph in _PARAGRAPH.finditer(text):
+        if lines := list(_CODE.finditer(text, *paragraph.span())):
+            yield lines[0].start(), lines[-1].end()
 
 
 def find_all(question: str) -> list[Found]:
     """In the question's order. Each finder stops once it has more than can be drawn."""
-    text = masked(question, spans(question))
+    text = masked(question, code_in(question))
     found = list[Found]()
     for finder in _FINDERS:
         new = list(islice(finder(text), MOST_FINDS + 1))
