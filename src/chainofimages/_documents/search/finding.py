@@ -26,7 +26,6 @@ _RIVAL_SHARE = 0.8  # of the best place's likeness, that another needs in order 
 _VERBATIM = 1.1  # what the likeness is multiplied by, where the words are in the same order
 _CHECKED, _MOST_CHECKED = 6, 16  # pages that are rendered; the latter while nothing is found
 _HYPHENS = ("-", "‐", "\u00ad")
-_EDGE_LINES = 4  # at a page's end and start, over which a phrase may run
 
 
 class Place(NamedTuple):
@@ -120,7 +119,6 @@ def find(documents: Mapping[int, Document], text: str, only_page: int | None = N
     while checked < min(len(candidates), _CHECKED if found else _MOST_CHECKED):
         found += _matches_on(documents, candidates[checked], words)
         checked += 1
-    found = found or list(_over_a_page_end(documents, scores, words, only_page))
     if not found and (ocr.is_installed() or not any(any(d.texts()) for d in documents.values())):
         for page in _newly_read(documents, scores, candidates if only_page else None):
             found += _matches_on(documents, page, words)
@@ -154,27 +152,6 @@ def _matches_on(
         for place in places_on(documents[page.image].print_on(page.page), words)
         if _has_enough(words, place.found)
     ]
-
-
-def _over_a_page_end(
-    documents: Mapping[int, Document], scores: Scores, words: Sequence[str], only_page: int | None
-) -> Iterator[Match]:
-    """The match is the part on the first page. A footer and a header may lie between the parts."""
-    ends = [
-        page
-        for page, stems in scores.found_on.items()
-        if only_page in (None, page.page)
-        and (following := scores.found_on.get(page._replace(page=page.page + 1))) is not None
-        and scores.stems <= stems | following
-        and scores.stems
-    ]
-    for page in ends[:_CHECKED]:
-        document = documents[page.image]
-        last = document.print_on(page.page).lines[-_EDGE_LINES:]
-        first = document.print_on(page.page + 1).lines[:_EDGE_LINES]
-        for line in last:
-            if any(_is_verbatim(words, f"{line.text}\n{other.text}") for other in first):
-                yield Match(page, Place(line.region, line.text, {}, 1), 1)
 
 
 def _newly_read(
