@@ -9,8 +9,8 @@ from itertools import count, islice
 
 import en_passant_games
 
-from chainofimages._tasks.chess import notation
-from chainofimages._tasks.chess.training import examples, positions
+from chainofimages._tasks.chess import notation, transcripts
+from chainofimages._tasks.chess.training import positions
 from chainofimages._tasks.geometry import parse
 from chainofimages._tasks.geometry.shapes import wording
 from chainofimages._tasks.geometry.solver import grazes, new_crossings, touches
@@ -47,7 +47,7 @@ def _chess(name, boards, total):
     found = []
     for position in islice(boards, total):
         mates = tuple(map(position.san, positions.mates(position)))
-        text = examples.wording(position)
+        text = transcripts.wording(position)
         found.append(Question(text, mates or (NO_MATE,)))
     return Task(name, found, scorer=score_mate)
 

@@ -35,7 +35,7 @@ from chainofimages import (
     VLMLike,
 )
 from chainofimages._core import scope
-from chainofimages._core.pixels.images import is_blank, similarity
+from chainofimages._core.pixels import is_blank, similarity
 from chainofimages._runtime import backends, threads
 from chainofimages._svg.cleaning import clean
 

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from servers import KEY
 
 from chainofimages import Chain, ChainOfImages, ChainOfImagesError, Message
-from chainofimages._core.pixels.encoding import encode
+from chainofimages._core.pixels import encode
 from chainofimages.drawers import SearchDrawer
 from chainofimages.languages import FunctionPlot
 from chainofimages.testing import ScriptedDrawer, ScriptedVLM

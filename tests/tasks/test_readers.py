@@ -9,10 +9,9 @@ import torch
 from helpers import CROSSING
 
 from chainofimages import ChainOfImages, ChainOfImagesError
-from chainofimages._tasks.chess import drawer
 from chainofimages._tasks.chess import drawer as chess_drawer
 from chainofimages._tasks.chess.network import MateNet
-from chainofimages._tasks.geometry import reader
+from chainofimages._tasks.geometry import drawer
 from chainofimages._tasks.geometry.network import CrossingNet
 from chainofimages.symllm._learning.inference import Network
 from chainofimages.symllm._learning.weights import load_weights, save_weights
@@ -20,8 +19,8 @@ from chainofimages.symllm._learning.weights import load_weights, save_weights
 SCHOLARS = "1. e4 e5 2. Qh5 Nc6 3. Bc4 Nf6"
 EXPORT = Path(__file__).parents[2] / "scripts" / "export_graphs.py"
 READERS = {
-    "geometry": (CrossingNet, reader.WEIGHTS, CROSSING, lambda i: reader.as_pixels(i)[None]),
-    "chess": (MateNet, chess_drawer.WEIGHTS, SCHOLARS, lambda i: drawer.as_pixels([i])),
+    "geometry": (CrossingNet, drawer.WEIGHTS, CROSSING, lambda i: drawer.as_pixels(i)[None]),
+    "chess": (MateNet, chess_drawer.WEIGHTS, SCHOLARS, lambda i: chess_drawer.as_pixels([i])),
 }
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
-from chainofimages._core.pixels.encoding import encode
+from chainofimages._core.pixels import encode
 from chainofimages._core.sight import Sight
 from chainofimages._core.storage.migration import drawing_of_close_up
 from chainofimages._core.values import CloseUp, Step

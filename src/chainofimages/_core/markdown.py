@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 from urllib.parse import quote
 
-from chainofimages._core.pixels.encoding import encode
+from chainofimages._core.pixels import encode
 from chainofimages._core.values import Step
 
 PICTURE = re.compile(r"!\[Picture \d{1,9}\]\((data:image/\w+;base64,[\w+/=]++)\)")

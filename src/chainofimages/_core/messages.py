@@ -9,8 +9,7 @@ from PIL.Image import Image
 
 from chainofimages._core.documents import ABOUT, NAME
 from chainofimages._core.errors import DrawingError, check_choice, excerpt
-from chainofimages._core.pixels.encoding import encode, padded
-from chainofimages._core.pixels.images import on_white
+from chainofimages._core.pixels import encode, on_white, padded
 from chainofimages._core.sight import BY_FORMAT, Sight
 from chainofimages._core.values import Message, Step
 

@@ -14,7 +14,7 @@ from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
 from chainofimages._core.documents import GAP, Document, Line, PagePrint, Region
 from chainofimages._core.memory_cache import MemoryCache
-from chainofimages._core.pixels.images import in_fractions
+from chainofimages._core.pixels import in_fractions
 from chainofimages._documents.reading_order import in_reading_order
 from chainofimages._runtime import workers
 from chainofimages._runtime.extras import needs, require

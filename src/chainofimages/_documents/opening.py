@@ -11,7 +11,7 @@ from PIL import ExifTags, Image, ImageSequence, TiffImagePlugin
 from chainofimages._core import scope
 from chainofimages._core.documents import Document, File, PageFacts, PagePrint, Region
 from chainofimages._core.errors import ChainOfImagesError, LimitError, retryable
-from chainofimages._core.pixels.images import (
+from chainofimages._core.pixels import (
     cropped,
     cut,
     lock_of,

@@ -9,7 +9,7 @@ from PIL import Image
 
 from chainofimages._core.documents import File, Heading, PageFacts, PagePrint, Region
 from chainofimages._core.memory_cache import MemoryCache
-from chainofimages._core.pixels.images import LARGEST, close_up_side
+from chainofimages._core.pixels import LARGEST, close_up_side
 from chainofimages._documents.ocr import Recognisable
 from chainofimages._runtime import workers
 from chainofimages._runtime.extras import require

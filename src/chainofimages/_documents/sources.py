@@ -8,7 +8,7 @@ from typing import IO, Any, Protocol, TypeAlias
 
 from PIL import Image
 
-from chainofimages._core.pixels.images import WEB_FORMATS, from_data_url, opened
+from chainofimages._core.pixels import WEB_FORMATS, from_data_url, opened
 from chainofimages._runtime.user_files import content_of
 
 MAX_FILE_BYTES = 500 * 2**20

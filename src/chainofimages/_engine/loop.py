@@ -16,8 +16,7 @@ from chainofimages._core.protocols import (
 )
 from chainofimages._core.values import NoAnswer, Reply, Request, Step, Text
 from chainofimages._engine.answering import Outcome
-from chainofimages._engine.canvas import Canvas
-from chainofimages._engine.lookup import latest_whole
+from chainofimages._engine.canvas import Canvas, latest_whole
 from chainofimages._engine.operations import operation_for
 from chainofimages._engine.operations.draw import LOOSE_ELEMENT
 from chainofimages._engine.renderer import BLANK

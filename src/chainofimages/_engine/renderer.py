@@ -8,12 +8,10 @@ from PIL.Image import Image
 
 from chainofimages._core.documents import Region
 from chainofimages._core.errors import DrawingError, LimitError
-from chainofimages._core.pixels.encoding import encode
-from chainofimages._core.pixels.images import MAX_PIXELS, close_up_side, is_blank, on_white
+from chainofimages._core.pixels import MAX_PIXELS, close_up_side, encode, is_blank, on_white
 from chainofimages._core.sight import Sight
 from chainofimages._core.values import CloseUp, Step
-from chainofimages._engine.canvas import Canvas
-from chainofimages._engine.lookup import document_at
+from chainofimages._engine.canvas import Canvas, document_at
 from chainofimages._engine.settings import DEFAULT_SIZE, Settings
 from chainofimages._runtime import backends
 from chainofimages._svg.cleaning import Cleaner, CleanSvg

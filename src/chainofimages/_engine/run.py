@@ -27,7 +27,7 @@ from chainofimages._engine.loop import DrawerLoop
 from chainofimages._engine.workspace import Workspace
 from chainofimages._runtime import telemetry, threads
 from chainofimages._runtime.backends import blaming, sight_of
-from chainofimages._tables.description import in_words
+from chainofimages._tables.given import in_words
 
 if TYPE_CHECKING:
     from chainofimages._engine.system import ChainOfImages

@@ -12,7 +12,7 @@ from PIL.Image import Image
 
 from chainofimages._core import scope
 from chainofimages._core.errors import ChainOfImagesError, DrawingError, retryable
-from chainofimages._core.pixels.images import not_finite, on_white
+from chainofimages._core.pixels import not_finite, on_white
 from chainofimages._core.protocols import ImaginerLike, RasterizerLike, StreamingVLM, VLMLike
 from chainofimages._core.sight import UNLIMITED, Sight
 from chainofimages._core.values import Message, Reply, Usage

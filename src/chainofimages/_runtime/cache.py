@@ -14,7 +14,7 @@ from PIL.Image import Image
 from chainofimages._core import scope
 from chainofimages._core.chain import Chain
 from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._core.pixels.images import on_white
+from chainofimages._core.pixels import on_white
 from chainofimages._core.protocols import ImaginerLike, VLMLike
 from chainofimages._core.storage import records
 from chainofimages._core.storage.migration import cache_names, may_replay

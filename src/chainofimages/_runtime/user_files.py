@@ -15,7 +15,7 @@ from typing import Any
 import chardet
 
 from chainofimages._core.errors import ChainOfImagesError, excerpt
-from chainofimages._core.pixels.images import lock_of
+from chainofimages._core.pixels import lock_of
 from chainofimages._core.values import StrPath
 
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")

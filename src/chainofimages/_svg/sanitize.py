@@ -7,7 +7,7 @@ from collections.abc import Collection
 from xml.etree.ElementTree import Element
 
 from chainofimages._core.errors import DrawingError
-from chainofimages._core.pixels.images import data_url, opened
+from chainofimages._core.pixels import data_url, opened
 from chainofimages._svg import names, values
 from chainofimages._svg.limits import MAX_COPIES, MAX_DEPTH, MAX_EMBEDDED_PIXELS, MAX_LETTERS
 from chainofimages._svg.notes import Notes

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from chainofimages import Canvas, CloseUp, Document, Item, Narrated, Note, PagePrint, Region, Sight
 from chainofimages._core.messages import WHOLE_PAGE
-from chainofimages._core.pixels.images import LARGEST
+from chainofimages._core.pixels import LARGEST
 from chainofimages._documents.search import page_choice
 from chainofimages._documents.search.finding import Place, places_on
 from chainofimages._documents.search.framing import (
@@ -20,7 +20,7 @@ from chainofimages._documents.search.framing import (
 )
 from chainofimages._documents.search.page_choice import Choice, Chooser
 from chainofimages._documents.search.ranking import PageId, query_terms
-from chainofimages._engine.lookup import region_of
+from chainofimages._engine.canvas import region_of
 
 _LEGIBLE = 10  # pixels, of a line's height
 _MOST_BANDS = 2

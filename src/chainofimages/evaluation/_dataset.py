@@ -6,7 +6,7 @@ from typing import Any
 from chainofimages import Chain, ChainOfImages, ChainOfImagesError, Message
 from chainofimages._core.errors import excerpt
 from chainofimages._core.messages import convert
-from chainofimages._core.pixels.encoding import encode
+from chainofimages._core.pixels import encode
 from chainofimages._engine.settings import DEFAULT_SIZE
 from chainofimages._runtime.extras import needs
 from chainofimages.drawers._tuned import conversation, tuned, turns_of, words_in

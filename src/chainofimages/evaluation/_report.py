@@ -15,8 +15,16 @@ from chainofimages._core.html import render
 from chainofimages._core.storage.files import atomic_write
 from chainofimages._core.text import printable
 from chainofimages.evaluation._arms import ARMS, CONTROLS, title_of
-from chainofimages.evaluation._results import COLUMNS, chain_path, read_header, read_rows
-from chainofimages.evaluation._tally import COSTS, Estimate, Tally, proportion
+from chainofimages.evaluation._results import (
+    COLUMNS,
+    COSTS,
+    Estimate,
+    Tally,
+    chain_path,
+    proportion,
+    read_header,
+    read_rows,
+)
 
 _SHAPES = [f"{count} shapes" for count in range(2, 7)]
 _MOVES = [f"{start + 1}–{start + 10} moves" for start in range(0, 100, 10)]

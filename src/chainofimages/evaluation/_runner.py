@@ -31,13 +31,15 @@ from chainofimages.evaluation._ray import on_ray
 from chainofimages.evaluation._report import Report
 from chainofimages.evaluation._results import (
     FILE,
+    Estimate,
     chain_path,
     check_known,
     open_run,
+    proportion,
     read_rows,
+    require_statistics,
     settings_of,
 )
-from chainofimages.evaluation._tally import Estimate, proportion, require_statistics
 from chainofimages.evaluation._task import Question, Task, sampled
 
 _ARM_NAME = re.compile(r"\w[\w .+=,()-]{0,60}")

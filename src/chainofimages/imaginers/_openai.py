@@ -8,7 +8,7 @@ import httpx
 from PIL import Image
 
 from chainofimages._core.errors import ChainOfImagesError, DrawingError, LimitError, ServiceError
-from chainofimages._core.pixels.images import from_data_url, opened
+from chainofimages._core.pixels import from_data_url, opened
 from chainofimages._core.values import Usage
 from chainofimages._runtime.http import Service, StatusError, reading
 from chainofimages._runtime.identity import call_repr, repr_with

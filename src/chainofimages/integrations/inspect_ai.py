@@ -7,7 +7,7 @@ from typing import Any
 
 from chainofimages import Chain, ChainOfImages, ChainOfImagesError, Message, Reply, Sight, Usage
 from chainofimages._core.messages import as_seen, user_turn
-from chainofimages._core.pixels.encoding import encode
+from chainofimages._core.pixels import encode
 from chainofimages._core.sight import ANY_SERVICE
 from chainofimages._documents.opening import open_document
 from chainofimages._runtime.extras import needs

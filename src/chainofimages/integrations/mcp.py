@@ -21,15 +21,14 @@ from chainofimages import (
 from chainofimages._core import scope
 from chainofimages._core.documents import ABOUT
 from chainofimages._core.errors import excerpt
-from chainofimages._core.pixels.encoding import encode
+from chainofimages._core.pixels import encode
 from chainofimages._core.sight import ANY_SERVICE
-from chainofimages._engine.lookup import describe_images
+from chainofimages._engine.canvas import describe_images
 from chainofimages._engine.operation import Argument, Tool
 from chainofimages._engine.sketchpad import as_object, schema_of, tools_of
 from chainofimages._runtime import threads
 from chainofimages._runtime.extras import needs
-from chainofimages._tables.description import in_words
-from chainofimages._tables.given import SUFFIXES
+from chainofimages._tables.given import SUFFIXES, in_words
 
 _KEPT_PICTURES, _KEPT_FILES = 32, 4
 _MOST_LISTED = 100

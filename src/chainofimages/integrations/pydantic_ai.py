@@ -12,7 +12,7 @@ from PIL.Image import Image
 from chainofimages import Message, Reply, ServiceError, Sight, Sketchpad
 from chainofimages._core import scope
 from chainofimages._core.messages import as_seen
-from chainofimages._core.pixels.encoding import encode
+from chainofimages._core.pixels import encode
 from chainofimages._core.sight import ANY_SERVICE
 from chainofimages._runtime.extras import needs
 from chainofimages._runtime.identity import call_repr, digest, repr_with, unknown

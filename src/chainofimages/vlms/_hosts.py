@@ -8,7 +8,7 @@ from typing import Any
 from chainofimages._core import sight
 from chainofimages._core.errors import ChainOfImagesError, LimitError, ServiceError, excerpt
 from chainofimages._core.messages import MessageFormat, as_seen, convert
-from chainofimages._core.pixels.encoding import encode
+from chainofimages._core.pixels import encode
 from chainofimages._core.sight import Sight
 from chainofimages._core.values import Message, Reply, Usage
 from chainofimages._runtime import keys, telemetry

@@ -12,7 +12,7 @@ from PIL import Image, ImageChops
 
 from chainofimages._core.documents import ABOUT, NAME, File, Region
 from chainofimages._core.errors import ChainOfImagesError, LimitError
-from chainofimages._core.pixels.images import adjusted, cut, on_white, opened, to_png
+from chainofimages._core.pixels import adjusted, cut, on_white, opened, to_png
 from chainofimages._core.sight import scaled
 from chainofimages._core.values import CloseUp
 

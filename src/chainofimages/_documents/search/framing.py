@@ -7,7 +7,7 @@ from statistics import median
 from PIL import Image, ImageChops, ImageDraw, ImageFilter, ImageOps
 
 from chainofimages._core.documents import GAP, Document, Line, PagePrint, Region
-from chainofimages._core.pixels.images import in_fractions
+from chainofimages._core.pixels import in_fractions
 from chainofimages._documents import ocr
 from chainofimages._documents.reading_order import LineRow, rows_of
 

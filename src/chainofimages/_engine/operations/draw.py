@@ -11,14 +11,19 @@ from chainofimages._core.errors import DrawingError, excerpt
 from chainofimages._core.protocols import Language
 from chainofimages._core.text import Fence, blanked, fences_in
 from chainofimages._core.values import Request, Step
-from chainofimages._engine.canvas import Canvas
-from chainofimages._engine.lookup import describe_images, has_pages, language_named, size_as_seen
+from chainofimages._engine.canvas import (
+    Canvas,
+    describe_images,
+    has_pages,
+    language_named,
+    size_as_seen,
+)
 from chainofimages._engine.operation import Argument, Operation, ReplyText, Tool, Written
 from chainofimages._engine.renderer import LINK, Renderer
 from chainofimages._runtime.backends import blaming
 from chainofimages._svg.names import SHAPES
 from chainofimages._svg.scan import Picture, only_picture, pictures
-from chainofimages._tables.description import in_words
+from chainofimages._tables.given import in_words
 
 CAPTION = "the drawing so far"
 _SVG = "svg: One complete <svg> with a viewBox. Give ids to elements that you may want to edit."

@@ -9,8 +9,7 @@ from typing import Any
 from chainofimages._core.errors import DrawingError
 from chainofimages._core.text import Fence
 from chainofimages._core.values import Request, Step
-from chainofimages._engine.canvas import Canvas
-from chainofimages._engine.lookup import latest_whole, step_at, whole_of
+from chainofimages._engine.canvas import Canvas, latest_whole, step_at, whole_of
 from chainofimages._engine.operation import Argument, Operation, ReplyText, Tool, Written
 from chainofimages._engine.operations.draw import CAPTION
 from chainofimages._engine.renderer import Renderer

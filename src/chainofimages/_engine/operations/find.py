@@ -15,8 +15,7 @@ from chainofimages._documents.search.finding import Matches, find
 from chainofimages._documents.search.framing import PageLayout, words_within
 from chainofimages._documents.search.page_choice import is_searchable, name_of, what_was_not_read
 from chainofimages._documents.search.ranking import words_in
-from chainofimages._engine.canvas import Canvas
-from chainofimages._engine.lookup import document_at, has_pages
+from chainofimages._engine.canvas import Canvas, document_at, has_pages
 from chainofimages._engine.operation import Argument, Operation, ReplyText, Tool, Written
 from chainofimages._engine.operations.zoom import Zoom
 from chainofimages._engine.renderer import Renderer

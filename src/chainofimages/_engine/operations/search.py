@@ -11,8 +11,7 @@ from chainofimages._documents.overview import sheet_of, thumbnail_side
 from chainofimages._documents.search.finding import places_on
 from chainofimages._documents.search.page_choice import Chooser, name_of
 from chainofimages._documents.search.ranking import query_terms
-from chainofimages._engine.canvas import Canvas
-from chainofimages._engine.lookup import has_pages
+from chainofimages._engine.canvas import Canvas, has_pages
 from chainofimages._engine.operation import Argument, Tool
 from chainofimages._engine.operations.find import (
     IMAGE,

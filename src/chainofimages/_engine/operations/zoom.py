@@ -9,14 +9,14 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from chainofimages._core.errors import DrawingError
-from chainofimages._core.pixels.images import adjusted, cut
+from chainofimages._core.pixels import adjusted, cut
 from chainofimages._core.replies.answers import is_marked
 from chainofimages._core.sight import Boxes
 from chainofimages._core.values import CloseUp, Step
 from chainofimages._documents.search.framing import print_to_show, words_within
-from chainofimages._engine.canvas import Canvas
-from chainofimages._engine.lookup import (
+from chainofimages._engine.canvas import (
     WHOLE,
+    Canvas,
     describe_images,
     document_at,
     has_pages,

@@ -5,7 +5,7 @@ from PIL import ImageOps
 from PIL.Image import Image
 from torch import Tensor, nn
 
-from chainofimages._tasks.geometry.reader import FLOOR, STRIDE, WEIGHTS, as_pixels, windows
+from chainofimages._tasks.geometry.drawer import FLOOR, STRIDE, WEIGHTS, as_pixels, windows
 from chainofimages.symllm._learning.weights import load_weights
 
 _WAVES = 24

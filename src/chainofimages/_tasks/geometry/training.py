@@ -13,8 +13,8 @@ from torch import Tensor, nn
 from torch.nn.functional import avg_pool2d
 
 from chainofimages._svg.values import Point
+from chainofimages._tasks.geometry.drawer import STRIDE
 from chainofimages._tasks.geometry.network import CrossingNet
-from chainofimages._tasks.geometry.reader import STRIDE
 from chainofimages._tasks.geometry.shapes import Shape, header
 from chainofimages._tasks.geometry.solver import grazes, new_crossings, touches
 from chainofimages._tasks.geometry.transcripts import random_shape

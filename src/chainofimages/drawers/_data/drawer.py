@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from chainofimages import Canvas, DrawingError, Figure, Item, Narrated, Restatement, Table, Warn
 from chainofimages._runtime import workers
 from chainofimages._runtime.extras import MissingExtraError
-from chainofimages._tables.description import in_words
+from chainofimages._tables.given import in_words
 from chainofimages.drawers._data.charts.chart_choice import plan_for
 from chainofimages.drawers._data.finders.everything import MOST_FINDS, find_all
 from chainofimages.drawers._data.found import FigurePlan, FigureSource

@@ -24,9 +24,9 @@ from chainofimages._core.messages import Parts, attachment_parts
 from chainofimages._core.replies.answers import is_marked, label_in, split_thoughts
 from chainofimages._core.replies.speech import Speech
 from chainofimages._core.text import fences_in, sentences_in
-from chainofimages._engine.lookup import latest_whole
+from chainofimages._engine.canvas import latest_whole
 from chainofimages._engine.operations import OPERATIONS, Operation, ReplyText
-from chainofimages._tables.description import in_words
+from chainofimages._tables.given import in_words
 
 _INTENT = re.compile(
     r"\b(?:I(?:'ll| will| shall| should| must| need| have to| want| would like|'d like"

@@ -12,7 +12,7 @@ from chainofimages._engine.operations import OPERATIONS
 from chainofimages._engine.operations.draw import Draw
 from chainofimages._runtime.backends import check_backend
 from chainofimages._runtime.identity import changed, repr_with
-from chainofimages._tables.description import in_words
+from chainofimages._tables.given import in_words
 from chainofimages.drawers._prompted.dialogue import QUESTION, Dialogue, Shown, question_parts
 from chainofimages.drawers._scene import SceneDrawer
 

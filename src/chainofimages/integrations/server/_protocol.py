@@ -22,7 +22,7 @@ from chainofimages import (
     Text,
 )
 from chainofimages._core.markdown import Escaper, picture_of
-from chainofimages._core.pixels.images import from_data_url
+from chainofimages._core.pixels import from_data_url
 from chainofimages._engine.answering import MismatchError
 from chainofimages._engine.arguments import content_of
 from chainofimages._engine.run import Event

@@ -16,7 +16,7 @@ from PIL import Image
 from torch import Tensor
 
 from chainofimages import ChainOfImagesError, DrawingError
-from chainofimages._core.pixels.images import is_blank
+from chainofimages._core.pixels import is_blank
 from chainofimages._core.values import faults_among
 from chainofimages._runtime import user_files
 from chainofimages._runtime.user_files import json_lines, read_text

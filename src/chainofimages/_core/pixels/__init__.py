@@ -1,1 +1,0 @@
-"""Pixels: how a picture is opened, cut, encoded and compared."""
