@@ -12,7 +12,7 @@ import chess
 import torch
 
 from chainofimages import ChainOfImages
-from chainofimages._tasks.chess import small_board
+from chainofimages._tasks.chess import moves
 from chainofimages.drawers import SyMLLM
 from chainofimages.rasterizers import Resvg
 from chainofimages.symllm import train
@@ -37,7 +37,7 @@ def vocabulary():
             board.turn = turn
             if letter != ".":
                 board.set_piece_map(dict.fromkeys(chess.SQUARES, chess.Piece.from_symbol(letter)))
-            image = Resvg().rasterize(small_board.board_svg(board), size=SIDE)
+            image = Resvg().rasterize(moves.small_board_svg(board), size=SIDE)
             tokens |= dict.fromkeys(squares_of(image), number + turn * len(LETTERS))
     return tokens
 

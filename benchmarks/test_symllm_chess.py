@@ -9,7 +9,7 @@ import pytest
 import sets
 
 from chainofimages import ChainOfImages
-from chainofimages._tasks.chess import board, moves, notation, small_board
+from chainofimages._tasks.chess import board, moves, notation
 from chainofimages.evaluation import load_task
 from chainofimages.evaluation._report import PAPER
 
@@ -52,7 +52,7 @@ def test_generated_games(run, option, name, least):
 
 @pytest.mark.needs("--data")
 def test_table_2(run, option, general):
-    task = with_last_board(games(option, 3500), general, small_board.board_svg, small_board.PREFIX)
+    task = with_last_board(games(option, 3500), general, moves.small_board_svg, moves.SMALL_BOARD)
     report = run(general, task, arms=["images"], **BATCHED)
     assert report.accuracy().value >= 0.75 and report.mean("exact") >= 0.96
     sizes = Counter(question.group for question in all_games(option).questions)

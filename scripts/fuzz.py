@@ -18,7 +18,7 @@ from pathlib import Path
 from chainofimages import ChainOfImages, ChainOfImagesError, CloseUp, Edit
 from chainofimages._tasks.chess import board, notation
 from chainofimages._tasks.geometry import parse, shapes, transcripts
-from chainofimages.drawers._data.finders.everything import find_all
+from chainofimages.drawers._data.finders import find_all
 from chainofimages.rasterizers import CairoSVG, Resvg
 from chainofimages.testing import ScriptedDrawer
 

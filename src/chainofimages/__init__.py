@@ -49,11 +49,9 @@ from chainofimages._core.values import (
 from chainofimages._documents.sources import ImageLike
 from chainofimages._engine.canvas import Canvas, Earlier, Numbered
 from chainofimages._engine.conversation import Conversation
-from chainofimages._engine.operations.draw import Figure
-from chainofimages._engine.operations.edit import Edit
-from chainofimages._engine.operations.find import Find
+from chainofimages._engine.operations.draw import Edit, Figure
 from chainofimages._engine.operations.scene import Scene
-from chainofimages._engine.operations.search import Search
+from chainofimages._engine.operations.search import Find, Search
 from chainofimages._engine.sketchpad import Sketchpad, ToolFormat, ToolResult
 from chainofimages._engine.system import ChainOfImages
 

@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from chainofimages.drawers._data.finders.everything import find_all
+from chainofimages.drawers._data.finders import find_all
 
 NAMES = [
     list("0123456"),

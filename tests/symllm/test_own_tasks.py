@@ -13,7 +13,7 @@ import torch
 from helpers import CROSSING, RED, middle
 
 from chainofimages import ChainOfImages, ChainOfImagesError
-from chainofimages._tasks.chess import moves, small_board
+from chainofimages._tasks.chess import moves
 from chainofimages._tasks.chess.network import PieceEncoder
 from chainofimages._tasks.chess.notation import parse
 from chainofimages.drawers import SyMLLM
@@ -153,7 +153,7 @@ def test_the_general_chess_model_finds_the_mate_in_its_own_pictures():
     game = "1. e4 e5 2. Qh5 Nc6 3. Bc4 Nf6"
     chain = system.run(game)
     assert (chain.answer, len(chain.steps), chain.warnings) == ("Qxf7#", 7, ())
-    exact = Resvg().rasterize(small_board.board_svg(parse(game)), size=64)
+    exact = Resvg().rasterize(moves.small_board_svg(parse(game)), size=64)
     assert chain.steps[-1].image.tobytes() == exact.tobytes()
     assert replace(system, rasterizer=BlankRasterizer()).run(game).answer is None
 

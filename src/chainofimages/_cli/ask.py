@@ -4,6 +4,7 @@ import argparse
 import io
 import json
 import sys
+from functools import partial
 from pathlib import Path
 
 from chainofimages import Chain, ChainOfImagesError
@@ -16,21 +17,9 @@ from chainofimages._tables.sheet import WORKBOOK_SUFFIXES
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("question", nargs="?", default="-", help="read from standard input if left out")
-    add(
-        "--image",
-        metavar="FILE",
-        action="append",
-        default=[],
-        help="a picture or a PDF that comes with it",
-    )
-    add(
-        "--data",
-        metavar="FILE",
-        action="append",
-        default=[],
-        type=Path,
-        help="a table in CSV, xlsx or Parquet",
-    )
+    add_files = partial(add, metavar="FILE", action="append", default=[])
+    add_files("--image", help="a picture or a PDF that comes with it")
+    add_files("--data", type=Path, help="a table in CSV, xlsx or Parquet")
     add("--encoding", help="of the CSV files and of standard input, such as cp1252")
     add("--json", action="store_true", help="print the whole chain as JSON")
     add("--html", metavar="FILE", help="write the chain as a page")

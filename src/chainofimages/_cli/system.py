@@ -2,6 +2,7 @@
 
 import argparse
 import json
+from functools import partial
 from typing import Any
 
 from chainofimages import VLM, ChainOfImages, Imaginer, SymbolicDrawer, languages
@@ -13,6 +14,7 @@ from chainofimages.rasterizers import BY_NAME, Resvg
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("the system").add_argument
+    add_json = partial(add, metavar="JSON", type=_object, default={})
     add(
         "--system",
         metavar="MODULE:NAME",
@@ -21,34 +23,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--model", help=f"{', '.join([*DRAWERS, *checkpoints()])}, or a checkpoint")
     add("--vlm", metavar="KIND:MODEL", help="answers; KIND is openai, anthropic or transformers")
     add("--base-url", metavar="URL", help="the server of each openai or anthropic model named")
-    add(
-        "--vlm-options",
-        metavar="JSON",
-        type=_object,
-        default={},
-        help="arguments for the --vlm's class",
-    )
+    add_json("--vlm-options", help="arguments for the --vlm's class")
     add("--drawer-vlm", metavar="KIND:MODEL", help="draws, for --vlm to read")
     add(
         "--drawer-llm", metavar="KIND:MODEL", help="a text-only model that draws, for --vlm to read"
     )
     add("--drawer-llm-url", metavar="URL", help="its server (default: --base-url)")
-    add(
-        "--drawer-llm-options",
-        metavar="JSON",
-        type=_object,
-        default={},
-        help="arguments for its class, and for LLMDrawer",
-    )
+    add_json("--drawer-llm-options", help="arguments for its class, and for LLMDrawer")
     add("--gate", action="store_true", help="first ask whether a picture would help")
     add("--imaginer", metavar="KIND[:MODEL]", help="paints the scene; KIND is sdxl or openai")
-    add(
-        "--imaginer-options",
-        metavar="JSON",
-        type=_object,
-        default={},
-        help="arguments for its class",
-    )
+    add_json("--imaginer-options", help="arguments for its class")
     add(
         "--language",
         action="append",

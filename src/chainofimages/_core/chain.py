@@ -1,16 +1,16 @@
-"""The result of a run."""
+"""The result of a run, and its HTML page. Templates escape everything, and pages forbid scripts."""
 
 import base64
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import IO, Any
 
 from PIL.Image import Image
 
 from chainofimages._core.documents import File, PagePrint
 from chainofimages._core.errors import ChainOfImagesError
-from chainofimages._core.html import render
 from chainofimages._core.markdown import Escaper, picture_of
 from chainofimages._core.messages import (
     CUE,
@@ -21,12 +21,54 @@ from chainofimages._core.messages import (
     user_turn,
     with_latest_pictures,
 )
+from chainofimages._core.pixels import encode
 from chainofimages._core.replies.answers import split_thoughts
 from chainofimages._core.sight import Sight
 from chainofimages._core.storage import records
 from chainofimages._core.storage.files import atomic_write
+from chainofimages._core.storage.migration import drawing_of_close_up
 from chainofimages._core.storage.pictures import Allowance, Entry
-from chainofimages._core.values import Message, Step, StrPath, Table, Usage
+from chainofimages._core.values import CloseUp, Message, Step, StrPath, Table, Usage
+
+_ON_A_PAGE = Sight(max_side=2048)
+
+
+@cache
+def _templates() -> Any:
+    import jinja2  # A run that shows no page does not wait for it.
+
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("chainofimages._core"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["data_url"] = lambda image: encode(_ON_A_PAGE.fit(image), pad=False).url
+    environment.filters["outlines"] = _outlines
+    return environment
+
+
+def _outlines(steps: Sequence[Step]) -> dict[tuple[str, int], list[tuple[int, CloseUp]]]:
+    """For each attached image, page and step, the numbers and regions of its close-ups."""
+    found: dict[tuple[str, int], list[tuple[int, CloseUp]]] = {}
+    for index, step in enumerate(steps):
+        region = step.region
+        if region is None:
+            continue
+        if step.page:
+            whole = "page", index
+        elif region.image is not None:
+            whole = "image", region.image
+        else:
+            whole = "step", drawing_of_close_up(steps, index) or 0
+        found.setdefault(whole, []).append((index + 1, region))
+    return found
+
+
+def render(template: str, **values: Any) -> str:
+    page: str = _templates().get_template(template).render(**values)
+    return page.encode(errors="replace").decode()  # models can emit half of a surrogate pair
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -240,15 +240,16 @@ class Recognisable(Document):
         """Overlapping parts of the page, each cut down to the marks that no line accounts for."""
         grey = self._in_full(page, Region()).convert("L")
         marks = grey.filter(ImageFilter.FIND_EDGES).point(lambda level: level > _EDGE_CONTRAST)
+        whole = Region(0, 0, *marks.size)
         eraser = ImageDraw.Draw(marks)
         eraser.rectangle((0, 0, marks.width - 1, marks.height - 1), outline=0)  # the filter's rim
         for line in lines:
-            eraser.rectangle(_box(line.region.padded(_MARGIN), marks.size), fill=0)
+            eraser.rectangle(whole.part(line.region.padded(_MARGIN)), fill=0)
         width, height = self._pixels_of(page)
         for top, left in product(range(0, height, _TILE), range(0, width, _TILE)):
             right, bottom = left + _TILE + _OVERLAP, top + _TILE + _OVERLAP
             tile = in_fractions((left, top, right, bottom), (width, height)).clipped()
-            part = marks.crop(_box(tile, marks.size))
+            part = marks.crop(whole.part(tile))
             if inked := part.getbbox():
                 ink = tile.part(in_fractions(inked, part.size))
                 yield ink.padded(_OVERLAP / 4 / max(width, height))
@@ -277,13 +278,6 @@ def _with_line(lines: list[Line], new: Line) -> list[Line]:
 
 def _letters(text: str) -> str:
     return "".join(text.casefold().split())
-
-
-def _box(region: Region, size: tuple[int, int]) -> tuple[int, int, int, int]:
-    left, top, right, bottom = (
-        round(side * whole) for side, whole in zip(region, size * 2, strict=True)
-    )
-    return left, top, right, bottom
 
 
 def _page_to_tile(tile: Region, region: Region) -> Region:

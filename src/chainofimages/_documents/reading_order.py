@@ -45,15 +45,11 @@ def _rows_across(lines: Sequence[Line]) -> list[LineRow]:
     rows: list[LineRow] = []
     for line in sorted(lines, key=lambda line: line.region.top + line.region.bottom):
         # The shortest stands for its row, or one tall line would join two rows.
-        if rows and are_level(min(rows[-1], key=_height).region, line.region):
+        if rows and are_level(min(rows[-1], key=lambda x: x.region.height).region, line.region):
             rows[-1].append(line)
         else:
             rows.append([line])
     return [sorted(row, key=lambda line: line.region.left) for row in rows]
-
-
-def _height(line: Line) -> float:
-    return line.region.height
 
 
 def _ordered(lines: Sequence[Line], depth: int = 0) -> list[Line]:

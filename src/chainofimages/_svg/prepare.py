@@ -11,9 +11,8 @@ from chainofimages._core.documents import Region
 from chainofimages._core.errors import DrawingError
 from chainofimages._core.values import CloseUp
 from chainofimages._svg import values
-from chainofimages._svg.css import inline_styles, note_hidden_shapes
+from chainofimages._svg.css import draw_grid, inline_styles, note_hidden_shapes, replace_labels
 from chainofimages._svg.fonts import DEJAVU, SANS
-from chainofimages._svg.labels import draw_grid, replace_labels
 from chainofimages._svg.limits import Framing
 from chainofimages._svg.measure import Mark, note_cut_shapes, survey, widened
 from chainofimages._svg.notes import Notes

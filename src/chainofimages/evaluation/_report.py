@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from chainofimages import Chain, ChainOfImagesError, StrPath
+from chainofimages._core.chain import render
 from chainofimages._core.errors import excerpt
-from chainofimages._core.html import render
 from chainofimages._core.storage.files import atomic_write
 from chainofimages._core.text import printable
 from chainofimages.evaluation._arms import ARMS, CONTROLS, title_of

@@ -15,8 +15,7 @@ from chainofimages import Chain, ChainOfImagesError, DrawingError, ImageLike, Sy
 from chainofimages._core.replies.answers import RETRACTION, first_sentence
 from chainofimages._core.text import sentences_in
 from chainofimages._tables.columns import read_dates
-from chainofimages._tables.formulas import FUNCTIONS, Formula
-from chainofimages._tables.numbers import IN_WORDS, plain, read_number
+from chainofimages._tables.numbers import FUNCTIONS, IN_WORDS, Formula, plain, read_number
 
 _MARKUP = [
     (re.compile(pattern), replacement)

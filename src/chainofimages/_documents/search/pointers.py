@@ -144,7 +144,7 @@ def _caption_score(line: re.Match[str]) -> int:
         return 0
     before = line.string[: line.start()].rstrip()[-200:].rpartition("\n")[2]
     goes_on_from_before = len(before) > 30 and (before[-1].islower() or before[-1] in "(,")
-    if _LISTED.search(rest) and len(_LISTED.findall(before)):
+    if _LISTED.search(rest) and _LISTED.search(before):
         return 1
     if rest[:1] in tuple(":：|–—-"):
         return 4

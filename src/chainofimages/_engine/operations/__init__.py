@@ -1,14 +1,12 @@
-"""The operations, one a file. The loop, the prompted drawer, the tools and MCP walk this list."""
+"""The operations. The loop, the prompted drawer, the tools and MCP walk this list."""
 
 from typing import Any
 
 from chainofimages._core.values import Request
 from chainofimages._engine.operation import Operation, ReplyText
-from chainofimages._engine.operations.draw import Draw
-from chainofimages._engine.operations.edit import EditElement
-from chainofimages._engine.operations.find import FindWords
+from chainofimages._engine.operations.draw import Draw, EditElement
 from chainofimages._engine.operations.scene import Paint
-from chainofimages._engine.operations.search import SearchPages
+from chainofimages._engine.operations.search import FindWords, SearchPages
 from chainofimages._engine.operations.zoom import Zoom
 
 __all__ = ["OPERATIONS", "Operation", "ReplyText", "operation_for"]

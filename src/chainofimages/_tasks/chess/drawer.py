@@ -14,7 +14,7 @@ from chainofimages._runtime.identity import repr_with
 from chainofimages._svg.fonts import DEJAVU
 from chainofimages._svg.scan import MARKER
 from chainofimages._tasks.chess.board import board_svg
-from chainofimages._tasks.chess.review import SEES_NO_MATE, check_move, position_asked_about
+from chainofimages._tasks.chess.notation import SEES_NO_MATE, check_move, position_asked_about
 from chainofimages.symllm._learning.inference import Network
 
 SQUARE = 24  # pixels, once a picture is resized

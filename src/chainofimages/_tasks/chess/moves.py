@@ -6,8 +6,8 @@ import chess
 
 from chainofimages import ChainOfImagesError, NoAnswer
 from chainofimages._svg.scan import MARKER
-from chainofimages._tasks.chess.board import PREFIX, piece_id
-from chainofimages._tasks.chess.review import OTHER_BOARD, check_answer, position_asked_about
+from chainofimages._tasks.chess.board import PREFIX, empty_board, piece_id
+from chainofimages._tasks.chess.notation import OTHER_BOARD, check_answer, position_asked_about
 
 ASKED = "Mate in one?"
 _REMOVE = [f'<remove id="{name}"/>' for name in chess.SQUARE_NAMES]
@@ -20,7 +20,6 @@ PIECE = {
 }
 TURN = [f'<use id="turn" href="#{side}"/>' for side in chess.COLOR_NAMES]
 _ELEMENT = re.compile(r'<\w+ id="(?P<id>\w+)"[^<>]*+>')
-
 # The model reads and writes each of these as one token.
 WORDS = [
     *chess.SQUARE_NAMES,
@@ -29,6 +28,18 @@ WORDS = [
     *PIECE.values(),
     *(turn + MARKER for turn in TURN),
     *("O-O", "O-O-O", ASKED, "<!--Answer: ", "#-->"),
+]
+# The board of "symllm-chess-general" is legible at eight pixels a square. It has no frame, so its
+# squares line up with an encoder's grid. They are green when White is to move, and otherwise brown.
+SMALL_BOARD = empty_board("small_board.svg")
+# Fewer tokens make a step quicker. A move's cue ends in its square, and its edits in its piece.
+SMALL_BOARD_WORDS = [
+    *WORDS,
+    *(f"{name}\n" for name in chess.SQUARE_NAMES),
+    *(piece + TURN[letter.islower()] + MARKER for letter, piece in PIECE.items()),
+    *(f"<!--{letter} to " for letter in "PNBRQK"),
+    *(f" from {name}--><!--Answer: " for name in chess.SQUARE_NAMES),
+    f"{ASKED}\n",
 ]
 
 
@@ -84,3 +95,14 @@ def review(question: str, text: str) -> NoAnswer | None:
     if set(latest.values()) - set(_REMOVE) != set(elements(board)):
         return OTHER_BOARD
     return check_answer(board, text)
+
+
+def small_board_svg(board: chess.Board) -> str:
+    return f"{SMALL_BOARD}{''.join(elements(board))}</svg>"
+
+
+def conclusion(board: chess.Board, mate: chess.Move) -> str:
+    """The model names the piece, its target and its origin, and then spells the move."""
+    letter = str(board.piece_at(mate.from_square)).upper()
+    target, origin = chess.square_name(mate.to_square), chess.square_name(mate.from_square)
+    return f"<!--{letter} to {target} from {origin}--><!--Answer: {board.san(mate)}-->"

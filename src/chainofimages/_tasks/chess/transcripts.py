@@ -15,15 +15,17 @@ import chess
 from chainofimages import ChainOfImagesError, NoAnswer
 from chainofimages._runtime.user_files import read_text
 from chainofimages._svg.scan import MARKER
-from chainofimages._tasks.chess import moves, small_board
+from chainofimages._tasks.chess import moves
 from chainofimages._tasks.chess.board import PREFIX, board_svg, contents
 from chainofimages._tasks.chess.drawer import NO_MATE, as_seen
-from chainofimages._tasks.chess.notation import NoGameError, parse, split_games
-from chainofimages._tasks.chess.review import (
+from chainofimages._tasks.chess.notation import (
     OTHER_BOARD,
     SEES_NO_MATE,
+    NoGameError,
     check_answer,
+    parse,
     position_asked_about,
+    split_games,
 )
 from chainofimages._tasks.chess.training import positions
 from chainofimages.symllm._task import DECLINED, Example, Lesson, TranscriptTask, Turn
@@ -190,14 +192,14 @@ def games_with_lessons(data: Path | None, seed: int) -> Iterator[Example]:
     for number, (place, game) in enumerate(games):
         mate = game.pop()
         board = chess.Board()
-        transcript = small_board.board_svg(board)
+        transcript = moves.small_board_svg(board)
         cues = []
         for move in game.move_stack:
             cues.append(moves.cue(board, move))
             transcript += moves.play(board, move)
         yield Example(
             " ".join(cues),
-            transcript + small_board.conclusion(game, mate),
+            transcript + moves.conclusion(game, mate),
             place,
             new_lesson=partial(_lesson, game, puzzles[number :: len(games)]),
         )
@@ -231,9 +233,9 @@ def _mirrored(board: chess.Board, move: chess.Move, view: int) -> tuple[chess.Bo
 
 
 def _mate_lesson(board: chess.Board, mate: chess.Move, rng: random.Random) -> Lesson:
-    turns = [Turn(moves.ASKED, small_board.conclusion(board, mate))]
+    turns = [Turn(moves.ASKED, moves.conclusion(board, mate))]
     turns += [_move_turn(board, move) for move in _some_moves(board, _MOVES_BESIDE_A_MATE, rng)]
-    return Lesson(turns, drawing=small_board.board_svg(board))
+    return Lesson(turns, drawing=moves.small_board_svg(board))
 
 
 def _earlier_lesson(game: chess.Board, rng: random.Random) -> Lesson:
@@ -249,7 +251,7 @@ def _earlier_lesson(game: chess.Board, rng: random.Random) -> Lesson:
     board, played = _mirrored(board, played, 2 * rng.randrange(2))
     asked = [played, *_some_moves(board, _MOVES_ALONE - 1, rng)]
     turns = [_move_turn(board, move) for move in asked]
-    return Lesson(turns, drawing=small_board.board_svg(board))
+    return Lesson(turns, drawing=moves.small_board_svg(board))
 
 
 def _some_moves(board: chess.Board, count: int, rng: random.Random) -> list[chess.Move]:
@@ -290,9 +292,9 @@ MOVES = TranscriptTask(
     words=moves.WORDS,
 )
 GENERAL = TranscriptTask(
-    prefix=small_board.board_svg(chess.Board()),
+    prefix=moves.small_board_svg(chess.Board()),
     examples=games_with_lessons,
     cues=moves.cues,
     review=moves.review,
-    words=small_board.WORDS,
+    words=moves.SMALL_BOARD_WORDS,
 )

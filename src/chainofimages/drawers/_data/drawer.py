@@ -8,7 +8,7 @@ from chainofimages._runtime import workers
 from chainofimages._runtime.extras import MissingExtraError
 from chainofimages._tables.given import in_words
 from chainofimages.drawers._data.charts.chart_choice import plan_for
-from chainofimages.drawers._data.finders.everything import MOST_FINDS, find_all
+from chainofimages.drawers._data.finders import MOST_FINDS, find_all
 from chainofimages.drawers._data.found import FigurePlan, FigureSource
 from chainofimages.languages import BY_NAME
 

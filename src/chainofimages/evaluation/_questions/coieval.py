@@ -53,8 +53,7 @@ def _geometry(name: str, path: Path) -> Task:
 
 def score_mate(question: Question, chain: Chain) -> bool:
     """Any mating move is right. Where there is none, saying so is."""
-    from chainofimages._tasks.chess.notation import moves_named, parse
-    from chainofimages._tasks.chess.review import SEES_NO_MATE
+    from chainofimages._tasks.chess.notation import SEES_NO_MATE, moves_named, parse
 
     board = parse(question.text)
     moves = moves_named(board, stated(chain))

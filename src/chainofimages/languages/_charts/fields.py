@@ -1,5 +1,6 @@
 """Check and complete the fields that a chart names, where Vega-Lite would draw something false."""
 
+import calendar
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -26,12 +27,8 @@ Channel = dict[str, Any]
 ChartColumns = dict[str, Sequence[Any]]
 _TYPES = {"number": "quantitative", "date": "temporal", "text": "nominal"}
 _CHANGES_THE_TYPE = {"aggregate", "timeUnit", "bin", "op", "order"}
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
-_CALENDAR_WORD = re.compile(
-    r"(?i)(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t(?:ember)?)?"
-    r"|oct(?:ober)?|(?:nov|dec)(?:ember)?|(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?)\.?"
-)
+_NAMES = (*calendar.month_name, *calendar.day_name)
+_CALENDAR = {name[:end].lower(): n for n, name in enumerate(_NAMES) for end in range(3, 10) if name}
 _YEARS = range(1000, 3000)
 
 
@@ -121,11 +118,10 @@ def _is_numeric(cell: object) -> bool:
 
 
 def _sort_by_the_calendar(channel: Channel, cells: Sequence[Any]) -> None:
+    """Months and weekdays, whole or shortened, would otherwise go by the alphabet."""
     values = [cell for cell in dict.fromkeys(cells) if cell is not None]
-    if all(isinstance(value, str) and _CALENDAR_WORD.fullmatch(value) for value in values):
-        channel["sort"] = sorted(
-            values, key=lambda value: (*_MONTHS, *_WEEKDAYS).index(value[:3].lower())
-        )
+    if all(str(value).lower().rstrip(".") in _CALENDAR for value in values):
+        channel["sort"] = sorted(values, key=lambda value: _CALENDAR[value[:3].lower()])
 
 
 def _as_dates(name: str, cells: Sequence[Any]) -> list[str | None]:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from chainofimages._core.documents import Region
 from chainofimages._core.errors import DrawingError, excerpt
 from chainofimages._svg.values import Point, ticks
-from chainofimages._tables.formulas import Formula
+from chainofimages._tables.numbers import Formula
 from chainofimages.languages._plot.reading import Curve, Interval, Plot, read
 from chainofimages.languages._shared import COLOURS
 

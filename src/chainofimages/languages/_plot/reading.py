@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from chainofimages._core.errors import DrawingError, excerpt
-from chainofimages._tables.formulas import FUNCTIONS, Formula, letters_in
-from chainofimages._tables.numbers import plain
+from chainofimages._tables.numbers import FUNCTIONS, Formula, letters_in, plain
 from chainofimages.languages._shared import COLOURS
 
 Interval = tuple[float, float]

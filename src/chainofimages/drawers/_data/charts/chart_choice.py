@@ -5,10 +5,12 @@ from collections.abc import Sequence
 
 from chainofimages._core.values import Table
 from chainofimages.drawers._data.charts import forms
-from chainofimages.drawers._data.charts.forms import MOST_BARS, Chart, Groups
-from chainofimages.drawers._data.charts.roles import (
+from chainofimages.drawers._data.charts.forms import (
+    MOST_BARS,
     MOST_COLOURS,
+    Chart,
     ColumnRoles,
+    Groups,
     Key,
     key_of,
     named_columns,

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from chainofimages._core.errors import DrawingError
-from chainofimages._tables.formulas import Formula
+from chainofimages._tables.numbers import Formula
 from chainofimages.drawers._data.found import FigurePlan, FigureSource, Found, masked
 from chainofimages.languages._geo import geometries_in
 from chainofimages.languages._plot.reading import RANGE
