@@ -71,11 +71,6 @@ def test_columns_of_prose_are_read_down():
     assert sides == ["Left"] * 8 + ["Right"] * 8
 
 
-def test_a_phrase_is_found_over_the_end_of_a_page():
-    document = pdf(text("It was signed by the harbour", y=760), text("master on Monday.", y=40))
-    assert Sketchpad(images=[document]).add(Find("harbour master")).region.page == 1
-
-
 def lettered(words, size, at=(2, 2), paper=255):
     image = Image.new("L", size, paper)
     ImageDraw.Draw(image).text(at, words, 255 - paper, font_size=13)

@@ -35,6 +35,7 @@ def ask(question, data=None, **options):
         ("dot", "The edges are (0, 1), (1, 2), (2, 3), (3, 0). Is there a cycle in the graph?"),
         ("dot", "a -> b\nb -> c\nc -> a\nIs it cyclic?"),
         ("dot", "Is the graph with adjacency matrix [[0, 1, 1], [1, 0, 0], [1, 0, 0]] connected?"),
+        ("vega-lite", "Plot this\nname,value\na,1\nb,2\nc,5\nreturn the largest name"),
         ("plot", "Is $f(x) = x^3 - 2x$ even or odd?"),
         ("plot", "y = x² − 4x + 3\nWhere is its minimum?"),
         ("geo", "Does POLYGON ((0 0, 2 0, 2 2, 0 0)) contain POINT (1 0.5)?"),

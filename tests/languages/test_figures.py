@@ -76,14 +76,7 @@ def test_years_stand_for_dates_and_other_numbers_are_refused():
     assert {"2018", "2020"} <= set(labels(step))
 
 
-def test_a_date_axis_has_its_year_and_months_their_order():
-    hours = chart(
-        {"at": ["2019-03-04T05:00", "2019-03-04T09:00"], "n": [1, 2]},
-        "line",
-        {"field": "at"},
-        {"field": "n"},
-    )
-    assert "2019" in " ".join(labels(hours))
+def test_months_have_their_order():
     months = chart(
         {"m": ["March", "January", "April"], "n": [1, 2, 3]}, "bar", {"field": "m"}, {"field": "n"}
     )

@@ -29,6 +29,7 @@ _TOTAL = re.compile(r"(?i)(?:grand )?(?:total|sum)s?:?")
 _SENTENCE_WORDS = 4  # the least that a note has, unless it says that it is one
 _LEAST_ADDED, _LEAST_ADDED_UNNAMED = 2, 4  # rows, since a small sum may come about by chance
 _ROWS_FOR_THE_MARK = 1000
+_FAR_LARGER = 10  # times the largest number under it, for a name such as the model 410
 
 
 def first_row(rows: Sequence[Row]) -> int:
@@ -155,6 +156,9 @@ def _is_like(row: Row, below: Sequence[Row]) -> bool:
     alike = [column for column in own if column in columns]
     if len(alike) < 2 or 0 in own or not all(row.cells[n].strip().isdecimal() for n in alike):
         return bool(alike)
+    largest = {n: max(decimal(tidied(other.cell(n))) or 0 for other in below) for n in alike}
+    if all(float(row.cells[n]) > _FAR_LARGER * largest[n] for n in alike):
+        return False
     is_a_scale = all(float(row.cells[a]) < float(row.cells[b]) for a, b in pairwise(alike))
     return not is_a_scale or _form(row.cells[0]) in {_form(other.cells[0]) for other in below}
 

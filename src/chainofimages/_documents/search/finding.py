@@ -55,7 +55,8 @@ def places_on(page: PagePrint, words: Sequence[str]) -> list[Place]:
         for word in dict.fromkeys(words)
         if form in forms[word]
     ]
-    runs = (_run_from(hits, start, words) for start in range(len(hits)))
+    runs = [_run_from(hits, start, words) for start in range(len(hits))]
+    runs.sort(key=lambda run: run[-1].last_line - run[0].first_line)  # to settle a tie
     scored = sorted(((sum(hit.likeness for hit in run), run) for run in runs), key=lambda x: -x[0])
     places = []
     taken: set[int] = set()

@@ -32,7 +32,7 @@ _LIT = KINDS - 1  # the output that says whether a square was part of the last m
 _SIDES_SWAPPED = [0, *range(7, 13), *range(1, 7), _LIT]
 FILES_AND_RANKS = 16
 END_OF_A_MOVE = FILES_AND_RANKS + KINDS  # features: where it is, and what stands there
-_PIECES, _TYPES, _RAYS, _SQUARES = 16, 6, 8, 64
+_PIECES, _TYPES, _SQUARES = 16, 6, 64
 _BOARD_DIGITS = 128  # of a caption: eight masks of 64 bits, in hexadecimal
 _STRAY_SHARE = 0.2  # of the boards with no choice in their caption, which get a random one
 # The features of a piece's token, in order, and the width of each.

@@ -34,9 +34,9 @@ _FINDERS = (
 # Outside a fence, code runs from the first such line of a paragraph to the last.
 _STATEMENTS = (
     r"(?:async )?def \w+\(|class \w+[:(]|import \w|from [\w.]+ import |#include|return\b|>>> ",
-    r"(?:if|elif|else|while|for|try|with|except)\b.{0,300}[:{]\s*+$(?<![a-z]{3} [a-z]{3}:)",
+    r"(?:if|elif|else|while|for|try|with|except)\b.{0,300}[:{][ \r]*$(?<![a-z]{3} [a-z]{3}:)",
     r"(?:SELECT|FROM|WHERE|INSERT|UPDATE|CREATE) |</?(?!svg|path)[a-z]\w++[ >]",
-    r"[A-Za-z_].{0,300}[\w)\]](?:;| \{)\s*+$|(?:[\w.]++ = )?[A-Za-z_][\w.]{2,}+\(.*\)\s*+$",
+    r"[A-Za-z_].{0,300}[\w)\]](?:;| \{)[ \r]*$|(?:[\w.]++ = )?[A-Za-z_][\w.]{2,}+\(.*\)[ \r]*$",
 )
 _CODE = re.compile(rf"(?m)^[ \t]*+(?:{'|'.join(_STATEMENTS)}).*")
 _PARAGRAPH = re.compile(r"(?m)(?:^[ \t]*+\S.*+\n?)++")
