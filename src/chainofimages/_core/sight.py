@@ -2,11 +2,9 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from PIL import Image
-
-from chainofimages._core.errors import check_choice
 
 Boxes = Literal["fractions", "thousandths", "pixels"]
 
@@ -21,7 +19,10 @@ class Sight:
     max_pixels: int | None = None
 
     def __post_init__(self) -> None:
-        check_choice("boxes", self.boxes, Boxes)
+        if self.boxes not in get_args(Boxes):
+            raise ValueError(
+                f"boxes must be one of {', '.join(get_args(Boxes))}, not {self.boxes!r}."
+            )
         for name, limit in (("max_side", self.max_side), ("max_pixels", self.max_pixels)):
             if limit is not None and not limit >= 1:
                 raise ValueError(f"{name} must be at least 1, not {limit!r}.")

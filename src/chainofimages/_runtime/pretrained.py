@@ -42,7 +42,7 @@ def import_bitsandbytes() -> None:
 
 
 @contextmanager
-def switched_off() -> Iterator[None]:
+def without_hub_kernels() -> Iterator[None]:
     """For a loader that passes no options on to transformers. The user's own setting stands."""
     is_ours = _SWITCH not in os.environ
     os.environ.setdefault(_SWITCH, "NO")

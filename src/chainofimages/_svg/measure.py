@@ -15,15 +15,10 @@ from chainofimages._svg.names import SHAPES
 from chainofimages._svg.notes import Notes
 from chainofimages._svg.values import Point
 
-_INHERITED: tuple[str, ...] = (
-    "fill",
-    "stroke",
-    "stroke-width",
-    "text-anchor",
-    "letter-spacing",
-    "visibility",
+_INHERITED = (
+    *("fill", "stroke", "stroke-width", "stroke-dasharray", "visibility"),
+    *("font-family", "font-weight", "text-anchor", "letter-spacing", "dominant-baseline"),
 )
-_INHERITED += ("font-family", "font-weight", "stroke-dasharray", "dominant-baseline")
 _DRAWN = SHAPES | {"svg", "g", "switch", "use", "image", "text", "tspan"}
 _DOWN = ("y", "cy", "y1", "y2", "dy", "height", "ry")
 # With one of these, a shape may show somewhere else, or be meant to lie out of sight.

@@ -138,14 +138,13 @@ class SDXL(LocalModel):
             import torch
             from diffusers import AutoPipelineForText2Image
 
-            from chainofimages._runtime import pretrained as hub_kernels
-            from chainofimages._runtime.pretrained import choose_device, choose_dtype
-        device = choose_device(self.device, apple=True)
+            from chainofimages._runtime import pretrained
+        device = pretrained.choose_device(self.device, apple=True)
         usual = "float32" if device.type == "cpu" else "float16"
-        dtype = choose_dtype(device, self._dtype or usual)
+        dtype = pretrained.choose_dtype(device, self._dtype or usual)
         variant = "fp16" if dtype == torch.float16 and self._name in _HAVE_FP16_FILES else None
         try:
-            with hub_kernels.switched_off():
+            with pretrained.without_hub_kernels():
                 pipeline = AutoPipelineForText2Image.from_pretrained(
                     self._name, dtype=dtype, variant=variant, use_safetensors=True
                 )

@@ -7,7 +7,7 @@ from random import Random
 from typing import NamedTuple
 
 from chainofimages import ChainOfImagesError, NoAnswer
-from chainofimages._engine import bundled as _bundled
+from chainofimages._engine import bundled
 from chainofimages._runtime import user_files
 
 DECLINED = "<!--Declined-->"  # the whole transcript, for a question of another kind
@@ -80,7 +80,7 @@ class TranscriptTask:
 
 def task_named(name: str) -> TranscriptTask:
     """A bundled task's name is short for its `module:name`."""
-    task = _bundled.TASKS[name].load() if name in _bundled.TASKS else user_files.resolve(name)
+    task = bundled.TASKS[name].load() if name in bundled.TASKS else user_files.resolve(name)
     if not isinstance(task, TranscriptTask):
         raise ChainOfImagesError(f"{name} is a {type(task).__name__}, not a TranscriptTask.")
     return task
