@@ -77,5 +77,6 @@ def test_geometry(run, option, out, images):
     system = NAVIGATE["tuned"](scenes(SCENES), folder, size=256, images=images)
     levels = [sets.public_geometry(option("--data"), level).questions for level in (2, 3)]
     task = Task("intersect_geometry", [question for level in levels for question in level])
-    report = run(system, task, arms=["images"], sample=option("--sample") or 100, concurrency=32)
+    arms = ["images", "blank"] if images else ["images"]
+    report = run(system, task, arms=arms, sample=option("--sample") or 100, concurrency=32)
     assert report.mean("errors") < 0.1, "It has not learned to write a drawing."
