@@ -51,7 +51,7 @@ def test_each_graph_is_the_one_that_was_stated(option, name):
             matrix = json.loads(re.search(r"\[\[.*\]\]", question.text)[0])
             stated = [(a, b) for a, row in enumerate(matrix) for b, edge in enumerate(row) if edge]
         (step,) = system.run(question.prompt).steps
-        drawn = re.findall(r'"?(\d+)"? -[->] "?(\d+)"?', step.text)
+        drawn = re.findall(r'"?(\d+)"? -[->] "?(\d+)"?', step.source)
         assert {frozenset(map(int, edge)) for edge in drawn} == {
             frozenset(map(int, edge)) for edge in stated
         }
