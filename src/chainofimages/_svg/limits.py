@@ -1,6 +1,6 @@
 """What one drawing may contain, and how large it is shown so that a model can read its labels.
 
-They are cheap to check, and they shield a rasterizer that runs in the user's own process. What a
+The limits are cheap to check, and shield a rasterizer that runs in the user's own process. What a
 drawing costs to paint is not guessed: a worker's deadline and memory cap bound that.
 """
 

@@ -224,10 +224,11 @@ def names_place(answer: str, reference: str, question: str) -> bool:
 def _without_echo(answer: str, question: str) -> str:
     """Less the sentences that only repeat the question, where the scene may name its place."""
     asked = " ".join(re.findall(r"\w+", question))
+    its_sentences = sentences_in(question)
     kept = []
     for sentence in sentences_in(answer):
         words = re.findall(r"\w+", sentence)
-        is_whole_sentence = f"{sentence.rstrip('.')}." in sentences_in(question)
+        is_whole_sentence = f"{sentence.rstrip('.')}." in its_sentences
         if not (is_whole_sentence or (len(words) >= _ECHO_WORDS and " ".join(words) in asked)):
             kept.append(sentence)
     return " ".join(kept)

@@ -139,7 +139,7 @@ def _in_order(named: Mapping[str, float]) -> list[float]:
     return [sides[side] for side in SIDES]
 
 
-def in_fractions(
+def _one_reading(
     box: WrittenBox, size: tuple[int, int], taught: Boxes, *, drawn: bool
 ) -> list[float]:
     """The box's one reading on a picture that is seen at `size`, or else advice.
@@ -331,7 +331,7 @@ def _read_box(box: WrittenBox, target: CloseUp, canvas: Canvas) -> CloseUp:
         step = step_at(canvas, target.step)
         size = canvas.picture_sight.size_of(step.image)
         is_drawn = step.svg is not None
-    left, top, right, bottom = in_fractions(
+    left, top, right, bottom = _one_reading(
         box, size, canvas.attachment_sight.boxes, drawn=is_drawn
     )
     return replace(target, left=left, top=top, right=right, bottom=bottom)
