@@ -51,7 +51,9 @@ def test_each_graph_is_the_one_that_was_stated(option, name):
             matrix = json.loads(re.search(r"\[\[.*\]\]", question.text)[0])
             stated = [(a, b) for a, row in enumerate(matrix) for b, edge in enumerate(row) if edge]
         edges = {frozenset(map(int, edge)) for edge in stated}
-        for step in system.run(question.prompt).steps:  # A lone edge gets no picture.
+        steps = system.run(question.prompt).steps
+        assert len(steps) == (1 if len(stated) > 1 else 0), "Only a lone edge gets no picture."
+        for step in steps:
             drawn = re.findall(r'"?(\d+)"? -[->] "?(\d+)"?', step.source)
             assert {frozenset(map(int, edge)) for edge in drawn} == edges
 
